@@ -1,0 +1,210 @@
+// Package snapshot is heaptap's data model and its file format.
+//
+// A file holds names and numbers only, never an object's contents.
+package snapshot
+
+import "time"
+
+// Header names the process that the records after it came from.
+type Header struct {
+	PID       int
+	Started   time.Time // when the JVM started; with PID and Host, it identifies the process
+	Host      string
+	Main      string // main class or jar, without arguments: those carry secrets
+	JVM       string // such as "OpenJDK 64-Bit Server VM"
+	Version   string // such as "21.0.4+7"
+	Collector string // "Serial", "Parallel", "G1", "ZGC", "Shenandoah", ...
+	MaxHeap   uint64
+	Agent     string // heaptap's version
+}
+
+// Kind says what produced a record.
+type Kind uint8
+
+// The kinds of record.
+const (
+	Young      Kind = iota // a collection of part of the heap
+	Full                   // a stop-the-world collection of the whole heap
+	Concurrent             // a concurrent marking cycle
+	Walk                   // a JVMTI heap walk
+)
+
+func (k Kind) String() string {
+	switch k {
+	case Young:
+		return "young"
+	case Full:
+		return "full"
+	case Concurrent:
+		return "concurrent"
+	case Walk:
+		return "walk"
+	}
+	return "unknown"
+}
+
+// Collection is the light record that every garbage collection gets.
+type Collection struct {
+	Time       time.Time // when it ended
+	Kind       Kind
+	Cause      string
+	Duration   time.Duration
+	UsedBefore uint64
+	UsedAfter  uint64
+	Committed  uint64
+	Abandoned  bool // its walk was given up, so it has no class statistics
+}
+
+// Snapshot is a collection with the statistics of the objects that survived it.
+type Snapshot struct {
+	Collection
+	Classes    []ClassCount // always exact
+	Refs       RefsMode
+	References []Reference
+	Holdings   []Holding
+	Sites      []Site
+	Process    Process
+	Agent      AgentStats
+}
+
+// Class is one class of one loader. It is immutable, and rows share it by pointer.
+type Class struct {
+	Name     string // as in Java source ("byte[]", "a.B$C"); a hidden class keeps its raw suffix
+	Loader   string // class name of the defining loader; empty for the bootstrap loader
+	LoaderID uint64 // tells apart the loaders that are alive at one time; 0 for the bootstrap loader
+	JDK      bool   // defined by the bootstrap or platform loader
+}
+
+// ClassCount is the live instances of a class and their shallow size.
+type ClassCount struct {
+	Class   *Class
+	Objects uint64
+	Bytes   uint64
+}
+
+// RefsMode says how a snapshot's references were collected.
+type RefsMode uint8
+
+// The ways to collect references.
+const (
+	RefsOff RefsMode = iota
+	RefsSampled
+	RefsExact
+)
+
+// FieldKind says how a field holds its target.
+type FieldKind uint8
+
+// The kinds of field.
+const (
+	InstanceField FieldKind = iota
+	StaticField
+	ArrayElement
+	SoftReferent
+	WeakReferent
+	PhantomReferent // finalizers too
+	UnknownField    // the source has class-to-class references only
+)
+
+// Field is a place that holds references. It is immutable, and rows share it by pointer.
+type Field struct {
+	Owner string // the class that declares it; empty for array elements and unknown fields
+	Name  string // empty for array elements and unknown fields
+	Kind  FieldKind
+	JDK   bool // Owner belongs to the JDK
+}
+
+// Reference counts the non-null references from one field of one class to one class.
+// For a static field, From is the declaring class, which need not have instances.
+type Reference struct {
+	From    *Class
+	Field   *Field
+	To      *Class
+	Count   uint64
+	Bytes   uint64 // the targets' shallow size, once per reference: not a retained size
+	Samples uint32 // 0 if exact; else the relative standard error is about 1/sqrt(Samples)
+}
+
+// Holding is what a field holds inside containers: JDK collections, their wrappers, executors,
+// thread locals, string builders, arrays and linked chains of any class. Nested containers are
+// looked through, so it links a field to the classes that pile up behind it.
+//
+// One (From, Field, Container) has a row for each class of content. Keys, values and nested
+// containers are content; a container's own nodes and tables are not. A builder's or stream's
+// content is its primitive array, and a chain's content is its nodes and what they refer to.
+type Holding struct {
+	From      *Class
+	Field     *Field
+	Container *Class // class of the object that the field refers to
+	Content   *Class
+	Entries   uint64 // the container's own element count, summed over From's instances
+	Count     uint64 // estimate of the objects of class Content
+	Bytes     uint64 // estimate of their shallow size
+	Truncated bool   // the search ran out of budget, so the numbers are lower bounds
+}
+
+// SiteKind says what was allocated at a site.
+type SiteKind uint8
+
+// The kinds of site.
+const (
+	HeapSite    SiteKind = iota
+	OffHeapSite          // Unsafe or a direct buffer; Class is empty
+)
+
+// Site is what one stack has allocated of one class since sampling began.
+type Site struct {
+	Kind        SiteKind
+	Class       string
+	Thread      string   // name pattern, with each run of digits as "#"
+	Stack       []string // innermost first: "a.B.method(B.java:12)"
+	Objects     uint64
+	Bytes       uint64
+	LiveObjects uint64
+	LiveBytes   uint64
+	Exact       bool
+}
+
+// Window is the total of the allocations whose size lay in a range, while that range was set.
+type Window struct {
+	From, To         time.Time
+	MinSize, MaxSize uint64
+	Objects, Bytes   uint64
+	Exact            bool
+	Sites            []Site
+}
+
+// Process is the state of the JVM outside its heap. Zero means that it was not measured.
+type Process struct {
+	RSS             uint64
+	Metaspace       uint64
+	CompiledCode    uint64
+	OffHeap         uint64 // live bytes from Unsafe, direct buffers included
+	ClassesLoaded   uint64 // since the JVM started
+	ClassesUnloaded uint64
+	ThreadsStarted  uint64
+	ThreadsLive     uint64
+	Threads         []ThreadCount
+	Monitors        []MonitorWait
+}
+
+// ThreadCount is the live threads whose names share a pattern.
+type ThreadCount struct {
+	Pattern string // each run of digits is "#"
+	Live    uint64
+}
+
+// MonitorWait is the contention on the monitors of one class since monitoring began.
+type MonitorWait struct {
+	Class string
+	Count uint64
+	Wait  time.Duration
+}
+
+// AgentStats is the agent's own cost and losses since it started.
+type AgentStats struct {
+	WalkTime  time.Duration // GC threads' time in heaptap's walks and hand-offs
+	WriteTime time.Duration // time spent merging, compressing and writing
+	Dropped   uint64        // records lost to a slow or full disk
+	Abandoned uint64        // walks given up
+}
