@@ -1,0 +1,132 @@
+// Package jvmtest runs heaptap's agent and command line against real JVMs, for the tests in e2e.
+//
+// HEAPTAP_JDKS=8,25 narrows a run to those versions. With HEAPTAP_ALL_JDKS set, a missing JDK or
+// tool fails a test instead of skipping it.
+package jvmtest
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/heaptap/heaptap/internal/jvmrun"
+)
+
+// Versions are the JDKs that scripts/jdks.sh installs.
+var Versions = []int{8, 9, 10, 11, 17, 20, 21, 22, 23, 24, 25}
+
+// Missing ends a test that lacks something: a skip on a developer's machine, a failure in CI.
+func Missing(t testing.TB, what string) {
+	t.Helper()
+	if os.Getenv("HEAPTAP_ALL_JDKS") != "" {
+		t.Fatalf("%s is missing", what)
+	}
+	t.Skipf("%s is missing", what)
+}
+
+// Tool returns the path of a program, or ends the test as Missing does.
+func Tool(t testing.TB, name string) string {
+	t.Helper()
+	path, err := exec.LookPath(name)
+	if err != nil {
+		Missing(t, name)
+	}
+	return path
+}
+
+// JDK returns the JDK of one major version, or ends the test as Missing does.
+func JDK(t testing.TB, major int) *jvmrun.JDK {
+	t.Helper()
+	if !selected(major) {
+		t.Skipf("JDK %d is not in HEAPTAP_JDKS", major)
+	}
+	jdk := find(major)
+	if jdk == nil {
+		Missing(t, fmt.Sprintf("JDK %d", major))
+	}
+	return jdk
+}
+
+// Newest returns the newest JDK there is, for a test that any JDK will do for.
+func Newest(t testing.TB) *jvmrun.JDK {
+	t.Helper()
+	for _, major := range slices.Backward(Versions) {
+		if selected(major) && find(major) != nil {
+			return find(major)
+		}
+	}
+	if system() == nil {
+		Missing(t, "a JDK")
+	}
+	return system()
+}
+
+// EachJDK runs a subtest, such as "jdk17", for each of the versions.
+func EachJDK(t *testing.T, versions []int, test func(*testing.T, *jvmrun.JDK)) {
+	t.Helper()
+	for _, major := range versions {
+		t.Run(fmt.Sprintf("jdk%d", major), func(t *testing.T) { test(t, JDK(t, major)) })
+	}
+}
+
+// EachCollector runs a subtest, such as "jdk17/G1", for each of the collectors that each JDK has.
+func EachCollector(t *testing.T, versions []int, collectors []jvmrun.Collector, test func(*testing.T, *jvmrun.JDK, jvmrun.Collector)) {
+	t.Helper()
+	EachJDK(t, versions, func(t *testing.T, jdk *jvmrun.JDK) {
+		for _, collector := range collectors {
+			if jdk.Has(collector) {
+				t.Run(string(collector), func(t *testing.T) { test(t, jdk, collector) })
+			}
+		}
+	})
+}
+
+func selected(major int) bool {
+	list := os.Getenv("HEAPTAP_JDKS")
+	return list == "" || slices.Contains(strings.Split(list, ","), strconv.Itoa(major))
+}
+
+var found sync.Map // major version -> func() *jvmrun.JDK
+
+func find(major int) *jvmrun.JDK {
+	open, _ := found.LoadOrStore(major, sync.OnceValue(func() *jvmrun.JDK {
+		prefix := filepath.Join(cacheDir(), "jdk", strconv.Itoa(major))
+		for _, home := range []string{filepath.Join(prefix, "lib", "jvm"), prefix} {
+			if jdk, err := jvmrun.Open(home); err == nil {
+				return jdk
+			}
+		}
+		if jdk := system(); jdk != nil && jdk.Major == major {
+			return jdk
+		}
+		return nil
+	}))
+	return open.(func() *jvmrun.JDK)()
+}
+
+// system is the JDK in JAVA_HOME or on PATH, or nil.
+var system = sync.OnceValue(func() *jvmrun.JDK {
+	home, err := exec.Command(Path("scripts/jdks.sh"), "home").Output()
+	if err != nil {
+		return nil
+	}
+	jdk, err := jvmrun.Open(strings.TrimSpace(string(home)))
+	if err != nil {
+		return nil
+	}
+	return jdk
+})
+
+func cacheDir() string {
+	dir, err := os.UserCacheDir()
+	if err != nil {
+		dir = os.TempDir()
+	}
+	return filepath.Join(dir, "heaptap")
+}
