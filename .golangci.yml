@@ -1,0 +1,109 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errorlint
+    - gocritic
+    - intrange
+    - nilerr
+    - nolintlint
+    - revive
+    - unconvert
+    - usestdlibvars
+    - wastedassign
+  settings:
+    revive:
+      rules:
+        - name: context-as-argument
+          arguments: [{ allowTypesBefore: "*testing.T,testing.TB" }]
+        - name: error-naming
+        - name: error-return
+        - name: error-strings
+        - name: exported
+        - name: indent-error-flow
+        - name: package-comments
+        - name: receiver-naming
+        - name: superfluous-else
+        - name: unreachable-code
+        - name: var-declaration
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    depguard:
+      # In lax mode a package is refused if it is denied, unless a longer prefix allows it.
+      rules:
+        leaves:
+          list-mode: lax
+          files: ["${base-path}/jvmversion/*.go", "${base-path}/snapshot/*.go", "${base-path}/internal/mem/*.go", "!$test"]
+          deny: &own
+            - pkg: github.com/heaptap/heaptap
+              desc: imports go one way; docs/architecture.md has the layers
+        symbols-and-asm:
+          list-mode: lax
+          files: ["${base-path}/symbols/*.go", "${base-path}/asm/*.go", "!$test"]
+          deny: *own
+          allow:
+            - github.com/heaptap/heaptap/internal/mem
+            - github.com/heaptap/heaptap/internal/runtimefree
+        vmvars:
+          list-mode: lax
+          files: ["${base-path}/vmvars/*.go", "!$test"]
+          deny: *own
+          allow:
+            - github.com/heaptap/heaptap/internal/mem
+            - github.com/heaptap/heaptap/symbols
+        oop:
+          list-mode: lax
+          files: ["${base-path}/oop/*.go", "!$test"]
+          deny: *own
+          allow:
+            - github.com/heaptap/heaptap/internal/mem
+            - github.com/heaptap/heaptap/internal/runtimefree
+            - github.com/heaptap/heaptap/vmvars
+        hook:
+          list-mode: lax
+          files: ["${base-path}/hook/**", "!$test"]
+          deny: *own
+          allow:
+            - github.com/heaptap/heaptap/asm
+            - github.com/heaptap/heaptap/hook
+            - github.com/heaptap/heaptap/internal/mem
+            - github.com/heaptap/heaptap/internal/runtimefree
+            - github.com/heaptap/heaptap/jvmversion
+            - github.com/heaptap/heaptap/oop
+            - github.com/heaptap/heaptap/symbols
+            - github.com/heaptap/heaptap/vmvars
+        agent:
+          list-mode: lax
+          files: ["${base-path}/agent/**", "${base-path}/cmd/libheaptap/**", "!$test"]
+          deny:
+            - { pkg: net$, desc: the agent opens no socket }
+            - { pkg: net/http, desc: the agent opens no socket }
+            - { pkg: github.com/heaptap/heaptap/internal/cli, desc: the agent stays apart from the command line }
+            - { pkg: github.com/heaptap/heaptap/internal/serve, desc: the agent opens no socket }
+        examples:
+          list-mode: lax
+          files: ["${base-path}/examples/**", "!$test"]
+          deny:
+            - { pkg: github.com/heaptap/heaptap/internal, desc: an example uses the public packages only }
+        foreign-memory:
+          list-mode: lax
+          files: ["!${base-path}/internal/mem/*.go", "!${base-path}/internal/jvmti/*.go", "!${base-path}/agent/*.go", "!$test"]
+          deny:
+            - { pkg: unsafe, desc: "internal/mem is the one door to foreign memory, cgo's arguments aside" }
+  exclusions:
+    presets: [std-error-handling]
+
+formatters:
+  enable: [gofmt]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+
+run:
+  allow-parallel-runners: true
