@@ -3,7 +3,9 @@ module github.com/heaptap/heaptap
 go 1.26.8
 
 require (
+	cyphar.com/go-pathrs v0.2.5 // indirect
 	github.com/chzyer/readline v1.5.1 // indirect
+	github.com/cyphar/filepath-securejoin v0.7.0 // indirect
 	github.com/dustin/go-humanize v1.1.0 // indirect
 	github.com/google/pprof v0.0.0-20261207092506-5fc685c84086 // indirect
 	github.com/ianlancetaylor/demangle v0.0.0-20260724033716-83e58baca724 // indirect

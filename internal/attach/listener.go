@@ -1,0 +1,184 @@
+package attach
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"path"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	listenerTimeout = 10 * time.Second
+	firstResend     = 250 * time.Millisecond
+)
+
+// connect reaches the JVM's attach listener, and starts it if need be.
+func (j *JVM) connect(ctx context.Context) (net.Conn, error) {
+	conn, err := j.dial(ctx)
+	if !notListening(err) {
+		return conn, err
+	}
+	if j.attachDisabled() {
+		return nil, fmt.Errorf("JVM %d runs with -XX:+DisableAttachMechanism; restart it without that flag, or with -agentpath", j.PID)
+	}
+	return j.startListener(ctx)
+}
+
+// notListening counts a refusal too: an earlier process with the same pid left that socket.
+func notListening(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ECONNREFUSED)
+}
+
+func (j *JVM) socketPath() string {
+	return path.Join(tempDir, ".java_pid"+strconv.Itoa(j.innerPID))
+}
+
+func (j *JVM) dial(ctx context.Context) (conn net.Conn, err error) {
+	err = j.asOwner(func() error {
+		socket, err := j.resolve(j.socketPath())
+		if err != nil {
+			return err
+		}
+		defer socket.Close()
+		conn, err = new(net.Dialer).DialContext(ctx, "unix", handlePath(socket))
+		return err
+	})
+	if errors.Is(err, unix.EAGAIN) {
+		return nil, fmt.Errorf("JVM %d is not answering earlier attach requests; it may be stopped or in a long pause", j.PID)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("connecting to JVM %d: %w", j.PID, err)
+	}
+	if err := j.checkPeer(conn.(*net.UnixConn)); err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	return conn, nil
+}
+
+// checkPeer refuses a socket that another process put in the JVM's place.
+func (j *JVM) checkPeer(conn *net.UnixConn) error {
+	raw, err := conn.SyscallConn()
+	if err != nil {
+		return err
+	}
+	var peer *unix.Ucred
+	var peerErr error
+	err = raw.Control(func(fd uintptr) { peer, peerErr = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED) })
+	if err := errors.Join(err, peerErr); err != nil {
+		return err
+	}
+	if int(peer.Pid) != j.PID {
+		return fmt.Errorf("the attach socket %s belongs to another process (pid %d), not to JVM %d; remove it, or give each container its own /tmp",
+			j.socketPath(), peer.Pid, j.PID)
+	}
+	return nil
+}
+
+// startListener leaves a trigger file and sends SIGQUIT, which HotSpot then takes as a request
+// for the listener and not for a thread dump.
+func (j *JVM) startListener(ctx context.Context) (net.Conn, error) {
+	trigger := triggerFile{jvm: j}
+	defer trigger.remove()
+	start := time.Now()
+	elapsed, _ := age(j.proc)
+	starting := elapsed < startupTime
+	signalled, signalAt := false, start
+	for ; ctx.Err() == nil; sleepBriefly() {
+		if conn, err := j.dial(ctx); !notListening(err) {
+			return conn, err
+		}
+		state, err := readStatus(j.PID)
+		if err != nil || state.exited {
+			return nil, fmt.Errorf("JVM %d has exited", j.PID)
+		}
+		timedOut := time.Since(start) > listenerTimeout
+		switch {
+		case !state.catchesSIGQUIT && (timedOut || !starting):
+			return nil, fmt.Errorf("JVM %d has no attach socket and does not catch SIGQUIT, so it was left alone; "+
+				"with -Xrs, %s must not be deleted", j.PID, j.socketPath())
+		case timedOut:
+			return nil, fmt.Errorf("JVM %d did not open its attach socket within %v; it may be stopped, or have attaching disabled", j.PID, listenerTimeout)
+		case state.catchesSIGQUIT && (!signalled || starting && time.Now().After(signalAt)):
+			// A starting JVM drops the signal. Any other gets one only, since a needless one prints a thread dump.
+			if err := trigger.pull(); err != nil {
+				return nil, err
+			}
+			signalled, signalAt = true, time.Now().Add(firstResend+time.Since(start))
+		}
+	}
+	return nil, context.Cause(ctx)
+}
+
+type triggerFile struct {
+	jvm  *JVM
+	file *tempFile // nil while none is ours
+}
+
+func (t *triggerFile) pull() error {
+	j := t.jvm
+	if t.file == nil {
+		name := ".attach_pid" + strconv.Itoa(j.innerPID)
+		var err error
+		if t.file, err = j.createTemp(name, strings.NewReader("")); errors.Is(err, fs.ErrExist) {
+			err = j.checkOwned(path.Join(tempDir, name)) // another client is attaching too, or was killed
+		}
+		if err != nil {
+			return fmt.Errorf("JVM %d needs a writable %s for its attach socket: %w", j.PID, tempDir, err)
+		}
+	}
+	if err := j.process.Signal(unix.SIGQUIT); err != nil {
+		return fmt.Errorf("signalling JVM %d: %w", j.PID, err)
+	}
+	return nil
+}
+
+func (t *triggerFile) remove() {
+	if t.file != nil {
+		t.file.remove()
+	}
+}
+
+func (j *JVM) checkOwned(name string) error {
+	file, err := j.OpenFile(name)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	var stat unix.Stat_t
+	if err := unix.Fstat(int(file.Fd()), &stat); err != nil {
+		return err
+	}
+	if int(stat.Uid) != j.owner.uid {
+		return fmt.Errorf("%s belongs to another user; remove it", name)
+	}
+	return nil
+}
+
+// attachDisabled looks for the flag where it can be seen, to spare the JVM a thread dump.
+func (j *JVM) attachDisabled() bool {
+	var environment []string
+	_ = j.peek(func() (err error) {
+		environment, err = j.proc.Environ()
+		return err
+	})
+	variable := func(name string) string {
+		for _, entry := range environment {
+			if value, ok := strings.CutPrefix(entry, name+"="); ok {
+				return value
+			}
+		}
+		return ""
+	}
+	arguments, _ := j.proc.CmdLine()
+	options, _ := splitCommandLine(arguments)
+	// In HotSpot's order, so the last one wins.
+	all := strings.Join([]string{variable("JAVA_TOOL_OPTIONS"), variable("JDK_JAVA_OPTIONS"), strings.Join(options, " "), variable("_JAVA_OPTIONS")}, " ")
+	return strings.LastIndex(all, "-XX:+DisableAttachMechanism") > strings.LastIndex(all, "-XX:-DisableAttachMechanism")
+}
