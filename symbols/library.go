@@ -18,6 +18,10 @@ import (
 type Library struct {
 	Path string  // as this process can open it
 	Base uintptr // where its first byte is mapped
+	Root string  // the process's root folder as this process can open it; empty for this process
+
+	// DebugInfo optionally names a stripped library's debug file, or a folder laid out like /usr/lib/debug.
+	DebugInfo string
 }
 
 // FindLibJVM returns the libjvm.so of a process.
@@ -34,7 +38,7 @@ func FindLibJVM(pid int) (Library, error) {
 		// A replaced file is found all the same; Open then sees that it is not the loaded one.
 		path := strings.TrimSuffix(m.Pathname, " (deleted)")
 		if filepath.Base(path) == "libjvm.so" && m.Offset == 0 {
-			return Library{Path: root + path, Base: m.StartAddr}, nil
+			return Library{Path: root + path, Base: m.StartAddr, Root: root}, nil
 		}
 	}
 	return Library{}, fmt.Errorf("process %d has not loaded libjvm.so, so it is not a HotSpot JVM", pid)

@@ -46,6 +46,7 @@ type Table struct {
 }
 
 // Open reads the symbols of a library, once memory has shown that it is the file that was loaded.
+// A stripped library's symbols come from its debug file.
 func Open(library Library, memory io.ReaderAt) (*Table, error) {
 	file, err := elf.Open(library.Path)
 	if err != nil {
@@ -55,7 +56,11 @@ func Open(library Library, memory io.ReaderAt) (*Table, error) {
 	if err := library.checkLoaded(file, memory); err != nil {
 		return nil, err
 	}
-	return read(library.Path, library.Base)
+	table, err := read(library.Path, library.Base)
+	if errors.Is(err, ErrStripped) {
+		return library.readDebugFile(file)
+	}
+	return table, err
 }
 
 // read maps the symbol table of the ELF file at path. debug/elf would copy all its names.
@@ -96,6 +101,9 @@ func parse(image []byte, base uintptr) (*Table, error) {
 	table := &Table{base: base, entries: content(image, entries), names: content(image, file.Sections[entries.Link])}
 	if len(table.entries) == 0 || len(table.names) == 0 {
 		return nil, errors.New("its symbol table is cut short")
+	}
+	if !table.hasLocalSymbols() {
+		return nil, ErrStripped
 	}
 	table.keys = make([]uint32, len(table.entries)/elf.Sym64Size)
 	for i := range table.keys {
