@@ -1,0 +1,30 @@
+#!/bin/sh
+# Unpacks Debian's arm64 JDK 17 and the libraries that it needs into a folder, for qemu-user.
+# It uses an apt state of its own, so it needs no root and leaves the system's packages alone.
+set -eu
+
+root=${1:-${XDG_CACHE_HOME:-$HOME/.cache}/heaptap/arm64}
+[ -d "$root" ] && exit 0
+
+mkdir -p "$(dirname "$root")"
+work=$(mktemp -d "$root.XXXXXX")
+trap 'rm -rf "$work"' EXIT
+mkdir -p "$work/lists/partial" "$work/cache/archives/partial" "$work/root"
+touch "$work/status"
+
+apt_arm64() {
+	apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o Debug::NoLocking=1 \
+		-o Dir::State::lists="$work/lists" -o Dir::State::status="$work/status" -o Dir::Cache="$work/cache" "$@"
+}
+# A third-party source that has no arm64 index must not stop us: the download fails if it matters.
+apt_arm64 update || true
+apt_arm64 install --download-only --no-install-recommends --yes openjdk-17-jdk-headless
+for deb in "$work"/cache/archives/*.deb; do
+	dpkg -x "$deb" "$work/root"
+done
+
+# Absolute links would lead out of the folder, to the host's files.
+find "$work/root" -type l -lname '/*' | while read -r link; do
+	ln -sfn "$root$(readlink "$link")" "$link"
+done
+mv "$work/root" "$root"
