@@ -15,12 +15,12 @@ import (
 // files. It leaves jdk/libjvm.so, in a folder that is also the process's root.
 const debugFileSetup = `
 build() {
-	echo "static int hidden(void) { return $2; } int shown(void) { return hidden(); }" |
+	echo "static int $2(void) { return 1; } int shown(void) { return $2(); }" |
 		gcc -shared -fPIC -g -x c - -Wl,--build-id="$3" -o "$1.so"
 	objcopy --only-keep-debug "$1.so" "$1.debug"
 }
-by_id() { build ours 1 0xaabbccdd; build other 2 0x11223344; strip ours.so -o jdk/libjvm.so; }
-by_link() { build ours 1 none; build other 2 none; objcopy --strip-all --add-gnu-debuglink=ours.debug ours.so jdk/libjvm.so; }
+by_id() { build ours hidden 0xaabbccdd; build other foreign 0x11223344; strip ours.so -o jdk/libjvm.so; }
+by_link() { build ours hidden none; build other foreign none; objcopy --strip-all --add-gnu-debuglink=ours.debug ours.so jdk/libjvm.so; }
 put() { install -D "$1" "$2"; }
 mkdir jdk
 `
@@ -42,7 +42,7 @@ func TestDebugFileIsUsedOnlyIfItMatches(t *testing.T) {
 		{"not ELF", "by_id; echo text > text", "text", "not an ELF file"},
 		{"a pipe", "by_id; mkfifo pipe", "pipe", "not a file"},
 		{"mistyped option", "by_id", "nowhere", "nowhere: no such file"},
-		{"nothing to check against", "build ours 1 none; strip ours.so -o jdk/libjvm.so", "ours.debug", "no build id or debug link"},
+		{"nothing to check against", "build ours hidden none; strip ours.so -o jdk/libjvm.so", "ours.debug", "no build id or debug link"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			root := t.TempDir()
