@@ -42,12 +42,12 @@ func (l Library) readDebugFile(stripped *elf.File) (*Table, error) {
 				return table, nil
 			}
 		}
-		if !errors.Is(err, fs.ErrNotExist) || path == l.DebugInfo {
+		if !errors.Is(err, fs.ErrNotExist) || path == l.DebugFile {
 			fmt.Fprintf(&rejected, " (%v)", err)
 		}
 	}
 	return nil, fmt.Errorf("%s has %w and no matching debug file%s; install this JDK's debug symbols "+
-		"(Debian, Ubuntu: openjdk-N-dbg; Red Hat: java-N-openjdk-headless-debuginfo) or name the file with debuginfo=PATH",
+		"(Debian, Ubuntu: openjdk-N-dbg; Red Hat: java-N-openjdk-headless-debuginfo) or name the file with debug_file=PATH",
 		l.Path, ErrStripped, &rejected)
 }
 
@@ -56,11 +56,11 @@ func (l Library) debugFileCandidates(want identity) (paths []string) {
 	trees := []string{l.Root + systemDebugDir}
 	dir := filepath.Dir(l.Path)
 	linkDirs := []string{dir, filepath.Join(dir, ".debug"), trees[0] + strings.TrimPrefix(dir, l.Root)}
-	if info, err := os.Stat(l.DebugInfo); err == nil && info.IsDir() {
-		trees = append([]string{l.DebugInfo}, trees...)
-		linkDirs = append([]string{l.DebugInfo}, linkDirs...)
-	} else if l.DebugInfo != "" {
-		paths = append(paths, l.DebugInfo)
+	if info, err := os.Stat(l.DebugFile); err == nil && info.IsDir() {
+		trees = append([]string{l.DebugFile}, trees...)
+		linkDirs = append([]string{l.DebugFile}, linkDirs...)
+	} else if l.DebugFile != "" {
+		paths = append(paths, l.DebugFile)
 	}
 	if id := want.buildID; id != "" {
 		for _, tree := range trees {

@@ -53,7 +53,7 @@ func TestDebugFileIsUsedOnlyIfItMatches(t *testing.T) {
 			}
 			library := symbols.Library{Path: filepath.Join(root, "jdk/libjvm.so"), Root: root}
 			if test.option != "" {
-				library.DebugInfo = filepath.Join(root, test.option)
+				library.DebugFile = filepath.Join(root, test.option)
 			}
 			// The read-only segments lie at their file offsets, so the file stands in for memory.
 			memory, err := os.Open(library.Path)

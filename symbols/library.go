@@ -20,8 +20,8 @@ type Library struct {
 	Base uintptr // where its first byte is mapped
 	Root string  // the process's root folder as this process can open it; empty for this process
 
-	// DebugInfo optionally names a stripped library's debug file, or a folder laid out like /usr/lib/debug.
-	DebugInfo string
+	// DebugFile optionally names a stripped library's debug file, or a folder laid out like /usr/lib/debug.
+	DebugFile string
 }
 
 // FindLibJVM returns the libjvm.so of a process.
