@@ -1,6 +1,8 @@
 // Package snapshot is heaptap's data model and its file format.
 //
-// A file holds names and numbers only, never an object's contents.
+// A [Writer] appends records to a file and rotates it. [Open] reads a file or a rotated set as one
+// [History], which decodes only the parts that are asked for. A file holds names and numbers only,
+// never an object's contents. docs/file-format.md gives the layout.
 package snapshot
 
 import "time"
@@ -73,6 +75,11 @@ type Class struct {
 	Loader   string // class name of the defining loader; empty for the bootstrap loader
 	LoaderID uint64 // tells apart the loaders that are alive at one time; 0 for the bootstrap loader
 	JDK      bool   // defined by the bootstrap or platform loader
+	Module   string // as jcmd prints it ("java.base@21.0.4"); empty if unnamed or unknown
+
+	// A History sets these two. A Writer ignores them.
+	Stable string // StableName(Name)
+	Index  int    // numbers the distinct Stable names of one History densely from 0
 }
 
 // ClassCount is the live instances of a class and their shallow size.

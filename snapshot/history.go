@@ -1,0 +1,217 @@
+package snapshot
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"maps"
+	"slices"
+	"sync"
+)
+
+// History is the records of a file, a rotated set or an archive, in the order of writing.
+// It holds an index and the names; rows are decoded on request. It is safe for concurrent use.
+type History struct {
+	name  string
+	texts []Text
+
+	mu       sync.Mutex
+	onDisk   bool // and so it can grow
+	segments []*segment
+	opened   int // segments so far
+	count    int // snapshots so far
+	names    names
+}
+
+// Damage is a stretch of a file that was skipped. As an error it matches [ErrDamaged].
+type Damage struct {
+	File   string
+	Offset int64
+	Length int64
+	Reason string
+}
+
+func (d Damage) Error() string {
+	return fmt.Sprintf("%s: skipped %d bytes at offset %d: %s", d.File, d.Length, d.Offset, d.Reason)
+}
+
+// Unwrap returns ErrDamaged.
+func (Damage) Unwrap() error { return ErrDamaged }
+
+func (h *History) newSegment(name string, data io.ReaderAt) *segment {
+	h.opened++
+	return &segment{history: h, name: name, data: data, number: h.opened, runs: map[uint32]*run{}, damage: map[int64]Damage{}}
+}
+
+// Name returns the path or name that the History was opened with.
+func (h *History) Name() string { return h.name }
+
+// Entries returns the snapshots, oldest first, in a new slice.
+func (h *History) Entries() []*Entry {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	var entries []*Entry
+	for _, g := range h.segments {
+		entries = append(entries, g.entries...)
+	}
+	return entries
+}
+
+// Snapshots decodes the given parts of each snapshot in turn. It leaves out those that turn out
+// to be damaged, which Damage then lists. The Snapshot is overwritten by the next step.
+func (h *History) Snapshots(parts Parts) iter.Seq2[*Entry, *Snapshot] {
+	return func(yield func(*Entry, *Snapshot) bool) {
+		var s Snapshot
+		for _, e := range h.Entries() {
+			if e.LoadInto(&s, parts) == nil && !yield(e, &s) {
+				return
+			}
+		}
+	}
+}
+
+// StableNames returns the stable names of the classes decoded so far, by [Class.Index].
+// The caller must not change it. Index 0 is [LostName].
+func (h *History) StableNames() []string {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.Clip(h.names.stable)
+}
+
+// Cursor is a place in a History. Its zero value is the start.
+type Cursor struct {
+	segment int
+	offset  int64
+}
+
+// Collections visits the collections after from that have no snapshot, and returns the place
+// from which to go on after a Refresh.
+func (h *History) Collections(from Cursor, visit func(*Header, Collection)) Cursor {
+	var batch []Collection
+	return h.walk(from, collectionsRecord, func(r *run, rec *record) {
+		for _, s := range rec.sections {
+			if s.typ != collectionsSection {
+				continue
+			}
+			err := r.segment.decode(s, func(in *input) {
+				batch = resize(batch, in.count(minCollectionSize))
+				previous := &Collection{}
+				for i := range batch {
+					batch[i] = in.collection(previous)
+					previous = &batch[i]
+				}
+			})
+			if err != nil {
+				_ = h.reportSection(r.segment, s, err)
+				continue
+			}
+			for _, c := range batch {
+				visit(r.header, c)
+			}
+		}
+	})
+}
+
+// Windows returns the allocation windows, oldest first.
+func (h *History) Windows() []Window {
+	var windows []Window
+	h.walk(Cursor{}, windowRecord, func(r *run, rec *record) {
+		var s Snapshot
+		if w := rec.values.window(); !rec.values.failed && r.load(&s, rec.sections, Sites) == nil {
+			w.Sites = s.Sites
+			windows = append(windows, w)
+		}
+	})
+	return windows
+}
+
+// Verify checks every section, so that Damage is complete. Without it, damage inside a record's
+// body shows only once that part is decoded.
+func (h *History) Verify() {
+	h.walk(Cursor{}, anyRecord, func(r *run, rec *record) {
+		for _, s := range rec.sections {
+			if err := r.segment.decode(s, nil); err != nil {
+				_ = h.reportSection(r.segment, s, err)
+			}
+		}
+	})
+}
+
+const anyRecord recordType = 0
+
+// walk scans the indexed part of the files again, which spares an index of the many small records.
+func (h *History) walk(from Cursor, typ recordType, visit func(*run, *record)) Cursor {
+	h.mu.Lock()
+	segments := slices.Clone(h.segments)
+	h.mu.Unlock()
+	for _, g := range segments {
+		if g.number < from.segment {
+			continue
+		} else if g.number > from.segment {
+			from = Cursor{segment: g.number}
+		}
+		h.mu.Lock()
+		end, runs := g.end, maps.Clone(g.runs)
+		h.mu.Unlock()
+		s := newScanner(g.data, from.offset, end)
+		for s.next() {
+			if r := runs[s.record.run]; r != nil && (typ == anyRecord || typ == s.record.typ) {
+				visit(r, &s.record)
+			}
+		}
+		if s.err != nil {
+			h.mu.Lock()
+			g.report(s.at, end-s.at, s.err.Error())
+			h.mu.Unlock()
+		}
+		from.offset = end
+	}
+	return from
+}
+
+func (h *History) reportSection(g *segment, s section, err error) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return g.reportSection(s, err)
+}
+
+// Damage lists what has been skipped so far. A record that is being written is not damage.
+func (h *History) Damage() []Damage {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	var all []Damage
+	for _, g := range h.segments {
+		all = append(all, slices.SortedFunc(maps.Values(g.damage), func(a, b Damage) int { return cmp.Compare(a.Offset, b.Offset) })...)
+		if g.end < g.size && (g.file == nil || !locked(g.file)) {
+			all = append(all, Damage{File: g.name, Offset: g.end, Length: g.size - g.end, Reason: "the file is cut short or its end is damaged"})
+		}
+	}
+	return all
+}
+
+// Writing reports whether a process still has the newest file open for writing.
+func (h *History) Writing() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if len(h.segments) == 0 {
+		return false
+	}
+	newest := h.segments[len(h.segments)-1]
+	return newest.file != nil && locked(newest.file)
+}
+
+// Close closes the files. Entries cannot be loaded afterwards.
+func (h *History) Close() error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	var err error
+	for _, g := range h.segments {
+		if g.file != nil {
+			err = errors.Join(err, g.file.Close())
+		}
+	}
+	h.segments, h.onDisk = nil, false
+	return err
+}

@@ -1,0 +1,140 @@
+package snapshot
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+)
+
+// Open indexes the file at path together with its rotated files, or the archive that the agent
+// writes at OutOfMemoryError. A cut or damaged file is no error: see [History.Damage].
+func Open(path string) (*History, error) {
+	if h, err := openArchive(path); !errors.Is(err, errNoArchive) {
+		return h, err
+	}
+	h := &History{name: path, onDisk: true, names: newNames()}
+	if _, err := h.Refresh(); err != nil {
+		return nil, errors.Join(err, h.Close())
+	}
+	return h, nil
+}
+
+// Read indexes a file's content, which it keeps. The name is for messages.
+func Read(name string, data []byte) (*History, error) {
+	h := &History{name: name, names: newNames()}
+	g := h.newSegment(name, bytes.NewReader(data))
+	h.segments = []*segment{g}
+	if _, err := g.scan(int64(len(data))); err != nil {
+		return nil, err
+	}
+	return h, nil
+}
+
+// Refresh reads what was appended since Open or the last Refresh, also across rotations, and
+// returns the new snapshots. Those that were thinned out leave Entries; the rest keep their Index.
+func (h *History) Refresh() ([]*Entry, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if !h.onDisk {
+		return nil, nil
+	}
+	if n := len(h.segments); n > 0 {
+		newest := h.segments[n-1]
+		if info, err := os.Stat(h.name); err == nil && os.SameFile(info, newest.info) && newest.intact() {
+			if info.Size() == newest.size {
+				return nil, nil
+			}
+			added, err := newest.scan(info.Size())
+			return slices.Clone(added), err
+		}
+	}
+	return h.reload()
+}
+
+// reload matches the segments with the files that the set has now.
+func (h *History) reload() (added []*Entry, err error) {
+	files, err := openSet(h.name)
+	if err != nil {
+		return nil, err
+	}
+	old := h.segments
+	h.segments = nil
+	for _, f := range files {
+		var g *segment
+		if i := slices.IndexFunc(old, func(g *segment) bool { return os.SameFile(g.info, f.info) && g.survives(f.info.Size()) }); i >= 0 {
+			g = old[i]
+			old = slices.Delete(old, i, i+1)
+			err = errors.Join(err, f.file.Close())
+		} else {
+			g = h.newSegment("", f.file)
+			g.file, g.info = f.file, f.info
+		}
+		g.name = f.file.Name()
+		h.segments = append(h.segments, g)
+		entries, scanErr := g.scan(f.info.Size())
+		if errors.Is(scanErr, ErrForeign) && len(files) > 1 {
+			g.size, scanErr = f.info.Size(), nil // one ruined file of a set is damage
+		}
+		added, err = append(added, entries...), errors.Join(err, scanErr)
+	}
+	for _, g := range old {
+		err = errors.Join(err, g.file.Close())
+	}
+	h.names.prune(h.segments)
+	return added, err
+}
+
+// survives brings g up to date with a truncation, and reports whether any of it is left.
+func (g *segment) survives(size int64) bool {
+	if g.intact() {
+		return true
+	}
+	g.rewind(size)
+	return g.end > 0
+}
+
+type openFile struct {
+	file *os.File
+	info fs.FileInfo
+}
+
+// openSet opens the files of a set, oldest first. It opens the current one before it lists the
+// others, so that a rotation in between cannot hide a file.
+func openSet(path string) ([]openFile, error) {
+	current, currentInfo, currentErr := openRegular(path)
+	if currentErr != nil && !errors.Is(currentErr, fs.ErrNotExist) {
+		return nil, currentErr
+	}
+	rotated, _ := rotatedFiles(path) // a file can be readable in a folder that cannot be listed
+	var files []openFile
+	var failed error
+	for _, r := range rotated {
+		file, info, err := openRegular(r.path)
+		if err != nil {
+			if !errors.Is(err, fs.ErrNotExist) {
+				failed = err
+			}
+			continue
+		}
+		files = append(files, openFile{file, info})
+		if current != nil && os.SameFile(info, currentInfo) {
+			failed = errors.Join(failed, current.Close())
+			current = nil
+		}
+	}
+	if current != nil {
+		files = append(files, openFile{current, currentInfo})
+	}
+	if failed != nil {
+		for _, f := range files {
+			failed = errors.Join(failed, f.file.Close())
+		}
+		return nil, failed
+	}
+	if len(files) == 0 {
+		return nil, currentErr
+	}
+	return files, nil
+}
