@@ -1,0 +1,164 @@
+// Package agent is the JVMTI agent: it follows the JVM's life cycle, runs an engine that counts
+// live objects, and writes what the engine finds.
+//
+// An agent is a main package that calls Start from an init function, linked by
+// scripts/link-agent.sh.
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/heaptap/heaptap/internal/control"
+	"github.com/heaptap/heaptap/internal/jvmti"
+	"github.com/heaptap/heaptap/internal/options"
+)
+
+var (
+	// life is held while a session starts, changes or stops.
+	life sync.Mutex
+	// loaded is the session that waits for VMInit.
+	loaded *session
+	// active is the running session. Reading it needs no lock.
+	active atomic.Pointer[session]
+)
+
+var errAlreadyActive = errors.New("the agent is already in this JVM, and the first stays active; " +
+	"load it once, and use `heaptap set` to change its options")
+
+// Start makes the program an agent. Call it once, from an init function of the main package.
+func Start() {
+	spawn(func() {
+		for {
+			l := nextLoan()
+			spawn(func() { handle(l) })
+		}
+	})
+	announce()
+}
+
+func handle(l *loan) {
+	defer l.release(false)
+	if l.event == eventDumpRequest {
+		if s := active.Load(); s != nil {
+			s.snapshotOnSignal()
+		}
+		return
+	}
+	t, err := l.thread()
+	if err == nil {
+		err = dispatch(l, t)
+	}
+	if err != nil {
+		logf("not started: %v", err)
+	}
+	l.release(err == nil)
+}
+
+func dispatch(l *loan, t *jvmti.Thread) error {
+	switch l.event {
+	case eventLoad:
+		return load(t, l.text)
+	case eventInit:
+		return initialize(t)
+	case eventAttach:
+		if path, ok := strings.CutPrefix(l.text, control.Prefix); ok {
+			return answerRequest(t, path)
+		}
+		_, err := attach(t, l.text)
+		return err
+	case eventDeath:
+		exiting.Store(true)
+		detach(t)
+	case eventExhausted:
+		if s := active.Load(); s != nil {
+			s.outOfMemory(t, l.text)
+		}
+	case eventDumpRequest:
+	}
+	return nil
+}
+
+// open makes a session, or none if its options switch it off. The caller holds life.
+func open(text string) (*session, error) {
+	if loaded != nil || active.Load() != nil {
+		return nil, errAlreadyActive
+	}
+	settings, err := options.Parse(text)
+	if err != nil || !settings.Enabled {
+		return nil, err
+	}
+	return newSession(settings)
+}
+
+// load runs in Agent_OnLoad, before there is a heap.
+func load(t *jvmti.Thread, text string) error {
+	life.Lock()
+	defer life.Unlock()
+	s, err := open(text)
+	if s == nil {
+		return err
+	}
+	if err := t.Listen(jvmti.VMInit, onVMInit); err != nil {
+		return err
+	}
+	s.load(t)
+	loaded = s
+	return nil
+}
+
+// initialize runs in VMInit, which holds back the application until the engine is in place.
+func initialize(t *jvmti.Thread) error {
+	life.Lock()
+	defer life.Unlock()
+	s := loaded
+	loaded = nil
+	if s == nil {
+		return nil
+	}
+	_, err := s.start(t)
+	return err
+}
+
+// attach starts a session in a running JVM, and returns what the user should know about it.
+func attach(t *jvmti.Thread, text string) (notice string, err error) {
+	life.Lock()
+	defer life.Unlock()
+	if exiting.Load() {
+		return "", errExiting
+	}
+	s, err := open(text)
+	if err != nil {
+		return "", err
+	}
+	if s == nil {
+		return "the options switch the agent off", nil
+	}
+	return s.start(t)
+}
+
+// detach stops the running session, and returns it if there was one.
+func detach(t *jvmti.Thread) *session {
+	life.Lock()
+	defer life.Unlock()
+	s := active.Swap(nil)
+	if s != nil {
+		s.stop(t)
+	}
+	return s
+}
+
+// spawn is the agent's go statement. A panic that nothing recovered would abort the JVM.
+func spawn(run func()) {
+	go func() {
+		defer func() {
+			if cause := recover(); cause != nil {
+				giveUp(fmt.Sprintf("%v, in %s", cause, panicSite()))
+			}
+		}()
+		run()
+	}()
+}

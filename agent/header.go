@@ -1,0 +1,78 @@
+package agent
+
+import (
+	"bytes"
+	"os"
+	"runtime/debug"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/heaptap/heaptap/internal/jvmti"
+	"github.com/heaptap/heaptap/internal/mem"
+	"github.com/heaptap/heaptap/snapshot"
+	"golang.org/x/sys/unix"
+)
+
+var collectorFlags = []struct{ flag, name string }{
+	{"UseG1GC", "G1"},
+	{"UseZGC", "ZGC"},
+	{"UseShenandoahGC", "Shenandoah"},
+	{"UseParallelGC", "Parallel"},
+	{"UseConcMarkSweepGC", "CMS"},
+	{"UseEpsilonGC", "Epsilon"},
+}
+
+func describeJVM(t *jvmti.Thread) (header snapshot.Header, err error) {
+	header = snapshot.Header{PID: os.Getpid(), Started: processStart(), Collector: "unknown"}
+	header.Host, _ = os.Hostname()
+	if build, ok := debug.ReadBuildInfo(); ok {
+		header.Agent = build.Main.Version
+	}
+	if header.JVM, err = t.GetSystemProperty("java.vm.name"); err != nil {
+		return header, err
+	}
+	// Asking Java takes memory, which a JVM in trouble may not have.
+	if header.Version, err = t.JavaProperty("java.runtime.version"); err != nil {
+		if header.Version, err = t.GetSystemProperty("java.vm.version"); err != nil {
+			return header, err
+		}
+	}
+	// A JVM that another program embeds has no command.
+	command, _ := t.GetSystemProperty("sun.java.command")
+	header.Main, _, _ = strings.Cut(command, " ")
+
+	if vm, err := hotSpot(); err == nil {
+		q := vm.Query()
+		header.MaxHeap = uint64(q.Word(q.Flag("MaxHeapSize")))
+		// JDK 8 sets no flag when it picks Serial by itself.
+		header.Collector = "Serial"
+		for _, row := range collectorFlags {
+			if q.Enabled(row.flag) {
+				header.Collector = row.name
+			}
+		}
+	}
+	return header, nil
+}
+
+// processStart is the same in every session, since it identifies the process.
+var processStart = sync.OnceValue(func() time.Time {
+	const (
+		startField = 19 // of those after the command's name
+		tick       = 10 * time.Millisecond
+	)
+	now := time.Now().Round(0)
+	stat, _ := os.ReadFile("/proc/self/stat")
+	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+	if len(fields) <= startField {
+		return now
+	}
+	ticks, err := strconv.ParseInt(fields[startField], 10, 64)
+	if err != nil {
+		return now
+	}
+	uptime := time.Duration(mem.Clock(unix.CLOCK_BOOTTIME).Now())
+	return now.Add(min(0, time.Duration(ticks)*tick-uptime))
+})

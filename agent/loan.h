@@ -1,0 +1,54 @@
+// No JVM thread enters Go, and no Go thread attaches to the JVM. Instead a JVM thread lends
+// itself: it queues an event, then makes the calls that a goroutine asks for until it is released.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+// Entry INDEX of a JavaVM's, JNIEnv's or jvmtiEnv's table, as a function that returns an int.
+#define HEAPTAP_FUNCTION(env, index, ...) ((int (*)(void *, __VA_ARGS__))(*(void ***)(env))[index])
+
+enum heaptap_event {
+	HEAPTAP_LOAD,
+	HEAPTAP_INIT,
+	HEAPTAP_ATTACH,
+	HEAPTAP_DEATH,
+	HEAPTAP_EXHAUSTED,
+	HEAPTAP_DUMP_REQUEST,
+};
+
+typedef struct heaptap_loan {
+	enum heaptap_event event;
+	void *jni;        // NULL where the JVM gave none
+	char *text;       // the options, or the description of an exhausted resource
+	int flags;
+	uintptr_t thread; // pthread_self
+
+	struct heaptap_loan *next;
+	int owners; // the last one frees it
+	int state;
+	uintptr_t function, arguments[6], result;
+} heaptap_loan;
+
+typedef struct {
+	uintptr_t value;
+	bool made; // false if the thread has left
+} heaptap_result;
+
+extern void *heaptap_vm;
+
+// On a JVM thread: lends it. Returns the status it was released with, or -1 after the timeout.
+int heaptap_lend(enum heaptap_event event, void *jni, const char *text, int flags, int timeout_ms);
+
+// Waits until Go takes events.
+bool heaptap_await_go(int timeout_ms);
+
+// The body of a thread that heaptap_borrow starts.
+void *heaptap_attach_and_lend(void *loan);
+
+// For Go. Each loan that it gets is released once.
+void heaptap_announce_go(void);
+heaptap_loan *heaptap_next_loan(void);
+heaptap_loan *heaptap_borrow(void);
+heaptap_result heaptap_call(heaptap_loan *loan, uintptr_t function, const uintptr_t *arguments);
+void heaptap_release(heaptap_loan *loan, int status);

@@ -1,0 +1,61 @@
+package agent
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"time"
+	"unicode"
+)
+
+// logPath is the log file, if there is one. It is opened for each line, so it can be rotated.
+var logPath atomic.Pointer[string]
+
+func openLog(path string) (*os.File, error) {
+	return os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE|syscall.O_NONBLOCK, 0o600)
+}
+
+// logTo sends messages to a file, or to stderr if the path is empty.
+func logTo(path string) error {
+	if path == "" {
+		logPath.Store(nil)
+		return nil
+	}
+	file, err := openLog(path)
+	if err != nil {
+		return fmt.Errorf("cannot write the log: %w; give option log another path", err)
+	}
+	logPath.Store(&path)
+	return file.Close()
+}
+
+// logf writes one line.
+func logf(format string, arguments ...any) {
+	line := "heaptap: " + printable(fmt.Sprintf(format, arguments...)) + "\n"
+	if path := logPath.Load(); path != nil {
+		if file, err := openLog(*path); err == nil {
+			defer file.Close()
+			if _, err := file.WriteString(time.Now().Format(time.RFC3339) + " " + line); err == nil {
+				return
+			}
+		}
+	}
+	// os.Stderr would kill the process if it is a broken pipe.
+	_, _ = syscall.Write(syscall.Stderr, []byte(line))
+}
+
+// printable escapes what could start a new line or steer a terminal.
+func printable(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if unicode.IsGraphic(r) {
+			out.WriteRune(r)
+		} else {
+			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return out.String()
+}

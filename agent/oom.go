@@ -1,0 +1,5 @@
+package agent
+
+import "github.com/heaptap/heaptap/internal/jvmti"
+
+func (*session) outOfMemory(_ *jvmti.Thread, _ string) {}

@@ -1,0 +1,142 @@
+package options
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/heaptap/heaptap/snapshot"
+)
+
+// Option is a row of the table of options.
+type Option struct {
+	Name    string
+	Default string
+	Help    string // Markdown
+	Fixed   bool   // it cannot change while the agent runs
+
+	set func(*Options, string) error
+}
+
+// A new option is a row here and a field of Options; `go generate` then updates the manual.
+var table = []Option{
+	{
+		Name: "file", Default: "heaptap-%p.htap", Fixed: true,
+		Help: "The snapshot file. It has mode 0600 and is created with its first record; a restart or a new attach appends to it.",
+		set:  field(parsePath, func(o *Options) *string { return &o.File }),
+	},
+	{
+		Name: "max_size", Default: "256m", Fixed: true,
+		Help: "The most disk space for the snapshot file and its rotated parts, or `off`.",
+		set:  field(orOff(parseFileLimit), func(o *Options) *uint64 { return &o.MaxSize }),
+	},
+	{
+		Name: "refs", Default: "sampled",
+		Help: "References between classes: `off`, `sampled` or `exact`.",
+		set: field(oneOf("off, sampled, exact", snapshot.RefsOff, snapshot.RefsSampled, snapshot.RefsExact),
+			func(o *Options) *snapshot.RefsMode { return &o.Refs }),
+	},
+	{
+		Name: "interval", Default: "15m",
+		Help: "Ask G1 or ZGC for a concurrent cycle when the newest snapshot is this old, or `off`. " +
+			"That is never a full GC and never clears soft references. The walk engine has a timer only if you set this.",
+		set: field(orOff(parseInterval), func(o *Options) *time.Duration { return &o.Interval }),
+	},
+	{
+		Name: "force", Default: off,
+		Help: "`on` lets `interval` force a collection on the other collectors: a full GC on Serial and Parallel, " +
+			"and a cycle that clears soft references on Shenandoah.",
+		set: field(parseSwitch, func(o *Options) *bool { return &o.Force }),
+	},
+	{
+		Name: "sigquit", Default: off,
+		Help: "`on` takes a snapshot on SIGQUIT (`kill -3`), forcing a collection if it must.",
+		set:  field(parseSwitch, func(o *Options) *bool { return &o.SIGQUIT }),
+	},
+	{
+		Name: "engine", Default: "auto", Fixed: true,
+		Help: "`hook` listens to the collector. `walk` stops the application for a full GC and a JVMTI heap walk, " +
+			"on request only. `auto` is the first of them that works.",
+		set: field(oneOf("auto, hook, walk", Auto, Hook, Walk), func(o *Options) *Engine { return &o.Engine }),
+	},
+	{
+		Name: "debug_file", Fixed: true,
+		Help: "The debug file of a stripped libjvm.so, if it is not where the distribution puts it.",
+		set:  field(parsePath, func(o *Options) *string { return &o.DebugFile }),
+	},
+	{
+		Name: "log", Fixed: true,
+		Help: "A file for the agent's messages and alerts, in place of stderr.",
+		set:  field(parseText, func(o *Options) *string { return &o.Log }),
+	},
+	{
+		Name: "top", Default: off,
+		Help: "After each snapshot, log one line with this many classes.",
+		set:  field(orOff(parseUpTo(100, "")), func(o *Options) *int { return &o.Top }),
+	},
+	{
+		Name: "top_by", Default: "size",
+		Help: "What ranks those classes: `size`, or `growth` since the snapshot before.",
+		set:  field(oneOf("size, growth", BySize, ByGrowth), func(o *Options) *Order { return &o.TopBy }),
+	},
+	{
+		Name: "alert_class", Default: "50%",
+		Help: "Alert when one class's live objects take this share of the maximum heap, or `off`.",
+		set:  field(orOff(parseUpTo(100, "%")), func(o *Options) *int { return &o.AlertClass }),
+	},
+	{
+		Name: "alert_heap", Default: "90%",
+		Help: "Alert when all live objects take this share of the maximum heap, or `off`.",
+		set:  field(orOff(parseUpTo(100, "%")), func(o *Options) *int { return &o.AlertHeap }),
+	},
+	{
+		Name: "alert_metaspace", Default: off,
+		Help: "Alert when metaspace reaches this size.",
+		set:  field(orOff(parseSize), func(o *Options) *uint64 { return &o.AlertMetaspace }),
+	},
+	{
+		Name: "alert_command",
+		Help: "A command for `/bin/sh` to run at each alert, with the details in its environment.",
+		set:  field(parseText, func(o *Options) *string { return &o.AlertCommand }),
+	},
+	{
+		Name: "archive", Default: "heaptap-%p-oom.zip",
+		Help: "The archive to write at the first OutOfMemoryError, or `off`. The default lies beside `file`.",
+		set:  field(orOff(parsePath), func(o *Options) *string { return &o.Archive }),
+	},
+	{
+		Name: "kill", Default: off,
+		Help: "`on` kills the JVM at the first OutOfMemoryError, once the archive is written.",
+		set:  field(parseSwitch, func(o *Options) *bool { return &o.Kill }),
+	},
+	{
+		Name: "enabled", Default: "on", Fixed: true,
+		Help: "`off` keeps the agent from starting, so that a conf file can switch it off.",
+		set:  field(parseSwitch, func(o *Options) *bool { return &o.Enabled }),
+	},
+	{
+		Name: confKey,
+		Help: "A file of `key=value` lines, or a HeapStats `heapstats.conf`. The other options override it.",
+		set:  func(*Options, string) error { return errors.New("a conf file cannot name another") },
+	},
+}
+
+// All returns the table of options.
+func All() []Option { return slices.Clone(table) }
+
+// Names returns the name of every option.
+func Names() []string {
+	names := make([]string, len(table))
+	for i, row := range table {
+		names[i] = row.Name
+	}
+	return names
+}
+
+func find(name string) (Option, bool) {
+	i := slices.IndexFunc(table, func(row Option) bool { return row.Name == name })
+	if i < 0 {
+		return Option{}, false
+	}
+	return table[i], true
+}

@@ -1,0 +1,110 @@
+package options
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+)
+
+const off = "off"
+
+// field makes a table row's setter from a parser and the place for its result.
+func field[T any](parse func(string) (T, error), place func(*Options) *T) func(*Options, string) error {
+	return func(o *Options, text string) (err error) {
+		*place(o), err = parse(text)
+		return err
+	}
+}
+
+// orOff lets a parser take "off" for the zero value.
+func orOff[T any](parse func(string) (T, error)) func(string) (T, error) {
+	return func(text string) (value T, err error) {
+		if strings.EqualFold(text, off) {
+			return value, nil
+		}
+		if value, err = parse(text); err != nil {
+			err = fmt.Errorf("%w, or off", err)
+		}
+		return value, err
+	}
+}
+
+// oneOf parses the names of values, which are listed in the same order.
+func oneOf[T any](names string, values ...T) func(string) (T, error) {
+	return func(text string) (none T, err error) {
+		for i, name := range strings.Split(names, ", ") {
+			if strings.EqualFold(text, name) {
+				return values[i], nil
+			}
+		}
+		return none, errors.New("use one of " + names)
+	}
+}
+
+func parseSwitch(text string) (bool, error) {
+	switch strings.ToLower(text) {
+	case "on", "true", "yes", "1":
+		return true, nil
+	case off, "false", "no", "0":
+		return false, nil
+	}
+	return false, errors.New("use on or off")
+}
+
+func parseText(text string) (string, error) {
+	if strings.ContainsRune(text, 0) {
+		return "", errors.New("leave out the NUL character")
+	}
+	return text, nil
+}
+
+func parsePath(text string) (string, error) {
+	if text == "" || strings.HasSuffix(text, "/") {
+		return "", errors.New("give the name of a file")
+	}
+	return parseText(text)
+}
+
+// parseSize reads a size. As in the JVM's own flags, k, m and g are powers of 1024.
+func parseSize(text string) (uint64, error) {
+	binary := strings.TrimSuffix(strings.ToLower(text), "b")
+	if strings.TrimRight(binary, "kmgt") != binary {
+		binary += "i"
+	}
+	size, err := humanize.ParseBytes(binary)
+	if err != nil || size > math.MaxInt64 || strings.Contains(text, ",") {
+		return 0, errors.New("use a size such as 512k, 256m or 2g")
+	}
+	return size, nil
+}
+
+func parseFileLimit(text string) (uint64, error) {
+	size, err := parseSize(text)
+	if err == nil && size < 1<<20 {
+		err = errors.New("use at least 1m")
+	}
+	return size, err
+}
+
+func parseInterval(text string) (time.Duration, error) {
+	interval, err := time.ParseDuration(strings.ToLower(text))
+	if err != nil || (interval != 0 && interval < 10*time.Millisecond) {
+		return 0, errors.New("use a time of at least 10ms, such as 30s, 15m or 2h")
+	}
+	return interval, nil
+}
+
+func parseUpTo(limit int, unit string) func(string) (int, error) {
+	return func(text string) (int, error) {
+		n, err := strconv.Atoi(strings.TrimSpace(strings.TrimSuffix(text, unit)))
+		if err != nil || n < 0 || n > limit {
+			return 0, fmt.Errorf("use a whole number from 1 to %d%s", limit, unit)
+		}
+		return n, nil
+	}
+}

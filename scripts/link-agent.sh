@@ -1,0 +1,38 @@
+#!/bin/sh
+# Links a Go main package that calls agent.Start into a JVM agent library.
+#
+# -buildmode=c-shared would start Go as the library is loaded, with the JVM's environment and
+# signal masks. So this takes a c-archive, removes Go's constructor and lets boot/ start Go.
+#
+# CC, OBJCOPY and GOARCH select a cross build. GO_LDFLAGS, CFLAGS and LDFLAGS are passed on.
+set -eu
+
+if [ $# -ne 2 ]; then
+	echo "usage: $0 PACKAGE OUT.so" >&2
+	exit 2
+fi
+package=$1
+out=$2
+boot=$(dirname "$0")/boot
+CC=${CC:-gcc}
+OBJCOPY=${OBJCOPY:-$($CC -print-prog-name=objcopy)}
+entry=_rt0_$(go env GOARCH)_linux_lib
+
+mkdir -p "$(dirname "$out")"
+work=$(mktemp -d "$out.XXXXXX")
+trap 'rm -rf "$work"' EXIT
+
+CGO_ENABLED=1 CC=$CC go build -trimpath -buildmode=c-archive -tags osusergo,netgo \
+	-ldflags "-w ${GO_LDFLAGS:-}" -o "$work/agent.a" "$package"
+$OBJCOPY --remove-section .init_array \
+	--globalize-symbol "$entry" --globalize-symbol runtime.sigtable "$work/agent.a"
+
+# shellcheck disable=SC2086 # the flags are lists of words
+$CC -O2 -Wall -Wextra -std=gnu11 -D_GNU_SOURCE -fPIC -shared ${CFLAGS:-} -DGO_ENTRY="$entry" \
+	-o "$work/agent.so" "$boot"/*.c -Wl,--whole-archive "$work/agent.a" -Wl,--no-whole-archive \
+	-Wl,--wrap=sigaction,--wrap=pthread_create,--version-script="$boot/exports.map" \
+	-Wl,-soname,libheaptap.so,-Bsymbolic,--build-id,-z,nodelete,-z,now,-z,defs,-z,noexecstack \
+	${LDFLAGS:-} -pthread -ldl
+
+# A rename leaves alone the old file, which a running JVM may have mapped.
+mv -f "$work/agent.so" "$out"
