@@ -4,7 +4,7 @@
 # -buildmode=c-shared would start Go as the library is loaded, with the JVM's environment and
 # signal masks. So this takes a c-archive, removes Go's constructor and lets boot/ start Go.
 #
-# CC, OBJCOPY and GOARCH select a cross build. GO_LDFLAGS, CFLAGS and LDFLAGS are passed on.
+# CC, OBJCOPY and GOARCH select a cross build. GO_LDFLAGS, CGO_CFLAGS and CGO_LDFLAGS are passed on.
 set -eu
 
 if [ $# -ne 2 ]; then
@@ -28,11 +28,11 @@ $OBJCOPY --remove-section .init_array \
 	--globalize-symbol "$entry" --globalize-symbol runtime.sigtable "$work/agent.a"
 
 # shellcheck disable=SC2086 # the flags are lists of words
-$CC -O2 -Wall -Wextra -std=gnu11 -D_GNU_SOURCE -fPIC -shared ${CFLAGS:-} -DGO_ENTRY="$entry" \
+$CC -O2 -Wall -Wextra -std=gnu11 -D_GNU_SOURCE -fPIC -shared ${CGO_CFLAGS:-} -DGO_ENTRY="$entry" \
 	-o "$work/agent.so" "$boot"/*.c -Wl,--whole-archive "$work/agent.a" -Wl,--no-whole-archive \
 	-Wl,--wrap=sigaction,--wrap=pthread_create,--version-script="$boot/exports.map" \
 	-Wl,-soname,libheaptap.so,-Bsymbolic,--build-id,-z,nodelete,-z,now,-z,defs,-z,noexecstack \
-	${LDFLAGS:-} -pthread -ldl
+	${CGO_LDFLAGS:-} -pthread -ldl
 
 # A rename leaves alone the old file, which a running JVM may have mapped.
 mv -f "$work/agent.so" "$out"
