@@ -1,0 +1,155 @@
+// Command bench measures what heaptap costs a JVM, beside JFR's ObjectCountAfterGC event.
+//
+// The effects are smaller than the difference between two JVM processes, so it switches each tool
+// on and off inside one JVM, in alternating rounds, and compares within a round.
+package main
+
+import (
+	"context"
+	"embed"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/heaptap/heaptap/internal/jvmrun"
+)
+
+//go:embed java/*.java
+var sources embed.FS
+
+// A suite measures one kind of cost, on each heap that the flags select.
+type suite struct {
+	name     string
+	defaults selection
+	run      func(*bench, context.Context, heap, []mode) error
+}
+
+var suites = []suite{
+	{"full", selection{"Serial,Parallel,G1", "map,classes,arrays", "1M,10M", "off,default,exact,jfr"}, (*bench).fullPauses},
+	{"concurrent", selection{"G1,ZGC,Shenandoah", "map", "10M", "default,jfr"}, (*bench).concurrentPauses},
+	{"young", selection{"Serial,Parallel,G1", "map", "100k", "default"}, (*bench).youngCost},
+	{"footprint", selection{"Parallel,G1", "map,classes", "100k", "default"}, (*bench).footprint},
+	{"dump", selection{"Parallel,G1", "map", "10M", "default"}, (*bench).againstHeapDump},
+}
+
+// bench is what all measurements share.
+type bench struct {
+	jdk     *jvmrun.JDK
+	library string
+	dir     string // scratch space, and the class path
+	java    []string
+	classes int
+	threads int
+	rounds  int
+	gcs     int
+}
+
+func main() {
+	if err := run(); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run() error {
+	var b bench
+	var chosen selection
+	home := flag.String("jdk", "25", "a Java home, or the version of one that \"make jdks\" installed")
+	names := flag.String("suites", "full,concurrent,young,footprint,dump", "what to measure")
+	library := flag.String("agent", "build/libheaptap.so", "the agent library, with the heaptap command beside it")
+	java := flag.String("java", "", "more JVM options")
+	flag.StringVar(&chosen.collectors, "collectors", "", "of Serial,Parallel,G1,ZGC,ZGC-single,Shenandoah (default: the suite's)")
+	flag.StringVar(&chosen.shapes, "shapes", "", "of map,classes,arrays and array, which is a single one (default: the suite's)")
+	flag.StringVar(&chosen.objects, "objects", "", "heap sizes, such as 1M,40M (default: the suite's)")
+	flag.StringVar(&chosen.modes, "modes", "", "of off,default,exact,jfr; the first three are values of refs (default: the suite's)")
+	flag.IntVar(&b.classes, "classes", 20_000, "classes in the shape of that name")
+	flag.IntVar(&b.threads, "threads", 0, "GC threads (default: the JVM's choice; 32 for the footprint of many classes)")
+	flag.IntVar(&b.rounds, "rounds", 7, "times that each mode is switched on")
+	flag.IntVar(&b.gcs, "gcs", 2, "collections in a round, after the first")
+	flag.Parse()
+	if flag.NArg() > 0 || b.rounds < 1 || b.gcs < 1 || b.classes < 1 {
+		return fmt.Errorf("give flags only, and counts of at least 1; see -help")
+	}
+	b.java = strings.Fields(*java)
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+	var err error
+	if b.jdk, err = openJDK(*home); err != nil {
+		return err
+	}
+	if b.library, err = filepath.Abs(*library); err != nil {
+		return err
+	}
+	if b.dir, err = os.MkdirTemp("", "heaptap-bench"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(b.dir)
+	if err := b.compile(ctx); err != nil {
+		return err
+	}
+	fmt.Printf("JDK %s, %d cores. Each figure is the median of %d rounds [first quartile, third].\n", b.jdk.Version, runtime.NumCPU(), b.rounds)
+	for name := range strings.SplitSeq(*names, ",") {
+		i := slices.IndexFunc(suites, func(s suite) bool { return s.name == name })
+		if i < 0 {
+			return fmt.Errorf("there is no suite %q; see -help", name)
+		}
+		if err := b.runSuite(ctx, suites[i], chosen.or(suites[i].defaults)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *bench) runSuite(ctx context.Context, s suite, chosen selection) error {
+	heaps, modes, err := chosen.parse()
+	if err != nil {
+		return err
+	}
+	for _, h := range heaps {
+		fmt.Printf("\n== %s: %s\n", s.name, h)
+		if !b.jdk.Has(h.collector) {
+			fmt.Println("this JDK has no such collector")
+			continue
+		}
+		if err := s.run(b, ctx, h, modes); err != nil {
+			return fmt.Errorf("%s: %s: %w", s.name, h, err)
+		}
+	}
+	return nil
+}
+
+func openJDK(homeOrVersion string) (*jvmrun.JDK, error) {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return nil, err
+	}
+	installed := filepath.Join(cache, "heaptap", "jdk", homeOrVersion)
+	for _, home := range []string{filepath.Join(installed, "lib", "jvm"), installed, homeOrVersion} {
+		if jdk, err := jvmrun.Open(home); err == nil {
+			return jdk, nil
+		}
+	}
+	return nil, fmt.Errorf("found no JDK %s: run \"make jdks\", or give a Java home with -jdk", homeOrVersion)
+}
+
+func (b *bench) compile(ctx context.Context) error {
+	if err := os.CopyFS(b.dir, sources); err != nil {
+		return err
+	}
+	files, err := filepath.Glob(filepath.Join(b.dir, "java", "*.java"))
+	if err != nil {
+		return err
+	}
+	javac := exec.CommandContext(ctx, b.jdk.Tool("javac"), append(files, "-J-XX:TieredStopAtLevel=1", "-d", b.dir)...)
+	if out, err := javac.CombinedOutput(); err != nil {
+		return fmt.Errorf("the workloads need a JDK with javac and JFR: %w\n%s", err, out)
+	}
+	return nil
+}
