@@ -1,0 +1,60 @@
+package cli
+
+import (
+	"bytes"
+	"encoding/json"
+	"path/filepath"
+	"testing"
+
+	"github.com/heaptap/heaptap/internal/snapshottest"
+)
+
+type result struct {
+	status         int
+	stdout, stderr string
+}
+
+// heaptap runs the command in this process.
+func heaptap(args ...string) result {
+	var stdout, stderr bytes.Buffer
+	status := Main(args, &stdout, &stderr)
+	return result{status, stdout.String(), stderr.String()}
+}
+
+// succeed returns the output of a command that must succeed.
+func succeed(t *testing.T, args ...string) string {
+	t.Helper()
+	r := heaptap(args...)
+	if r.status != 0 {
+		t.Fatalf("heaptap %v: status %d: %s", args, r.status, r.stderr)
+	}
+	return r.stdout
+}
+
+// jsonRows runs a command with --format json.
+func jsonRows(t *testing.T, args ...string) []map[string]any {
+	t.Helper()
+	var rows []map[string]any
+	if err := json.Unmarshal([]byte(succeed(t, append(args, "--format", "json")...)), &rows); err != nil {
+		t.Fatal(err)
+	}
+	return rows
+}
+
+// sampleFile writes snapshottest's Sample.
+func sampleFile(t *testing.T) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "app.htap")
+	snapshottest.NewSample().Write(t, path)
+	return path
+}
+
+func TestHistoPrintsTheNewestSnapshot(t *testing.T) {
+	rows := jsonRows(t, "histo", sampleFile(t), "--class", "SHOP.c*t")
+	if len(rows) != 1 || rows[0]["class"] != "com.shop.Cart" || rows[0]["objects"] != 3000.0 || rows[0]["bytes"] != 96000.0 {
+		t.Errorf("got %v", rows)
+	}
+	if succeed(t, "histo", sampleFile(t)) == "" {
+		t.Error("no table")
+	}
+}

@@ -1,0 +1,129 @@
+// Package export writes histories in other tools' formats.
+package export
+
+import (
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/google/pprof/profile"
+
+	"github.com/heaptap/heaptap/internal/leaks"
+	"github.com/heaptap/heaptap/internal/table"
+	"github.com/heaptap/heaptap/snapshot"
+)
+
+// Pprof writes a snapshot as a gzipped pprof heap profile. Each class is a leaf, under the path
+// of the fields that hold most of it.
+func Pprof(w io.Writer, e *snapshot.Entry) error {
+	s, err := e.Load(snapshot.Classes | snapshot.References | snapshot.Holdings)
+	if err != nil {
+		return err
+	}
+	b := newProfile(e, "inuse_objects", "inuse_space")
+	graph := leaks.NewGraph(s)
+	samples := map[string]*profile.Sample{}
+	for _, row := range s.Classes {
+		class := row.Class.Stable
+		if samples[class] == nil {
+			samples[class] = b.add(class, holders(graph.HolderPath(class), class), 0, 0)
+		}
+		samples[class].Value[0] += int64(row.Objects)
+		samples[class].Value[1] += int64(row.Bytes)
+	}
+	return b.Write(w)
+}
+
+// PprofSites writes a snapshot's allocation sites as a gzipped pprof heap profile.
+// Each class is a leaf, under the stack that allocated it.
+func PprofSites(w io.Writer, e *snapshot.Entry) error {
+	s, err := e.Load(snapshot.Sites)
+	if err != nil {
+		return err
+	}
+	b := newProfile(e, "alloc_objects", "alloc_space", "inuse_objects", "inuse_space")
+	for _, site := range s.Sites {
+		class := snapshot.StableName(site.Class)
+		if site.Kind == snapshot.OffHeapSite {
+			class = "off-heap"
+		}
+		sample := b.add(class, site.Stack, int64(site.Objects), int64(site.Bytes), int64(site.LiveObjects), int64(site.LiveBytes))
+		if site.Thread != "" {
+			sample.Label = map[string][]string{"thread": {table.Printable(site.Thread)}}
+		}
+	}
+	return b.Write(w)
+}
+
+// holders lists the steps of a path that lead to class, innermost first.
+func holders(path leaks.Path, class string) []string {
+	var frames []string
+	for i := len(path) - 1; i >= 0; i-- {
+		if name := path[i].Name(); name != class {
+			frames = append(frames, name)
+		}
+	}
+	return frames
+}
+
+type profileBuilder struct {
+	*profile.Profile
+	locations map[string]*profile.Location
+	functions map[profile.Function]*profile.Function
+}
+
+func newProfile(e *snapshot.Entry, sampleTypes ...string) *profileBuilder {
+	p := &profile.Profile{
+		DefaultSampleType: "inuse_space",
+		PeriodType:        &profile.ValueType{Type: "space", Unit: "bytes"},
+		Period:            1,
+		TimeNanos:         e.Time.UnixNano(),
+		// The flags tell pprof that there is no binary to look for.
+		Mapping: []*profile.Mapping{{ID: 1, File: table.Printable(e.Header.Main), HasFunctions: true, HasFilenames: true, HasLineNumbers: true}},
+	}
+	for _, name := range sampleTypes {
+		unit := "count"
+		if strings.HasSuffix(name, "_space") {
+			unit = "bytes"
+		}
+		p.SampleType = append(p.SampleType, &profile.ValueType{Type: name, Unit: unit})
+	}
+	return &profileBuilder{p, map[string]*profile.Location{}, map[profile.Function]*profile.Function{}}
+}
+
+func (b *profileBuilder) add(leaf string, callers []string, values ...int64) *profile.Sample {
+	sample := &profile.Sample{Value: values, Location: append(make([]*profile.Location, 0, 1+len(callers)), b.location(leaf))}
+	for _, frame := range callers {
+		sample.Location = append(sample.Location, b.location(frame))
+	}
+	b.Sample = append(b.Sample, sample)
+	return sample
+}
+
+func (b *profileBuilder) location(frame string) *profile.Location {
+	if location := b.locations[frame]; location != nil {
+		return location
+	}
+	name, file, line := splitFrame(table.Printable(frame)) // pprof prints names as they are
+	key := profile.Function{Name: name, Filename: file}
+	function := b.functions[key]
+	if function == nil {
+		// Without a SystemName, pprof does not shorten the name as if it were C++.
+		function = &profile.Function{ID: uint64(len(b.Function) + 1), Name: name, Filename: file}
+		b.functions[key], b.Function = function, append(b.Function, function)
+	}
+	location := &profile.Location{ID: uint64(len(b.Location) + 1), Mapping: b.Mapping[0], Line: []profile.Line{{Function: function, Line: line}}}
+	b.locations[frame], b.Location = location, append(b.Location, location)
+	return location
+}
+
+// splitFrame takes "a.B.method(B.java:12)" apart. Any other text is all name.
+func splitFrame(frame string) (name, file string, line int64) {
+	open := strings.LastIndexByte(frame, '(')
+	if open <= 0 || frame[open-1] == ' ' || !strings.HasSuffix(frame, ")") {
+		return frame, "", 0
+	}
+	file, number, _ := strings.Cut(frame[open+1:len(frame)-1], ":")
+	line, _ = strconv.ParseInt(number, 10, 64) // 0 means unknown
+	return frame[:open], file, line
+}

@@ -1,0 +1,244 @@
+// Package table prints rows for people, as JSON or as CSV. In each, the rows' text stays text.
+package table
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/csv"
+	"encoding/json"
+	"fmt"
+	"io"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf16"
+
+	"golang.org/x/text/width"
+)
+
+// The formats.
+const (
+	Plain = "table"
+	JSON  = "json"
+	CSV   = "csv"
+)
+
+// Column is one value of each row.
+type Column[R any] struct {
+	Key   string // in JSON and CSV; if empty, only a table has the column
+	Title string // in a table; if empty, only JSON and CSV have the column
+
+	// Value returns a string, []string, number, bool, Size, Count, SizeChange, CountChange,
+	// time.Time, time.Duration (milliseconds in JSON and CSV) or nil for none.
+	// A column without a title may return anything that encoding/json takes.
+	Value func(R) any
+}
+
+// Write prints rows in one of the formats.
+func Write[R any](w io.Writer, format string, columns []Column[R], rows []R) error {
+	columns = slices.DeleteFunc(slices.Clone(columns), func(c Column[R]) bool {
+		return format == Plain && c.Title == "" || format != Plain && c.Key == ""
+	})
+	out := bufio.NewWriterSize(w, 64<<10) // it keeps the first error for Flush
+	var err error
+	switch format {
+	case JSON:
+		err = writeJSON(out, columns, rows)
+	case CSV:
+		err = writeCSV(out, columns, rows)
+	default:
+		writePlain(out, StyleFor(w), columns, rows)
+	}
+	if err != nil {
+		return err
+	}
+	return out.Flush()
+}
+
+// machineValue converts the values whose default encoding would not suit a program.
+func machineValue(value any) any {
+	switch v := value.(type) {
+	case time.Time:
+		if v.IsZero() {
+			return nil
+		}
+		return Timestamp(v)
+	case time.Duration:
+		return float64(v.Microseconds()) / 1000
+	case []string:
+		if v == nil {
+			return []string{}
+		}
+	}
+	return value
+}
+
+func writeJSON[R any](out *bufio.Writer, columns []Column[R], rows []R) error {
+	var line bytes.Buffer
+	encoder := json.NewEncoder(&line)
+	encoder.SetEscapeHTML(false)
+	line.WriteString("[")
+	for i, row := range rows {
+		line.WriteString("\n  {")
+		for j, c := range columns {
+			if j > 0 {
+				line.WriteString(", ")
+			}
+			line.WriteString(`"` + c.Key + `": `)
+			start := line.Len()
+			if err := encoder.Encode(machineValue(c.Value(row))); err != nil {
+				return fmt.Errorf("%s: %w", c.Key, err)
+			}
+			line.Truncate(line.Len() - len("\n"))
+			escapeUnprintable(&line, start)
+		}
+		if line.WriteString("}"); i < len(rows)-1 {
+			line.WriteString(",")
+		} else {
+			line.WriteString("\n")
+		}
+		if _, err := line.WriteTo(out); err != nil {
+			return err
+		}
+	}
+	line.WriteString("]\n")
+	_, err := line.WriteTo(out)
+	return err
+}
+
+// escapeUnprintable escapes what JSON allows in a string but a terminal would act on.
+func escapeUnprintable(line *bytes.Buffer, start int) {
+	if !bytes.ContainsFunc(line.Bytes()[start:], unprintable) {
+		return
+	}
+	value := string(line.Bytes()[start:])
+	line.Truncate(start)
+	for _, r := range value {
+		if !unprintable(r) {
+			line.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(line, `\u%04x`, unit)
+		}
+	}
+}
+
+func writeCSV[R any](out io.Writer, columns []Column[R], rows []R) error {
+	w := csv.NewWriter(out)
+	fields := make([]string, len(columns))
+	for i, c := range columns {
+		fields[i] = c.Key
+	}
+	if err := w.Write(fields); err != nil {
+		return err
+	}
+	for _, row := range rows {
+		for i, c := range columns {
+			switch v := machineValue(c.Value(row)).(type) {
+			case nil:
+				fields[i] = ""
+			case string:
+				fields[i] = Cell(v)
+			case []string:
+				fields[i] = Cell(strings.Join(v, listSeparator))
+			default:
+				text, err := json.Marshal(v)
+				if err != nil {
+					return fmt.Errorf("%s: %w", c.Key, err)
+				}
+				if fields[i] = string(text); reflect.TypeOf(v).Kind() == reflect.String {
+					fields[i] = Cell(reflect.ValueOf(v).String())
+				}
+			}
+		}
+		if err := w.Write(fields); err != nil {
+			return err
+		}
+	}
+	w.Flush()
+	return w.Error()
+}
+
+const listSeparator = " | "
+
+// maxPadding keeps one very long value from widening every row.
+const maxPadding = 100
+
+type plainCell struct {
+	text  string
+	width int
+	paint func(Style, string) string
+}
+
+func writePlain[R any](out io.Writer, style Style, columns []Column[R], rows []R) {
+	cells := make([]plainCell, 0, len(columns)*(len(rows)+1))
+	widths, right := make([]int, len(columns)), make([]bool, len(columns))
+	add := func(column int, cell plainCell) {
+		cell.width = displayWidth(cell.text)
+		widths[column] = max(widths[column], min(cell.width, maxPadding))
+		cells = append(cells, cell)
+	}
+	for i, c := range columns {
+		add(i, plainCell{text: c.Title, paint: Style.Bold})
+	}
+	for _, row := range rows {
+		for i, c := range columns {
+			value := c.Value(row)
+			add(i, plain(value))
+			v := reflect.ValueOf(value)
+			right[i] = right[i] || v.CanInt() || v.CanUint() || v.CanFloat()
+		}
+	}
+	for line := range slices.Chunk(cells, len(columns)) {
+		var text strings.Builder
+		for i, cell := range line {
+			padding := strings.Repeat(" ", max(widths[i]-cell.width, 0))
+			if cell.paint != nil {
+				cell.text = cell.paint(style, cell.text)
+			}
+			if right[i] {
+				text.WriteString(padding + cell.text + "  ")
+			} else {
+				text.WriteString(cell.text + padding + "  ")
+			}
+		}
+		fmt.Fprintln(out, strings.TrimRight(text.String(), " "))
+	}
+}
+
+func plain(value any) plainCell {
+	switch v := value.(type) {
+	case nil:
+		return plainCell{text: "-"}
+	case []string:
+		value = strings.Join(v, listSeparator)
+	case time.Time:
+		if value = v.Local().Format(time.DateTime); v.IsZero() {
+			value = "-"
+		}
+	case time.Duration:
+		value = v.Round(100 * time.Microsecond)
+	case SizeChange:
+		if v > 0 {
+			return plainCell{text: v.String(), paint: Style.Red}
+		} else if v < 0 {
+			return plainCell{text: v.String(), paint: Style.Green}
+		}
+	}
+	return plainCell{text: Printable(fmt.Sprint(value))}
+}
+
+// displayWidth counts an East Asian wide character as two columns.
+func displayWidth(s string) (columns int) {
+	for _, r := range s {
+		columns++
+		if r >= 0x1100 {
+			if kind := width.LookupRune(r).Kind(); kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
+				columns++
+			}
+		}
+	}
+	return columns
+}
