@@ -9,6 +9,9 @@ import (
 // rawSyscall enters the kernel without telling the Go runtime. A failure is -errno.
 func rawSyscall(number, a0, a1, a2, a3, a4, a5 Address) Address
 
+// Call calls a C function on the current stack, so only code on a JVM thread may use it.
+func Call(function, a0, a1, a2 Address) Address
+
 //go:nosplit
 func addressOrZero(result Address) Address {
 	const lowestErrno = ^Address(4095)

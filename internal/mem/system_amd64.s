@@ -12,3 +12,17 @@ TEXT ·rawSyscall(SB), NOSPLIT, $0-64
 	SYSCALL
 	MOVQ AX, ret+56(FP)
 	RET
+
+// func Call(function, a0, a1, a2 Address) Address
+// The C function preserves BX, which keeps the stack pointer from before it was aligned.
+TEXT ·Call(SB), NOSPLIT|NOFRAME, $0-40
+	MOVQ function+0(FP), AX
+	MOVQ a0+8(FP), DI
+	MOVQ a1+16(FP), SI
+	MOVQ a2+24(FP), DX
+	MOVQ SP, BX
+	ANDQ $~15, SP
+	CALL AX
+	MOVQ BX, SP
+	MOVQ AX, ret+32(FP)
+	RET

@@ -1,0 +1,103 @@
+package oop
+
+import "github.com/heaptap/heaptap/internal/mem"
+
+// Klass is the address of HotSpot's description of a class; 0 is none.
+type Klass uintptr
+
+// Shape is HotSpot's layout helper. For an instance it is the size in bytes. For an array it is
+// negative, and packs a kind, the header's size and log2 of the element's size.
+type Shape int32
+
+// irregular marks instances that may not have the size that their shape says.
+const irregular = 1
+
+// IsArray reports whether instances are arrays.
+//
+//go:nosplit
+func (s Shape) IsArray() bool { return s < 0 }
+
+// IsObjectArray reports whether instances are arrays of references.
+//
+//go:nosplit
+func (s Shape) IsObjectArray() bool { return uint32(s)>>30 == 0b10 }
+
+//go:nosplit
+func (s Shape) headerSize() Offset { return Offset(uint8(s >> 16)) }
+
+//go:nosplit
+func (k Klass) at(offset mem.Address) mem.Address { return mem.Address(k) + offset }
+
+// Shape returns the shape of the class's instances.
+//
+//go:nosplit
+func (k Klass) Shape() Shape { return Shape(k.at(layout.klass.helper).U32()) }
+
+// Name returns the name as the JVM spells it, in modified UTF-8: "java/lang/String", "[B".
+//
+//go:nosplit
+func (k Klass) Name() string { return symbolText(k.NameSymbol()) }
+
+// NameSymbol returns the address of the name, which stays the same while the class lives.
+//
+//go:nosplit
+func (k Klass) NameSymbol() mem.Address { return k.at(layout.klass.name).Word() }
+
+//go:nosplit
+func symbolText(symbol mem.Address) string {
+	return (symbol + layout.klass.symbolBody).Text(int((symbol + layout.klass.symbolLength).U16()))
+}
+
+// Super returns the superclass.
+//
+//go:nosplit
+func (k Klass) Super() Klass { return Klass(k.at(layout.klass.super).Word()) }
+
+// Loader returns the class of the defining loader, and a number that no other live loader has.
+// Both are 0 for the bootstrap loader. It follows a reference that a collection may be changing,
+// so call it only from a visitor's Finish.
+//
+//go:nosplit
+func (k Klass) Loader() (class Klass, id uint64) {
+	if k.Shape().IsObjectArray() {
+		k = Klass(k.at(layout.klass.bottom).Word())
+	}
+	if k.Shape().IsArray() {
+		return 0, 0
+	}
+	place := k.at(layout.klass.loaderData).Word() + layout.klass.loader
+	if layout.klass.loaderInHandle {
+		if place = place.Word(); place == 0 {
+			return 0, 0
+		}
+	}
+	loader := Root(place)
+	if loader == 0 {
+		return 0, 0
+	}
+	return loader.Klass(), uint64((mem.Address(loader) + layout.klass.dataOfLoader).Word())
+}
+
+// Spans is the runs of reference fields in a class's instances, inherited ones included.
+// HotSpot leaves out Reference.referent and Reference.discovered.
+type Spans struct {
+	start mem.Address
+	Count uint32
+}
+
+// Spans returns the reference fields of a class that is not an array.
+//
+//go:nosplit
+func (k Klass) Spans() Spans {
+	l := &layout.klass
+	tables := mem.Address(k.at(l.vtableLength).U32() + k.at(l.itableLength).U32())
+	return Spans{k.at(l.size + tables*mem.WordSize), k.at(l.mapCount).U32()}
+}
+
+// At returns run i.
+//
+//go:nosplit
+func (s Spans) At(i uint32) Span {
+	block := s.start + 8*mem.Address(i)
+	return Span{Offset(block.U32()), (block + 4).U32()}
+}

@@ -1,0 +1,155 @@
+package oop
+
+import (
+	"math/bits"
+
+	"github.com/heaptap/heaptap/internal/mem"
+)
+
+// Object is the address of a Java object; 0 is null.
+type Object uintptr
+
+// Offset is the distance of a field or an array element from the start of its object.
+type Offset = mem.Address
+
+// Span is a run of adjacent references in an object.
+type Span struct {
+	Start Offset
+	Count uint32
+}
+
+// At returns the offset of reference i of the span.
+//
+//go:nosplit
+func (s Span) At(i uint32) Offset { return s.Start + Offset(i)<<(layout.referenceShift&7) }
+
+// Key identifies the object's class, more cheaply than Klass does.
+//
+//go:nosplit
+func (o Object) Key() Key {
+	word := (mem.Address(o) + layout.KlassOffset).Word()
+	if layout.ForwardedHeaders && word&layout.LockMask == layout.MarkedValue {
+		word = (word &^ layout.LockMask).Word()
+	}
+	return Key(word & layout.KlassMask)
+}
+
+// Key is a class as object headers spell it. It is never 0.
+type Key uintptr
+
+// Klass returns the class.
+//
+//go:nosplit
+func (k Key) Klass() Klass {
+	return Klass(layout.klassBase + mem.Address(bits.RotateLeft64(uint64(k), layout.klassRotation)))
+}
+
+// Key is the inverse of Key.Klass.
+//
+//go:nosplit
+func (k Klass) Key() Key {
+	return Key(bits.RotateLeft64(uint64(mem.Address(k)-layout.klassBase), -layout.klassRotation))
+}
+
+// Klass returns the object's class.
+//
+//go:nosplit
+func (o Object) Klass() Klass { return o.Key().Klass() }
+
+// Length returns the length of an array.
+//
+//go:nosplit
+func (o Object) Length() uint32 { return (mem.Address(o) + layout.LengthOffset).U32() }
+
+// Int loads an int field.
+//
+//go:nosplit
+func (o Object) Int(offset Offset) int32 { return int32((mem.Address(o) + offset).U32()) }
+
+// Size returns the object's shallow size in bytes.
+//
+//go:nosplit
+func (o Object) Size() uint64 { return o.SizeAs(o.Klass().Shape()) }
+
+// SizeAs is Size for a caller that knows the shape of the object's class.
+//
+//go:nosplit
+func (o Object) SizeAs(s Shape) uint64 {
+	if s.IsArray() {
+		return aligned(uint64(s.headerSize()) + uint64(o.Length())<<(s&7))
+	}
+	size := uint64(s &^ 7)
+	if s&irregular == 0 {
+		return size
+	}
+	switch name := o.Klass().Name(); {
+	case mem.Equal(name, "java/lang/Class"):
+		return mem.WordSize * uint64(o.Int(layout.mirror.words))
+	case layout.chunkWords != 0 && mem.Equal(name, "jdk/internal/vm/StackChunk"):
+		// The frames follow the fields, and then a bit for each place that can hold a reference.
+		stack := mem.WordSize * uint64(o.Int(layout.chunkWords))
+		return aligned(size + stack + (stack>>(layout.referenceShift&7)+63)/64*mem.WordSize)
+	}
+	return size
+}
+
+//go:nosplit
+func aligned(size uint64) uint64 {
+	return (size + uint64(layout.Alignment) - 1) &^ (uint64(layout.Alignment) - 1)
+}
+
+// Elements returns the references of an object array of shape s.
+//
+//go:nosplit
+func (o Object) Elements(s Shape) Span { return Span{s.headerSize(), o.Length()} }
+
+// Within returns the indices of the span's references that lie in [start, end) of the object.
+//
+//go:nosplit
+func (s Span) Within(start, end Offset) (from, to uint32) {
+	return uint32(min((max(start, s.Start)-s.Start)>>(layout.referenceShift&7), Offset(s.Count))),
+		uint32(min((max(end, s.Start)-s.Start)>>(layout.referenceShift&7), Offset(s.Count)))
+}
+
+// Statics returns the class that a java.lang.Class object stands for, which is 0 for a primitive
+// type, and where in the object that class's static references are.
+//
+//go:nosplit
+func (o Object) Statics() (Klass, Span) {
+	return Klass((mem.Address(o) + layout.mirror.klass).Word()), Span{layout.mirror.statics, uint32(o.Int(layout.mirror.staticCount))}
+}
+
+// Reference loads the reference at an offset.
+//
+//go:nosplit
+func (o Object) Reference(offset Offset) Object {
+	if !layout.narrow {
+		return Root(mem.Address(o) + offset)
+	}
+	value := mem.Address((mem.Address(o) + offset).U32())
+	if value == 0 {
+		return 0
+	}
+	return Object(layout.narrowBase + value<<(layout.narrowShift&7))
+}
+
+// Root loads a reference of full width, as handles have.
+//
+//go:nosplit
+func Root(place mem.Address) Object {
+	const colorBits = 16
+	value, colors := place.Word(), &layout.Colors
+	switch {
+	case value>>colorBits == 0:
+		return 0
+	case colors.GoodMask != 0:
+		return Object(value&colors.OffsetMask | colors.GoodMask.Word())
+	case colors.BadMask == 0:
+		return Object(value)
+	case value&colors.BadMask.Word() == 0:
+		return Object(value >> (colors.Shift.Word() & 63))
+	case colors.Barrier == 0:
+		return 0
+	}
+	return Object(mem.Call(colors.Barrier, value, 0, 0))
+}
