@@ -48,6 +48,11 @@ func handle(l *loan) {
 		}
 		return
 	}
+	if l.event == eventLoad {
+		routeFaults()
+	} else if l.event == eventAttach {
+		routeFaultsLate()
+	}
 	t, err := l.thread()
 	if err == nil {
 		err = dispatch(l, t)
@@ -63,6 +68,7 @@ func dispatch(l *loan, t *jvmti.Thread) error {
 	case eventLoad:
 		return load(t, l.text)
 	case eventInit:
+		defer endSignalCheckEarly()
 		return initialize(t)
 	case eventAttach:
 		if path, ok := strings.CutPrefix(l.text, control.Prefix); ok {
@@ -98,11 +104,11 @@ func open(text string) (*session, error) {
 func load(t *jvmti.Thread, text string) error {
 	life.Lock()
 	defer life.Unlock()
-	s, err := open(text)
-	if s == nil {
+	if err := t.Listen(jvmti.VMInit, onVMInit); err != nil {
 		return err
 	}
-	if err := t.Listen(jvmti.VMInit, onVMInit); err != nil {
+	s, err := open(text)
+	if s == nil {
 		return err
 	}
 	s.load(t)

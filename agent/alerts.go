@@ -1,7 +1,128 @@
 package agent
 
-import "github.com/heaptap/heaptap/snapshot"
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
-type alerts struct{}
+	"github.com/dustin/go-humanize"
+	"github.com/heaptap/heaptap/internal/options"
+	"github.com/heaptap/heaptap/snapshot"
+)
 
-func (*alerts) check(*session, *snapshot.Snapshot) {}
+// alert is a limit that was passed, or an OutOfMemoryError.
+type alert struct {
+	subject
+	bytes, limit uint64
+	archive      string
+	message      string
+}
+
+// subject is what an alert is about.
+type subject struct {
+	kind  string // "class", "heap", "metaspace" or "oom"
+	class string
+}
+
+// alerts compares each snapshot with the limits.
+type alerts struct {
+	raised map[subject]uint64 // with the limit that it passed
+	sizes  map[string]uint64  // of the last snapshot's classes, while the top line is on
+}
+
+// check returns the alerts that a snapshot raises. One that was raised before comes again only
+// after its subject has fallen below half its limit, or that limit has changed.
+func (a *alerts) check(s *snapshot.Snapshot, settings options.Options, maxHeap uint64) (raised []alert) {
+	before := a.raised
+	a.raised = map[subject]uint64{}
+	passes := func(about subject, bytes, limit uint64) bool {
+		known := before[about] == limit
+		if limit == 0 || bytes < limit/2 || (bytes < limit && !known) {
+			return false
+		}
+		a.raised[about] = limit
+		return !known
+	}
+	share := func(bytes uint64) string {
+		return fmt.Sprintf("%s, %d%% of the maximum heap", humanize.IBytes(bytes), bytes*100/maxHeap)
+	}
+
+	var live uint64
+	limit := maxHeap * uint64(settings.AlertClass) / 100
+	for _, row := range s.Classes {
+		live += row.Bytes
+		if row.Bytes < limit/2 || limit == 0 {
+			continue
+		}
+		if about := (subject{"class", snapshot.StableName(row.Class.Name)}); passes(about, row.Bytes, limit) {
+			raised = append(raised, alert{subject: about, bytes: row.Bytes, limit: limit, message: about.class + " takes " + share(row.Bytes)})
+		}
+	}
+	limit = maxHeap * uint64(settings.AlertHeap) / 100
+	if about := (subject{kind: "heap"}); passes(about, live, limit) {
+		raised = append(raised, alert{subject: about, bytes: live, limit: limit, message: "live objects take " + share(live)})
+	}
+	used, limit := s.Process.Metaspace, settings.AlertMetaspace
+	if about := (subject{kind: "metaspace"}); passes(about, used, limit) {
+		message := fmt.Sprintf("metaspace takes %s, past the limit of %s", humanize.IBytes(used), humanize.IBytes(limit))
+		raised = append(raised, alert{subject: about, bytes: used, limit: limit, message: message})
+	}
+	return raised
+}
+
+// topLine lists the largest or the fastest growing classes, or is empty if that is off.
+func (a *alerts) topLine(s *snapshot.Snapshot, settings options.Options) string {
+	before := a.sizes
+	if a.sizes = nil; settings.Top == 0 {
+		return ""
+	}
+	sizes := make(map[string]uint64, len(s.Classes))
+	for _, row := range s.Classes {
+		sizes[snapshot.StableName(row.Class.Name)] += row.Bytes
+	}
+	a.sizes = sizes
+
+	growth := func(name string) int64 { return int64(sizes[name] - before[name]) }
+	rank := growth
+	if settings.TopBy == options.BySize {
+		rank = func(name string) int64 { return int64(sizes[name]) }
+	}
+	names := slices.SortedFunc(maps.Keys(sizes), func(a, b string) int {
+		return cmp.Or(cmp.Compare(rank(b), rank(a)), strings.Compare(a, b))
+	})
+	names = names[:min(len(names), settings.Top)]
+	for i, name := range names {
+		names[i] = name + " " + humanize.IBytes(sizes[name])
+		if change := growth(name); before != nil && change >= 0 {
+			names[i] += " (+" + humanize.IBytes(uint64(change)) + ")"
+		} else if before != nil {
+			names[i] += " (-" + humanize.IBytes(uint64(-change)) + ")"
+		}
+	}
+	return fmt.Sprintf("top by %s: %s", settings.TopBy, strings.Join(names, ", "))
+}
+
+// raise logs an alert and runs the user's command.
+func (s *session) raise(a alert) {
+	logf("alert: %s", a.message)
+	command := s.options().AlertCommand
+	if command == "" {
+		return
+	}
+	// The details go in the environment, where a class's name cannot become shell syntax.
+	err := startCommand(command, []string{
+		"HEAPTAP_ALERT=" + a.kind,
+		"HEAPTAP_MESSAGE=" + printable(a.message),
+		"HEAPTAP_CLASS=" + printable(a.class),
+		fmt.Sprint("HEAPTAP_BYTES=", a.bytes),
+		fmt.Sprint("HEAPTAP_LIMIT=", a.limit),
+		fmt.Sprint("HEAPTAP_PID=", s.header.PID),
+		"HEAPTAP_FILE=" + s.sink.file(),
+		"HEAPTAP_ARCHIVE=" + a.archive,
+	})
+	if err != nil {
+		logf("cannot run alert_command: %v", err)
+	}
+}

@@ -19,6 +19,7 @@ enum { SPIN_NS = 20 * 1000 };
 #define NEVER INT64_MAX
 
 void *heaptap_vm;
+void (*heaptap_route_faults)(void);
 static int go_is_ready;
 static pthread_mutex_t queue_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t queue_filled = PTHREAD_COND_INITIALIZER;

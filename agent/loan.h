@@ -35,7 +35,9 @@ typedef struct {
 	bool made; // false if the thread has left
 } heaptap_result;
 
+// The start-up code sets these two before the first event.
 extern void *heaptap_vm;
+extern void (*heaptap_route_faults)(void);
 
 // On a JVM thread: lends it. Returns the status it was released with, or -1 after the timeout.
 int heaptap_lend(enum heaptap_event event, void *jni, const char *text, int flags, int timeout_ms);

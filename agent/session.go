@@ -28,10 +28,11 @@ type session struct {
 	engine     engine
 	engineName options.Engine
 
-	started  chan struct{} // closed once start has ended, well or not
-	changed  chan struct{} // tells the timer of new options
-	halted   chan struct{}
-	haltOnce sync.Once
+	started    chan struct{} // closed once start has ended, well or not
+	changed    chan struct{} // tells the timer of new options
+	halted     chan struct{}
+	haltOnce   sync.Once
+	exhaustion sync.Once // the actions at OutOfMemoryError
 
 	collectFailing atomic.Bool // so that a run of failures is told once
 }
@@ -158,6 +159,8 @@ func (s *session) stop(t *jvmti.Thread) {
 	defer s.sink.close()
 	defer s.stopFeatures(t)
 	defer s.halt()
+	// One thread's OutOfMemoryError may end the JVM while another's archive is being written.
+	s.exhaustion.Do(func() {})
 	s.engine.flush()
 	s.sink.flush()
 }

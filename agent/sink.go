@@ -3,6 +3,7 @@ package agent
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -100,8 +101,15 @@ func (k *sink) snapshot(s *snapshot.Snapshot) {
 	}
 	defer close(before.superseded)
 	k.latest.Store(after)
-	if !k.closed {
-		k.alerts.check(k.session, s)
+	if k.closed {
+		return
+	}
+	settings := k.session.options()
+	if line := k.alerts.topLine(s, settings); line != "" {
+		logf("%s", line)
+	}
+	for _, a := range k.alerts.check(s, settings, k.session.header.MaxHeap) {
+		k.session.raise(a)
 	}
 }
 
@@ -133,6 +141,16 @@ func (k *sink) flush() {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.writeBatch()
+}
+
+// copyRecent copies the newest records, as one file.
+func (k *sink) copyRecent(to io.Writer) error {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.writeBatch(); k.writer == nil {
+		return nil
+	}
+	return k.writer.CopyRecent(to)
 }
 
 func (k *sink) close() {

@@ -56,6 +56,9 @@ const (
 	ByGrowth Order = "growth"
 )
 
+// BesideFile is the Archive that is named after the snapshot file.
+const BesideFile = "auto"
+
 // maxText bounds an options string and a conf file.
 const maxText = 1 << 20
 

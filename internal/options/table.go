@@ -100,8 +100,8 @@ var table = []Option{
 		set:  field(parseText, func(o *Options) *string { return &o.AlertCommand }),
 	},
 	{
-		Name: "archive", Default: "heaptap-%p-oom.zip",
-		Help: "The archive to write at the first OutOfMemoryError, or `off`. The default lies beside `file`.",
+		Name: "archive", Default: BesideFile,
+		Help: "The archive to write at the first OutOfMemoryError, or `off`. `auto` is the snapshot file's name with `-oom.zip` for its extension.",
 		set:  field(orOff(parsePath), func(o *Options) *string { return &o.Archive }),
 	},
 	{

@@ -36,18 +36,23 @@ static void route_fault(int number, siginfo_t *info, void *context) {
 	}
 }
 
+// Only notes the handlers that Go asks for.
 int __wrap_sigaction(int number, const struct sigaction *wanted, struct sigaction *previous) {
 	// Go resets a handler only to die of that signal after a fatal error.
 	if (wanted == NULL || wanted->sa_handler == SIG_DFL) return __sigaction(number, wanted, previous);
 	if (__sigaction(number, NULL, previous) != 0) return -1;
-	if (!is_shared(number) || go_actions[number].sa_handler != NULL) return 0;
+	if (is_shared(number)) go_actions[number] = *wanted;
+	return 0;
+}
 
-	__sigaction(number, NULL, &jvm_actions[number]);
-	go_actions[number] = *wanted;
-	struct sigaction router = jvm_actions[number];
-	router.sa_sigaction = route_fault;
-	router.sa_flags |= SA_SIGINFO | SA_ONSTACK;
-	return __sigaction(number, &router, NULL);
+static void route_faults(void) {
+	for (int number = 1; number <= SIGSEGV; number++) {
+		if (!is_shared(number) || __sigaction(number, NULL, &jvm_actions[number]) != 0) continue;
+		struct sigaction router = jvm_actions[number];
+		router.sa_sigaction = route_fault;
+		router.sa_flags |= SA_SIGINFO | SA_ONSTACK;
+		__sigaction(number, &router, NULL);
+	}
 }
 
 void block_async_signals(sigset_t *saved) {
@@ -63,6 +68,7 @@ const char *prepare_signals(void) {
 	    !(go_signals[SIGSEGV].flags & GO_ALWAYS_UNBLOCKS))
 		return "it was built with a Go release whose signal table is unknown; build it with the one in go.mod";
 	if (pthread_key_create(&go_thread_key, NULL) != 0) return "the process has no thread-specific key left";
+	heaptap_route_faults = route_faults;
 
 	// Go would unblock SIGPROF, SIGCHLD and others on its threads. glibc's own two stay open.
 	enum { SIGCANCEL = 32, SIGSETXID = 33 };
