@@ -32,6 +32,7 @@ Exit status: 0 success, 1 failure, 2 wrong usage.`,
 		newListCommand(),
 		newHistoCommand(),
 		newDiffCommand(),
+		newMatrixCommand(),
 		newVersionCommand(),
 	)
 	return root

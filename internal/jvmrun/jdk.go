@@ -14,6 +14,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/heaptap/heaptap/jvmversion"
 )
 
 // probeTimeout bounds a `java -version`, which is slow only under emulation or on a swamped machine.
@@ -28,7 +30,7 @@ type JDK struct {
 	starts sync.Map // Collector -> func() bool
 }
 
-var versionLine = regexp.MustCompile(`version "((?:1\.)?(\d+)[^"]*)"`)
+var versionLine = regexp.MustCompile(`version "([^"]+)"`)
 
 // Open asks the Java installation in home for its version.
 func Open(home string) (*JDK, error) {
@@ -48,8 +50,8 @@ func Open(home string) (*JDK, error) {
 	if match == nil {
 		return nil, fmt.Errorf("%s -version names no version: %q", jdk.Tool("java"), out)
 	}
-	jdk.Version = match[1]
-	jdk.Major, err = strconv.Atoi(match[2])
+	version, err := jvmversion.Parse(match[1])
+	jdk.Version, jdk.Major = match[1], version.Feature
 	return jdk, err
 }
 

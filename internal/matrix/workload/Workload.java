@@ -74,6 +74,10 @@ public class Workload {
 
     static class OnStack {}
 
+    static class Capturing {
+        static IntSupplier of(int captured) { return () -> captured; }
+    }
+
     /** Defined anew by every Loader. */
     public static class Guest {
         static Object statics = new Object();
@@ -109,8 +113,7 @@ public class Workload {
             addReferences();
             addLoaders();
             for (int i = 0; i < 300; i++) {
-                int captured = i;
-                hold((IntSupplier) () -> captured);
+                hold(Capturing.of(i));
             }
         }
 
