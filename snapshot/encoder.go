@@ -105,13 +105,7 @@ func (e *Encoder) write(typ recordType, fill func()) error {
 }
 
 func (e *Encoder) addDefinitions() {
-	define(&e.record, classDefinitions, &e.classes, func(o *output, c *Class) {
-		o.string(c.Name)
-		o.string(c.Loader)
-		o.string(c.Module)
-		o.uint(c.LoaderID)
-		o.bool(c.JDK)
-	})
+	define(&e.record, classDefinitions, &e.classes, (*output).class)
 	define(&e.record, fieldDefinitions, &e.fields, func(o *output, f *Field) {
 		o.string(f.Owner)
 		o.string(f.Name)
@@ -126,6 +120,14 @@ func (e *Encoder) addDefinitions() {
 		o.uints(uint64(l.to), uint64(l.container))
 		previous = l
 	})
+}
+
+func (o *output) class(c *Class) {
+	o.string(c.Name)
+	o.string(c.Loader)
+	o.string(c.Module)
+	o.uint(c.LoaderID)
+	o.bool(c.JDK)
 }
 
 func define[K comparable](b *recordBuilder, typ sectionType, d *dictionary[K], write func(*output, K)) {

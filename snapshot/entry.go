@@ -32,7 +32,7 @@ type Entry struct {
 }
 
 // Load decodes the given parts of the snapshot. Rows that two snapshots of a file have in common
-// come in the same order. The error, if any, is a [Damage].
+// come in the same order. An error matches [ErrDamaged].
 func (e *Entry) Load(parts Parts) (*Snapshot, error) {
 	s := new(Snapshot)
 	if err := e.LoadInto(s, parts); err != nil {
@@ -46,6 +46,9 @@ func (e *Entry) LoadInto(s *Snapshot, parts Parts) error {
 	*s = Snapshot{
 		Collection: e.Collection, Refs: e.Refs, Process: e.Process, Agent: e.Agent,
 		Classes: s.Classes[:0], References: s.References[:0], Holdings: s.Holdings[:0],
+	}
+	if h := e.run.segment.history; h.source != nil {
+		return h.source.Load(e.Index-1, s, parts, h.intern)
 	}
 	return e.run.load(s, e.sections, parts)
 }

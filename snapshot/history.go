@@ -14,8 +14,9 @@ import (
 // History is the records of a file, a rotated set or an archive, in the order of writing.
 // It holds an index and the names; rows are decoded on request. It is safe for concurrent use.
 type History struct {
-	name  string
-	texts []Text
+	name   string
+	texts  []Text
+	source Source // nil unless it was imported
 
 	mu       sync.Mutex
 	onDisk   bool // and so it can grow
@@ -207,6 +208,9 @@ func (h *History) Close() error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	var err error
+	if h.source != nil {
+		err = h.source.Close()
+	}
 	for _, g := range h.segments {
 		if g.file != nil {
 			err = errors.Join(err, g.file.Close())

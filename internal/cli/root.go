@@ -33,6 +33,7 @@ Exit status: 0 success, 1 failure, 2 wrong usage.`,
 		newHistoCommand(),
 		newDiffCommand(),
 		newMatrixCommand(),
+		newExportCommand(),
 		newVersionCommand(),
 	)
 	return root

@@ -14,22 +14,30 @@ import (
 )
 
 // Pprof writes a snapshot as a gzipped pprof heap profile. Each class is a leaf, under the path
-// of the fields that hold most of it.
+// of the fields that hold most of it. If the snapshot has allocation sites, the profile also has
+// alloc_objects and alloc_space, by stack.
 func Pprof(w io.Writer, e *snapshot.Entry) error {
-	s, err := e.Load(snapshot.Classes | snapshot.References | snapshot.Holdings)
+	s, err := e.Load(snapshot.Classes | snapshot.References | snapshot.Holdings | snapshot.Sites)
 	if err != nil {
 		return err
 	}
-	b := newProfile(e, "inuse_objects", "inuse_space")
+	sampleTypes := []string{"inuse_objects", "inuse_space"}
+	if len(s.Sites) > 0 {
+		sampleTypes = append(sampleTypes, "alloc_objects", "alloc_space")
+	}
+	b := newProfile(e, sampleTypes...)
 	graph := leaks.NewGraph(s)
 	samples := map[string]*profile.Sample{}
 	for _, row := range s.Classes {
 		class := row.Class.Stable
 		if samples[class] == nil {
-			samples[class] = b.add(class, holders(graph.HolderPath(class), class), 0, 0)
+			samples[class] = b.add(class, holders(graph.HolderPath(class), class), make([]int64, len(sampleTypes))...)
 		}
 		samples[class].Value[0] += int64(row.Objects)
 		samples[class].Value[1] += int64(row.Bytes)
+	}
+	for _, site := range s.Sites {
+		b.addSite(site, 0, 0, int64(site.Objects), int64(site.Bytes))
 	}
 	return b.Write(w)
 }
@@ -43,14 +51,7 @@ func PprofSites(w io.Writer, e *snapshot.Entry) error {
 	}
 	b := newProfile(e, "alloc_objects", "alloc_space", "inuse_objects", "inuse_space")
 	for _, site := range s.Sites {
-		class := snapshot.StableName(site.Class)
-		if site.Kind == snapshot.OffHeapSite {
-			class = "off-heap"
-		}
-		sample := b.add(class, site.Stack, int64(site.Objects), int64(site.Bytes), int64(site.LiveObjects), int64(site.LiveBytes))
-		if site.Thread != "" {
-			sample.Label = map[string][]string{"thread": {table.Printable(site.Thread)}}
-		}
+		b.addSite(site, int64(site.Objects), int64(site.Bytes), int64(site.LiveObjects), int64(site.LiveBytes))
 	}
 	return b.Write(w)
 }
@@ -98,6 +99,17 @@ func (b *profileBuilder) add(leaf string, callers []string, values ...int64) *pr
 	}
 	b.Sample = append(b.Sample, sample)
 	return sample
+}
+
+func (b *profileBuilder) addSite(site snapshot.Site, values ...int64) {
+	class := snapshot.StableName(site.Class)
+	if site.Kind == snapshot.OffHeapSite {
+		class = "off-heap"
+	}
+	sample := b.add(class, site.Stack, values...)
+	if site.Thread != "" {
+		sample.Label = map[string][]string{"thread": {table.Printable(site.Thread)}}
+	}
 }
 
 func (b *profileBuilder) location(frame string) *profile.Location {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/heaptap/heaptap/internal/heapstats"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
@@ -18,6 +19,9 @@ func Open(path string) (*snapshot.History, error) {
 		return nil, folderError(path)
 	}
 	h, err := snapshot.Open(path)
+	if errors.Is(err, snapshot.ErrForeign) && heapstats.Recognize(path) {
+		h, err = heapstats.Open(path)
+	}
 	switch {
 	case errors.Is(err, snapshot.ErrForeign):
 		return nil, fmt.Errorf("%w; name the agent's .htap file, its OutOfMemoryError archive or a HeapStats snapshot file", err)

@@ -79,8 +79,13 @@ type Style struct{ colour bool }
 
 // StyleFor colours only where w is a terminal, and NO_COLOR is not set.
 func StyleFor(w io.Writer) Style {
+	return Style{IsTerminal(w) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+}
+
+// IsTerminal reports whether w is a terminal.
+func IsTerminal(w io.Writer) bool {
 	file, ok := w.(*os.File)
-	return Style{ok && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+	return ok && term.IsTerminal(int(file.Fd()))
 }
 
 // Bold is for headings and names.
