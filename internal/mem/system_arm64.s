@@ -12,3 +12,16 @@ TEXT ·rawSyscall(SB), NOSPLIT, $0-64
 	SVC
 	MOVD R0, ret+56(FP)
 	RET
+
+// func Call(function, a0, a1, a2 Address) Address
+// Go keeps a frame pointer in the word below the stack pointer, where C would overwrite it.
+TEXT ·Call(SB), NOSPLIT, $0-40
+	MOVD function+0(FP), R16
+	MOVD a0+8(FP), R0
+	MOVD a1+16(FP), R1
+	MOVD a2+24(FP), R2
+	SUB  $16, RSP
+	CALL (R16)
+	ADD  $16, RSP
+	MOVD R0, ret+32(FP)
+	RET
