@@ -19,6 +19,7 @@ type Result struct {
 	Snapshots int       // how many the process has written
 	From, To  time.Time // of its first and its newest snapshot
 	TooFew    bool      // there is no verdict, which is not the same as no leak
+	Exhausted bool      // the history ends in collections that free nothing
 	Suspects  []Suspect // likeliest first
 }
 
@@ -93,13 +94,20 @@ func (p Path) Hops() []string {
 			hops = append(hops, step.Name())
 		}
 		if step.Container != "" {
-			hops = append(hops, fmt.Sprintf("%s (%s entries)", step.Container, humanize.Comma(int64(step.Entries))))
+			hops = append(hops, fmt.Sprintf("%s (%s)", simpleName(step.Container), entries(step.Entries)))
 		}
 	}
 	if len(p) > 0 {
-		hops = append(hops, p[len(p)-1].Target)
+		hops = append(hops, simpleName(p[len(p)-1].Target))
 	}
 	return hops
 }
 
 func (p Path) String() string { return strings.Join(p.Hops(), " -> ") }
+
+func entries(n uint64) string {
+	if n == 1 {
+		return "1 entry"
+	}
+	return humanize.Comma(int64(n)) + " entries"
+}

@@ -1,0 +1,131 @@
+package leaks
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/heaptap/heaptap/snapshot"
+)
+
+// The least growth that is reported. A healthy JVM gains some kilobytes as it warms up.
+const (
+	leastObjects      = 3 // for a class to pile up
+	leastEntries      = 100
+	leastHeldBytes    = 32 << 10  // behind a field of the application
+	leastLibraryBytes = 256 << 10 // anywhere else
+	leastHeapPerYear  = 0.01
+)
+
+// Analyze judges the newest process among entries, which are oldest first. It decodes a few dozen
+// of them and passes over damaged ones.
+func Analyze(entries []*snapshot.Entry) Result {
+	entries = newestProcess(entries)
+	for {
+		result, damaged := analyze(entries)
+		if damaged == nil {
+			return result
+		}
+		entries = slices.DeleteFunc(entries, func(e *snapshot.Entry) bool { return e == damaged })
+	}
+}
+
+func analyze(entries []*snapshot.Entry) (_ Result, damaged *snapshot.Entry) {
+	result := Result{Snapshots: len(entries), TooFew: len(entries) < MinSnapshots}
+	if len(entries) > 0 {
+		result.From, result.To = entries[0].Time, entries[len(entries)-1].Time
+	}
+	if result.TooFew {
+		return result, nil
+	}
+	entries, parts := alike(entries)
+	entries, result.Exhausted = beforeExhaustion(entries)
+	if len(entries) < minRises {
+		result.TooFew = true
+		return result, nil
+	}
+	h, damaged := load(choose(entries), parts)
+	if damaged != nil {
+		return result, damaged
+	}
+	h.exhausted = result.Exhausted
+
+	a := &analysis{history: h, piles: map[*class]pile{}, claimed: map[*class]amount{}}
+	for _, l := range a.findLeaks() {
+		result.Suspects = append(result.Suspects, a.describe(l))
+	}
+	result.TooFew = len(result.Suspects) == 0 && len(entries) < MinSnapshots
+	return result, nil
+}
+
+// analysis explains the growth of the classes, whose counts are exact, by the growth of fields.
+// Each growing field claims its share of the classes behind it; what is left has no known holder.
+type analysis struct {
+	*history
+	piles   map[*class]pile // the classes that grow
+	leaks   []*leak
+	claimed map[*class]amount // by all leaks together
+}
+
+type pile struct {
+	window
+	inNumber bool // and not only in bytes
+}
+
+func (a *analysis) findLeaks() []*leak {
+	for _, c := range a.classes {
+		if w, ok := a.growth(c.objects, leastObjects); ok {
+			a.piles[c] = pile{w, true}
+		} else if c.isArray() {
+			if w, ok := a.growthInBytes(c.bytes); ok {
+				a.piles[c] = pile{w, false}
+			}
+		}
+	}
+	ofApplication, ofLibraries := a.growingFields()
+	a.admitHolders(ofApplication)
+	a.admitSettled()
+	a.admitThreads()
+	a.admitLibraryHolders(ofLibraries)
+	a.admitUnheld()
+	a.markLoaders()
+	a.admitOffHeap()
+	a.balance()
+
+	leaks := slices.DeleteFunc(a.leaks, func(l *leak) bool { return !a.matters(l) })
+	slices.SortStableFunc(leaks, func(l, m *leak) int { return cmp.Compare(m.weight(), l.weight()) })
+	return leaks
+}
+
+func (a *analysis) growthInBytes(y series) (window, bool) {
+	if w, ok := a.growth(y, leastHeldBytes); ok {
+		return w, true
+	}
+	return a.whole(), a.doubles(y, leastHeldBytes)
+}
+
+func (a *analysis) matters(l *leak) bool {
+	if l.settled {
+		return false
+	}
+	if l.kind != Heap {
+		return true
+	}
+	const hoursPerYear = 365 * 24
+	if l.bytesPerHour()*hoursPerYear < leastHeapPerYear*float64(a.newest().Header.MaxHeap) {
+		return false
+	}
+	span, least, certain := a.span(l.window), float64(leastLibraryBytes), 0.0
+	if l.isApplications() {
+		least = leastHeldBytes
+	}
+	if l.isCounted && l.pace*span >= leastEntries*least/leastHeldBytes {
+		return true
+	}
+	for c, claim := range l.claims {
+		// An estimate counts only as far as the exact class counts bear it out.
+		if _, grows := a.piles[c]; grows || l.isCounted && !claim.estimated {
+			certain += claim.bytes
+		}
+	}
+	return certain*span >= least
+}

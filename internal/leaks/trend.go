@@ -1,0 +1,207 @@
+package leaks
+
+import (
+	"slices"
+	"sort"
+)
+
+// series is one measure at each of the snapshots under analysis.
+type series []float64
+
+func (y series) last() float64 { return y[len(y)-1] }
+
+// drawdown is the deepest fall from an earlier peak. It stands for the series' noise.
+func (y series) drawdown() float64 {
+	peak, deepest := y[0], 0.0
+	for _, v := range y {
+		peak = max(peak, v)
+		deepest = max(deepest, peak-v)
+	}
+	return deepest
+}
+
+// floor is the part of the series that is never given back.
+func (y series) floor() series {
+	floor := slices.Clone(y)
+	for i := len(floor) - 2; i >= 0; i-- {
+		floor[i] = min(floor[i], floor[i+1])
+	}
+	return floor
+}
+
+// interpolate reads y at a place on the ascending axis x.
+func (y series) interpolate(x series, at float64) float64 {
+	i := min(max(sort.SearchFloat64s(x, at), 1), len(x)-1)
+	return y[i-1] + (y[i]-y[i-1])*(at-x[i-1])/(x[i]-x[i-1])
+}
+
+// thirds is the rise of y in each third of the axis x.
+func (y series) thirds(x series) (early, middle, late float64) {
+	third := (x.last() - x[0]) / 3
+	a, b := y.interpolate(x, x[0]+third), y.interpolate(x, x[0]+2*third)
+	return a - y[0], b - a, y.last() - b
+}
+
+// clock places the snapshots on two axes, because a leak may keep pace with the time or with the
+// work done, for which the number of collections stands. Both axes ascend strictly.
+type clock struct {
+	hours, ordinal series
+	exhausted      bool // the history ends with a full heap, which is why growth has slowed
+}
+
+// window is the snapshots from start up to, but without, end.
+type window struct{ start, end int }
+
+func (c clock) whole() window { return window{0, len(c.hours)} }
+
+func (c clock) span(w window) float64 { return c.hours[w.end-1] - c.hours[w.start] }
+
+// rate is the growth per hour: the median slope between snapshots half a window apart. One odd
+// snapshot does not move it, and unlike neighbours' slopes it sees growth that comes in steps.
+func (c clock) rate(y series, w window) float64 {
+	var room [maxPoints]float64
+	slopes, lag := room[:0], (w.end-w.start)/2
+	for i := w.start; i+lag < w.end; i++ {
+		slopes = append(slopes, (y[i+lag]-y[i])/(c.hours[i+lag]-c.hours[i]))
+	}
+	slices.Sort(slopes)
+	return (slopes[len(slopes)/2] + slopes[(len(slopes)-1)/2]) / 2
+}
+
+func (c clock) gain(y series, w window) float64 { return c.rate(y, w) * c.span(w) }
+
+const (
+	minWindow   = MinSnapshots - 1 // the first snapshot may be warm-up
+	minRises    = 3
+	noiseMargin = 4    // how many times the deepest fall a leak must gain
+	stallShare  = 0.1  // a rise below this share of the usual one is a stall
+	slowing     = 0.4  // the last third of a history must rise by this share of the middle one
+	levelling   = 0.7  // thirds that each keep less than this share approach a limit
+	evenPace    = 0.8  // a part of a history must keep this share of its first third's pace
+	doubling    = 1.25 // the least factor by which a buffer is enlarged
+)
+
+// growth returns the window in which y has gained at least least and is still gaining.
+// Warm-up, a cache that has filled, a sawtooth and noise have none.
+func (c clock) growth(y series, least float64) (window, bool) {
+	if y.last()-slices.Min(y) < least {
+		return window{}, false
+	}
+	whole, even, grows := c.steady(y, c.whole(), least)
+	if grows && even {
+		return whole, true
+	}
+	// A leak may begin late, or show only once a larger warm-up is over.
+	shortest := minWindow + min(len(y)/12, 2)
+	for start := 1; start+shortest <= len(y); start++ {
+		if w, even, ok := c.steady(y, window{start, len(y)}, least); ok && even && c.isNewHigh(y, w) {
+			return w, true
+		}
+	}
+	if grows {
+		return whole, true
+	}
+	return c.whole(), c.troughsRise(y, least)
+}
+
+// steady tests one window, and returns it without a pause at its end. Growth is even if it has
+// not slowed down at all.
+func (c clock) steady(y series, w window, least float64) (rising window, even, ok bool) {
+	part := y[w.start:w.end]
+	noise := part.drawdown()
+	if part.last()-slices.Min(part) < max(least, noiseMargin*noise) {
+		return w, false, false
+	}
+	gain := c.gain(y, w)
+	if gain < max(least, noiseMargin*noise) {
+		return w, false, false
+	}
+	floor, hours := part.floor(), c.hours[w.start:w.end]
+	rises, lastRise, longestStall := 0, 0, 0.0
+	for i := 1; i < len(floor); i++ {
+		share := min((hours[i]-hours[i-1])/c.span(w), 1/float64(len(floor)-1))
+		if floor[i]-floor[i-1] > stallShare*gain*share {
+			if rises > 0 {
+				longestStall = max(longestStall, hours[i-1]-hours[lastRise])
+			}
+			rises, lastRise = rises+1, i
+		}
+	}
+	if c.exhausted && w.start == 0 && rises >= 2 && lastRise >= len(floor)-2 {
+		return w, false, true
+	}
+	if rises < minRises+min(len(floor)/12, 1) {
+		return w, false, false
+	}
+
+	stalled, stall := len(floor)-1-lastRise, hours.last()-hours[lastRise]
+	paused := stall <= 1.5*longestStall || // it comes in bursts
+		stall < (hours[lastRise]-hours[0])/float64(2*lastRise) || // collections in quick succession
+		stall < c.span(w)/3 && stalled == 1 ||
+		stall < c.span(w)/6 && noise > gain/float64(len(floor))
+	if !paused {
+		return w, false, false
+	}
+	w.end -= stalled
+	floor = floor[:lastRise+1]
+	keeps := slowing
+	if stalled > 0 && longestStall == 0 {
+		keeps = levelling // a first pause that follows a slowdown is the limit being reached
+	}
+	for _, axis := range []series{c.hours, c.ordinal} {
+		early, middle, late := floor.thirds(axis[w.start:w.end])
+		if middle > 0 && late >= keeps*middle && (middle >= levelling*early || late >= levelling*middle) {
+			ok = true
+			even = even || late >= evenPace*max(early, middle) && early >= slowing*late
+		}
+	}
+	return w, even, ok
+}
+
+// isNewHigh tells late growth from the newest tooth of a saw.
+func (c clock) isNewHigh(y series, w window) bool {
+	if w.end-w.start >= 2*MinSnapshots && c.span(w) >= 0.75*c.span(c.whole()) {
+		return true // whatever start-up held, it is long ago
+	}
+	before := y[:w.start+1]
+	return y.last()-slices.Max(before) >= max(c.gain(y, w)/2, before.drawdown())
+}
+
+// troughsRise finds a leak beneath a sawtooth or noise, in the lowest point of each stretch.
+func (c clock) troughsRise(y series, least float64) bool {
+	if len(y) < 2*MinSnapshots {
+		return false
+	}
+	var troughs series
+	var at clock
+	stretches := max(MinSnapshots, len(y)/4)
+	for i := range stretches {
+		from, to := i*len(y)/stretches, (i+1)*len(y)/stretches
+		lowest := from + slices.Index(y[from:to], slices.Min(y[from:to]))
+		troughs = append(troughs, y[lowest])
+		at.hours, at.ordinal = append(at.hours, c.hours[lowest]), append(at.ordinal, c.ordinal[lowest])
+	}
+	least = max(least, y.drawdown()*0.75)
+	_, _, grows := at.steady(troughs, at.whole(), least)
+	third := len(y) / 3
+	return grows && slices.Max(y[len(y)-third:])-slices.Max(y[:third]) >= least/2
+}
+
+// doubles recognises a buffer that is enlarged by a factor whenever it is full. If it fills at a
+// steady rate, its newest step lies in the later half of the history.
+func (c clock) doubles(y series, least float64) bool {
+	if y.drawdown() > 0 || y.last()-y[0] < least {
+		return false
+	}
+	steps, lastStep, height := 0, 0, 0.0
+	for i := 1; i < len(y); i++ {
+		if rise := y[i] - y[i-1]; rise > 0 {
+			if rise*doubling < height {
+				steps = 0
+			}
+			steps, lastStep, height = steps+1, i, rise
+		}
+	}
+	return steps >= 2 && height*(1+1/(doubling-1)) >= y.last()-y[0] &&
+		c.hours[lastStep]-c.hours[0] >= c.span(c.whole())/2
+}

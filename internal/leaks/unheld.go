@@ -1,0 +1,167 @@
+package leaks
+
+import (
+	"cmp"
+	"slices"
+)
+
+// admitUnheld makes leaks of the classes that grow although no field is seen to: they are held by a
+// local variable, by a structure that is no known container, or the file has no references.
+func (a *analysis) admitUnheld() {
+	var left []*class
+	for _, c := range a.classes {
+		if _, grows := a.piles[c]; grows {
+			left = append(left, c)
+		}
+	}
+	slices.SortStableFunc(left, func(c, d *class) int {
+		return cmp.Or(cmp.Compare(c.role, d.role), cmp.Compare(a.rate(d.bytes, a.piles[d].window), a.rate(c.bytes, a.piles[c].window)))
+	})
+	for _, c := range left {
+		p := a.piles[c]
+		if a.isExplained(c, p.window) || a.isAccountedFor(c) {
+			continue
+		}
+		if with := a.growsWith(c); with != nil {
+			a.take(with, c, claim{amount: a.unclaimed(c, with.window), depth: len(with.order)})
+			a.recount()
+			continue
+		}
+		group := a.pilesAbove(c)
+		top := group[len(group)-1]
+		l := a.newLeak(p.window, c.bytes, unitBytes)
+		if a.piles[top].inNumber {
+			l = a.newLeak(p.window, top.objects, unitObjects)
+		}
+		l.seed = top
+		for _, member := range slices.Backward(group) {
+			if l.claims[member] == nil || member == c && l.claims[c].bytes < a.unclaimed(c, p.window).bytes/2 {
+				a.claimClass(l, member)
+			}
+		}
+		a.findEntrance(l, group)
+		a.admit(l)
+	}
+}
+
+// isAccountedFor reports whether balance will give the class to a known leak.
+func (a *analysis) isAccountedFor(c *class) bool {
+	return slices.ContainsFunc(a.leaks, func(l *leak) bool {
+		held := l.claims[c]
+		return held != nil && held.estimated && c.role != application && !l.settled ||
+			c.role == plumbing && slices.Contains(a.partsOfContainers(l), c)
+	})
+}
+
+// growsWith finds, in a file without references, the leak whose curve a class follows.
+func (a *analysis) growsWith(c *class) *leak {
+	if len(a.slots) > 0 {
+		return nil
+	}
+	for _, l := range a.leaks {
+		if start := a.piles[c].start; l.kind == Heap && start-l.start < minRises && l.start-start < minRises {
+			return l
+		}
+	}
+	return nil
+}
+
+// pilesAbove returns c and the unexplained piles that hold it, the outermost last.
+func (a *analysis) pilesAbove(c *class) []*class {
+	group := []*class{c}
+	for i := 0; i < len(group); i++ {
+		below := group[i]
+		w := a.piles[below].window
+		for _, e := range below.incoming {
+			from := e.slot.from
+			p := a.piles[from]
+			if !p.inNumber || e.slot.isStatic() || !e.slot.keepsAlive() || a.isBypassed(e.slot) || slices.Contains(group, from) || a.isExplained(from, p.window) {
+				continue
+			}
+			perObject := e.bytes.last() / max(from.objects.last(), 1)
+			if max(perObject*a.rate(from.objects, w), a.rate(e.bytes, w)) >= a.rate(below.bytes, w)/4 {
+				group = append(group, from)
+			}
+		}
+	}
+	return group
+}
+
+// findEntrance looks for the field by which a group of piles hangs from something that does not
+// pile up. A chain's first link is a single reference however long the chain gets.
+func (a *analysis) findEntrance(l *leak, group []*class) {
+	var best []*edge
+	bestScore := 0
+	for _, c := range group {
+		for _, e := range c.incoming {
+			s := e.slot
+			if e.count.last() == 0 || e.kind == pinned || !s.keepsAlive() || a.isBypassed(s) || s.field == staticsOfLoader || slices.Contains(group, s.from) && !s.isStatic() || a.pilesUp(s) {
+				continue
+			}
+			score := a.entranceScore(e, group, l.window)
+			if score > 0 && s.isApplications() && !s.isSynthetic() {
+				score++
+			}
+			if score > bestScore {
+				best, bestScore = nil, score
+			}
+			if score == bestScore && score > 0 && !slices.ContainsFunc(best, func(b *edge) bool { return b.slot.name() == s.name() }) {
+				best = append(best, e)
+			}
+		}
+	}
+	if len(best) != 1 {
+		for _, e := range best {
+			l.candidates = append(l.candidates, e.slot)
+		}
+		return
+	}
+	l.root, l.holder = best[0].slot, best[0].slot
+	if held := l.claims[best[0].to]; held != nil {
+		held.via = best[0]
+	}
+	if !l.root.isApplications() {
+		a.climb(l)
+	}
+}
+
+func (a *analysis) entranceScore(e *edge, group []*class, w window) int {
+	s, class := e.slot, a.rate(e.to.bytes, w)
+	switch {
+	case e.kind == contained && e.bytes.last()-e.bytes[w.start] >= class*a.span(w)/4 && (s.truncated || a.rate(e.bytes, w) >= class/4):
+		return 8 // it grew, if not steadily
+	case e.kind == contained && s.truncated && !e.to.isPrimitiveArray() && e.to == group[len(group)-1]:
+		return 6 // it may have grown beyond what the search saw
+	case e.kind == contained && s.truncated && s.container == e.to:
+		return 6
+	case s.container == e.to || !a.isLinked(e.to, group):
+		return 0
+	case e.kind == direct:
+		return 4
+	}
+	return 2
+}
+
+// isLinked reports whether instances of a class lead to others of it by way of the group.
+func (a *analysis) isLinked(c *class, group []*class) bool {
+	if c.role == plumbing && a.hasHoldings || c.isLoader || c.isThread {
+		return false
+	}
+	reached := []*class{c}
+	for i := 0; i < len(reached); i++ {
+		for _, s := range reached[i].slots {
+			for _, e := range s.edges {
+				if s.isStatic() || e.kind == pinned || e.count.last() <= e.count[0] || !slices.Contains(group, e.to) {
+					continue
+				}
+				if e.to == c {
+					return true
+				}
+				if !slices.Contains(reached, e.to) {
+					reached = append(reached, e.to)
+				}
+			}
+		}
+	}
+	return false
+}
