@@ -50,14 +50,15 @@ func (a *alerts) check(s *snapshot.Snapshot, settings options.Options, maxHeap u
 	}
 
 	var live uint64
-	limit := maxHeap * uint64(settings.AlertClass) / 100
 	for _, row := range s.Classes {
 		live += row.Bytes
-		if row.Bytes < limit/2 || limit == 0 {
-			continue
-		}
-		if about := (subject{"class", snapshot.StableName(row.Class.Name)}); passes(about, row.Bytes, limit) {
-			raised = append(raised, alert{subject: about, bytes: row.Bytes, limit: limit, message: about.class + " takes " + share(row.Bytes)})
+	}
+	limit := maxHeap * uint64(settings.AlertClass) / 100
+	if limit > 0 && live >= limit/2 {
+		for name, bytes := range sizesByName(s) {
+			if about := (subject{"class", name}); passes(about, bytes, limit) {
+				raised = append(raised, alert{subject: about, bytes: bytes, limit: limit, message: name + " takes " + share(bytes)})
+			}
 		}
 	}
 	limit = maxHeap * uint64(settings.AlertHeap) / 100
@@ -72,16 +73,22 @@ func (a *alerts) check(s *snapshot.Snapshot, settings options.Options, maxHeap u
 	return raised
 }
 
+// sizesByName adds up the classes that several loaders define.
+func sizesByName(s *snapshot.Snapshot) map[string]uint64 {
+	sizes := make(map[string]uint64, len(s.Classes))
+	for _, row := range s.Classes {
+		sizes[snapshot.StableName(row.Class.Name)] += row.Bytes
+	}
+	return sizes
+}
+
 // topLine lists the largest or the fastest growing classes, or is empty if that is off.
 func (a *alerts) topLine(s *snapshot.Snapshot, settings options.Options) string {
 	before := a.sizes
 	if a.sizes = nil; settings.Top == 0 {
 		return ""
 	}
-	sizes := make(map[string]uint64, len(s.Classes))
-	for _, row := range s.Classes {
-		sizes[snapshot.StableName(row.Class.Name)] += row.Bytes
-	}
+	sizes := sizesByName(s)
 	a.sizes = sizes
 
 	growth := func(name string) int64 { return int64(sizes[name] - before[name]) }

@@ -35,6 +35,7 @@ Exit status: 0 success, 1 failure, 2 wrong usage.`,
 		newMatrixCommand(),
 		newExportCommand(),
 		newVersionCommand(),
+		newOptionsTopic(),
 	)
 	return root
 }

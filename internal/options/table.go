@@ -18,6 +18,8 @@ type Option struct {
 	set func(*Options, string) error
 }
 
+//go:generate go test -run TestManual -update
+
 // A new option is a row here and a field of Options; `go generate` then updates the manual.
 var table = []Option{
 	{

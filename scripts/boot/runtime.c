@@ -23,6 +23,7 @@ static void *run_go_thread(void *allocated) {
 	struct thread_start start = *(struct thread_start *)allocated;
 	free(allocated);
 	pthread_setspecific(go_thread_key, &go_thread_key);
+	pthread_setname_np(pthread_self(), "heaptap-go");
 	return start.function(start.argument);
 }
 
