@@ -34,6 +34,8 @@ Exit status: 0 success, 1 failure, 2 wrong usage.`,
 		newDiffCommand(),
 		newMatrixCommand(),
 		newExportCommand(),
+		newReportCommand(),
+		newServeCommand(),
 		newVersionCommand(),
 		newOptionsTopic(),
 	)

@@ -1,0 +1,142 @@
+const seriesColors = 8;
+
+/** @param {string} name */
+function themeColor(name) {
+  return getComputedStyle(document.documentElement).getPropertyValue(name).trim();
+}
+
+/**
+ * @param {SeriesData} series
+ * @param {number} index
+ */
+function colorName(series, index) {
+  return series.style === "limit" ? "--muted" : `--series-${(index % seriesColors) + 1}`;
+}
+
+/**
+ * @param {SeriesData} series
+ * @param {number} index
+ * @returns {uPlot.Series}
+ */
+function plotSeries(series, index) {
+  const stroke = () => themeColor(colorName(series, index));
+  const line = { stroke, width: 1.75, spanGaps: true, points: { show: series.values.length === 1, fill: stroke } };
+  switch (series.style) {
+    case "area": return { ...line, fill: () => `${stroke()}1f` };
+    case "dots": return { ...line, paths: () => null, points: { show: true, size: 4, width: 0, fill: stroke } };
+    case "limit": return { ...line, width: 1, dash: [5, 4] };
+    default: return line;
+  }
+}
+
+/**
+ * @param {Unit} unit
+ * @returns {uPlot.Axis[]}
+ */
+function plotAxes(unit) {
+  const common = { stroke: () => themeColor("--muted"), font: "11px system-ui, sans-serif", ticks: { show: false } };
+  return [
+    { ...common, grid: { show: false }, space: 80, size: 40 },
+    {
+      ...common,
+      size: 62,
+      grid: { stroke: () => themeColor("--line"), width: 1 },
+      filter: (_, ticks) => ticks.map((tick) => (unit === "seconds" || Number.isInteger(tick) ? tick : null)),
+      values: (_, ticks) => ticks.map((tick) => (tick === null ? "" : formatters[unit](tick))),
+    },
+  ];
+}
+
+/**
+ * Arrow keys move the cursor, plus and minus zoom around it, and Escape zooms out.
+ * @param {uPlot} plot
+ * @param {number[]} times
+ * @param {KeyboardEvent} event
+ */
+function steerChart(plot, times, event) {
+  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  const last = times.length - 1;
+  const step = event.shiftKey ? Math.ceil(times.length / 20) : 1;
+  const at = plot.cursor.idx ?? last;
+  /** @type {Record<string, number | undefined>} */
+  const moves = { ArrowLeft: at - step, ArrowRight: at + step, Home: 0, End: last };
+  /** @type {Record<string, number | undefined>} */
+  const zooms = { "+": 0.5, "=": 0.5, "-": 2, Escape: Infinity };
+  if (!(event.key in moves || event.key in zooms)) return;
+  event.preventDefault();
+
+  const time = times[Math.max(0, Math.min(last, moves[event.key] ?? at))];
+  const { min = 0, max = 0 } = plot.scales.x;
+  if (event.key in zooms || time < min || time > max) {
+    const half = ((max - min) * (zooms[event.key] ?? 1)) / 2;
+    plot.batch(() => plot.setScale("x", { min: Math.max(times[0], time - half), max: Math.min(times[last], time + half) }));
+  }
+  plot.setCursor({ left: plot.valToPos(time, "x"), top: 0 });
+}
+
+/**
+ * Appends a time chart whose legend reads out the point under the cursor, or else the newest.
+ * @param {HTMLElement} parent
+ * @param {number[]} clock the time of each value
+ * @param {ChartData} chart
+ * @param {(label: string) => Node} [labelOf]
+ * @returns {() => void} removes the chart
+ */
+function addChart(parent, clock, chart, labelOf = (label) => element("bdi", {}, label)) {
+  // uPlot needs rising times, and a clock can be set back.
+  let latest = -Infinity;
+  const times = clock.map((time) => (latest = Math.max(latest, time)));
+  const when = span("muted");
+  const readouts = chart.series.map(() => span("value"));
+  const legend = element("ul", { className: "legend" }, ...chart.series.map((series, i) => {
+    const toggle = element("input", { type: "checkbox", checked: true, ariaLabel: `Show ${series.label}` });
+    toggle.onchange = () => plot.setSeries(i + 1, { show: toggle.checked });
+    toggle.style.color = `var(${colorName(series, i)})`;
+    return element("li", {}, toggle, labelOf(series.label), readouts[i]);
+  }));
+  const area = element("div", {
+    className: "plot",
+    tabIndex: 0,
+    role: "application",
+    ariaLabel: `${chart.title}. Arrow keys read the values, plus and minus zoom.`,
+    onkeydown: (event) => steerChart(plot, times, event),
+    onfocus: () => (legend.ariaLive = "polite"),
+    onblur: () => (legend.ariaLive = "off"),
+  });
+  const figure = element("figure", { className: "card" }, element("figcaption", {}, element("h3", {}, chart.title), when), area, legend);
+  parent.append(figure);
+
+  /** @param {number | null | undefined} at */
+  const readOut = (at) => {
+    when.textContent = formatTime(times[at ?? times.length - 1]);
+    chart.series.forEach(({ values }, i) => {
+      const value = at == null ? values.findLast((known) => known !== null) : values[at];
+      readouts[i].textContent = value == null ? "–" : formatters[chart.unit](value);
+    });
+  };
+  const size = () => ({ width: area.clientWidth, height: area.clientHeight });
+  const plot = new uPlot({
+    ...size(),
+    legend: { show: false },
+    cursor: { y: false },
+    scales: {
+      x: { range: (_, min, max) => (times[0] === times.at(-1) ? [times[0] - 60, times[0] + 60] : [min, max]) },
+      y: { range: (_, _min, max) => [0, max * 1.08 || 1] },
+    },
+    axes: plotAxes(chart.unit),
+    series: [{}, ...chart.series.map(plotSeries)],
+    hooks: { setCursor: [({ cursor }) => readOut(cursor.idx)] },
+  }, [times, ...chart.series.map((series) => series.values)], area);
+  readOut(null);
+
+  const resizes = new ResizeObserver(() => area.clientWidth !== plot.width && plot.setSize(size()));
+  resizes.observe(area);
+  const themes = new MutationObserver(() => plot.redraw());
+  themes.observe(document.documentElement, { attributeFilter: ["data-theme"] });
+  return () => {
+    resizes.disconnect();
+    themes.disconnect();
+    plot.destroy();
+    figure.remove();
+  };
+}

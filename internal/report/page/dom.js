@@ -1,0 +1,69 @@
+// Text reaches the document only as text nodes and attribute values, so a class name is never markup.
+
+/**
+ * @template {keyof HTMLElementTagNameMap} K
+ * @param {K} tag
+ * @param {Partial<HTMLElementTagNameMap[K]>} [properties]
+ * @param {...(Node | string)} children
+ * @returns {HTMLElementTagNameMap[K]}
+ */
+function element(tag, properties = {}, ...children) {
+  const node = Object.assign(document.createElement(tag), properties);
+  node.append(...children);
+  return node;
+}
+
+/** @param {string} id */
+function byId(id) {
+  const node = document.getElementById(id);
+  if (!node) throw new Error(`the page has no #${id}`);
+  return node;
+}
+
+/**
+ * @param {string} className
+ * @param {...(Node | string)} children
+ */
+function span(className, ...children) {
+  return element("span", { className }, ...children);
+}
+
+/**
+ * @param {string} className
+ * @param {() => void} onclick
+ * @param {...(Node | string)} children
+ */
+function button(className, onclick, ...children) {
+  return element("button", { type: "button", className, onclick }, ...children);
+}
+
+/**
+ * A class name with its package toned down.
+ * @param {string} name
+ */
+function classLabel(name) {
+  const cut = name.lastIndexOf(".") + 1;
+  return element("bdi", { className: "name", title: name }, span("package", name.slice(0, cut)), span("simple", name.slice(cut)));
+}
+
+/**
+ * @param {string} label
+ * @param {(text: string) => void} onSearch receives the text in lower case
+ */
+function searchBox(label, onSearch) {
+  const input = element("input", { type: "search", placeholder: label, ariaLabel: label, spellcheck: false });
+  input.oninput = () => onSearch(input.value.trim().toLowerCase());
+  return input;
+}
+
+/**
+ * A row of radio buttons, with the first one chosen.
+ * @param {string} name
+ * @param {string[]} labels
+ * @param {(index: number) => void} onChoose
+ */
+function choices(name, labels, onChoose) {
+  const options = labels.map((label, i) =>
+    element("label", {}, element("input", { type: "radio", name, checked: i === 0, onchange: () => onChoose(i) }), label));
+  return element("div", { className: "choices", role: "radiogroup", ariaLabel: name }, ...options);
+}

@@ -1,0 +1,139 @@
+// Package report writes a history as one HTML page that needs no network.
+package report
+
+import (
+	"cmp"
+	"io"
+	"slices"
+
+	"github.com/heaptap/heaptap/internal/leaks"
+	"github.com/heaptap/heaptap/snapshot"
+)
+
+// page is what the template shows. The scripts draw the rest from Data and Columns.
+type page struct {
+	Name    string
+	Header  *snapshot.Header
+	Newest  *snapshot.Entry // nil without snapshots
+	Runs    int
+	Leaks   leaks.Result
+	Process snapshot.Process
+	Windows []snapshot.Window
+	Texts   []snapshot.Text
+	Damage  []snapshot.Damage
+
+	GraphAt, GraphSince *snapshot.Entry
+	OmittedEdges        int
+	MergedCollections   int // how many each point of the collection charts stands for
+
+	Data    pageData
+	Columns []byte
+}
+
+// Write writes the report on a history. The name, usually the file's, is shown on the page.
+func Write(w io.Writer, history *snapshot.History, name string) error {
+	return newPage(history, name, columnBudget).render(w)
+}
+
+func newPage(history *snapshot.History, name string, budget int) *page {
+	p := &page{Name: name, Header: &snapshot.Header{}, Texts: history.Texts()}
+	p.Data = pageData{Snapshots: []snapshotRow{}, Suspects: []string{}, Sites: []siteRow{}, Graph: graph{Edges: []edge{}}}
+
+	var classes classTable
+	entries := p.addSnapshots(history, &classes)
+	if len(entries) > 0 {
+		p.Newest = entries[len(entries)-1]
+		p.Header = p.Newest.Header
+		p.addNewest()
+		p.addGraph(entries, &classes)
+	}
+	p.addCollections(history, entries)
+	p.Data.MaxHeap = p.Header.MaxHeap
+	p.Data.Process = chartProcess(entries)
+
+	var complete []int
+	p.Data.Classes, p.Columns, complete = classes.pack(len(entries), budget, p.Data.Suspects)
+	for _, position := range complete {
+		p.Data.Snapshots[position].Complete = true
+	}
+	p.Windows, p.Damage = history.Windows(), history.Damage()
+	return p
+}
+
+// addCollections merges the snapshots' collections with the others, in the order of time.
+func (p *page) addCollections(history *snapshot.History, entries []*snapshot.Entry) {
+	log := collectionLog{buckets: []collectionBucket{}}
+	history.Collections(snapshot.Cursor{}, func(header *snapshot.Header, c snapshot.Collection) {
+		for ; len(entries) > 0 && entries[0].Time.Before(c.Time); entries = entries[1:] {
+			log.add(entries[0].Collection)
+		}
+		log.add(c)
+		if p.Newest == nil {
+			p.Header = header
+		}
+	})
+	for _, entry := range entries {
+		log.add(entry.Collection)
+	}
+	p.Data.Collections, p.MergedCollections = log.buckets, 1<<log.doublings
+}
+
+// addSnapshots returns the snapshots that could be read.
+func (p *page) addSnapshots(history *snapshot.History, classes *classTable) []*snapshot.Entry {
+	var entries []*snapshot.Entry
+	for entry, s := range history.Snapshots(snapshot.Classes) {
+		if len(entries) == 0 || entry.Header != entries[len(entries)-1].Header {
+			p.Runs++
+		}
+		classes.add(len(entries), s.Classes)
+		entries = append(entries, entry)
+		p.Data.Snapshots = append(p.Data.Snapshots, snapshotRow{
+			Number: entry.Index, Time: epochSeconds(entry.Time), Kind: entry.Kind.String(), Cause: entry.Cause,
+			Objects: entry.Objects, Bytes: entry.Bytes,
+		})
+	}
+	p.Leaks = leaks.Analyze(entries)
+	for _, suspect := range p.Leaks.Suspects {
+		p.Data.Suspects = append(p.Data.Suspects, suspect.Class)
+	}
+	return entries
+}
+
+func (p *page) addNewest() {
+	s, err := p.Newest.Load(snapshot.Sites | snapshot.Threads)
+	if err != nil {
+		return // the page lists the damage
+	}
+	p.Process = s.Process
+	slices.SortStableFunc(p.Process.Threads, func(a, b snapshot.ThreadCount) int { return cmp.Compare(b.Live, a.Live) })
+	slices.SortStableFunc(p.Process.Monitors, func(a, b snapshot.MonitorWait) int { return cmp.Compare(b.Wait, a.Wait) })
+	p.Data.Frames, p.Data.Sites = internSites(s.Sites)
+}
+
+// addGraph takes the newest references. Growth counts from the middle of that run, past its warm-up.
+func (p *page) addGraph(entries []*snapshot.Entry, classes *classTable) {
+	var run []*snapshot.Entry
+	for position, entry := range entries {
+		if entry.Refs == snapshot.RefsOff {
+			continue
+		}
+		if len(run) > 0 && entry.Header != run[0].Header {
+			run = nil
+		}
+		run, p.Data.Graph.Snapshot = append(run, entry), position
+	}
+	if len(run) == 0 {
+		return
+	}
+	p.GraphSince, p.GraphAt = run[(len(run)-1)/2], run[len(run)-1]
+	var ends [2]*snapshot.Snapshot
+	for i, entry := range []*snapshot.Entry{p.GraphSince, p.GraphAt} {
+		var err error
+		if ends[i], err = entry.Load(snapshot.References | snapshot.Holdings); err != nil {
+			return // the page lists the damage
+		}
+	}
+	edges := compareEdges(ends[0], ends[1], classes)
+	p.Data.Graph.Edges = edges[:min(len(edges), maxEdges)]
+	p.OmittedEdges = len(edges) - len(p.Data.Graph.Edges)
+}
