@@ -54,9 +54,9 @@ type progress struct {
 func newSink(s *session) (*sink, error) {
 	path := s.path(s.options().File)
 	// The file is made with its first record, which may be hours away: too late to learn of a typo.
-	err := unix.Access(path, unix.W_OK)
+	err := unix.Faccessat(unix.AT_FDCWD, path, unix.W_OK, unix.AT_EACCESS)
 	if errors.Is(err, os.ErrNotExist) {
-		err = unix.Access(filepath.Dir(path), unix.W_OK)
+		err = unix.Faccessat(unix.AT_FDCWD, filepath.Dir(path), unix.W_OK, unix.AT_EACCESS)
 	} else if info, _ := os.Stat(path); info != nil && !info.Mode().IsRegular() {
 		err = errors.New("it is not a regular file")
 	}

@@ -1,0 +1,91 @@
+package agent_test
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/heaptap/heaptap/internal/jvmrun"
+	"github.com/heaptap/heaptap/internal/jvmtest"
+)
+
+const noLimits = "alert_class=off,alert_heap=off"
+
+// requireLeakOnRecord requires a snapshot in which the leak fills most of the 32 MB heap.
+func requireLeakOnRecord(t *testing.T, file string) {
+	t.Helper()
+	var most uint64
+	for _, s := range jvmtest.Snapshots(t, file) {
+		for _, row := range s.Classes {
+			if row.Class.Name == "Subject$Link" {
+				most = max(most, row.Bytes)
+			}
+		}
+	}
+	if most < 20<<20 {
+		t.Errorf("%s shows only %d bytes of the leak", file, most)
+	}
+}
+
+func TestArchive(t *testing.T) {
+	collectors := []jvmrun.Collector{jvmrun.Serial, jvmrun.G1}
+	jvmtest.EachCollector(t, jdks, collectors, func(t *testing.T, jdk *jvmrun.JDK, collector jvmrun.Collector) {
+		const secret = "hunter2"
+		agent := agentWith(t, noLimits, `alert_command=echo "$HEAPTAP_ALERT $HEAPTAP_ARCHIVE" >>ran #`+secret)
+		cmd := java(t, jdk, append(jdk.Flags(collector), agent, "-Dpassword="+secret, "-XX:OnError=echo "+secret, "-Xcheck:jni")...)
+		cmd.Args, cmd.Env = append(cmd.Args, "--token="+secret), append(cmd.Env, "TOKEN="+secret)
+		jvm := start(t, cmd)
+		jvm.Ask("exhaust 8")
+		jvm.Ask("exhaust 1")
+		archive := jvm.path("app-oom.zip")
+		jvmtest.Eventually(t, "the command", func() bool {
+			ran, _ := os.ReadFile(jvm.path("ran"))
+			return string(ran) == "oom "+archive+"\n"
+		})
+		jvm.Finish()
+		jvm.requireQuiet()
+		requireMessages(t, jvm.Stderr(), "OutOfMemoryError: Java heap space; the evidence is in "+archive)
+		requirePrivate(t, archive)
+		requirePrivate(t, jvm.path(historyFile))
+		requireLeakOnRecord(t, archive)
+
+		history := jvmtest.History(t, archive)
+		all := fmt.Sprintf("%+v %+v", history.Texts(), history.Entries()[0].Header)
+		for _, part := range []string{`"glutton-`, "at Subject.fillHeap(Subject.java:", "-Xmx32m", "-Dpassword=...", "MaxHeapSize=33554432", "VmRSS:", "Max open files"} {
+			if !strings.Contains(all, part) {
+				t.Errorf("the archive lacks %q", part)
+			}
+		}
+		if strings.Contains(all, secret) {
+			t.Errorf("the archive holds a secret:\n%s", all)
+		}
+	})
+}
+
+func TestKillAfterArchive(t *testing.T) {
+	jvm := start(t, java(t, jvmtest.Newest(t), agentWith(t, noLimits, "kill=on", "archive=%p.zip")))
+	jvm.Send("exhaust 8")
+	jvmtest.Eventually(t, "the JVM's end", jvm.Exited)
+	if status := jvm.Wait(); status != 128+int(syscall.SIGKILL) {
+		t.Errorf("exit status %d", status)
+	}
+	requireMessages(t, jvm.Stderr(), "killing the JVM")
+	requireLeakOnRecord(t, jvm.path(fmt.Sprintf("%d.zip", jvm.PID)))
+}
+
+// With these flags the JVM ends straight after a collection, and sends no event.
+func TestJVMEndsOnOutOfMemory(t *testing.T) {
+	collectors := []jvmrun.Collector{jvmrun.Serial, jvmrun.G1}
+	jvmtest.EachCollector(t, []int{8, 25}, collectors, func(t *testing.T, jdk *jvmrun.JDK, collector jvmrun.Collector) {
+		for flag, want := range map[string]int{"-XX:+ExitOnOutOfMemoryError": 3, "-XX:+CrashOnOutOfMemoryError": 128 + int(syscall.SIGABRT)} {
+			jvm := start(t, under(t, java(t, jdk, append(jdk.Flags(collector), flag, agentWith(t))...), "prlimit", "--core=0"))
+			jvm.Send("exhaust 1")
+			if status := jvm.Wait(); status != want {
+				t.Errorf("%s: exit status %d", flag, status)
+			}
+			requireLeakOnRecord(t, jvm.path(historyFile))
+		}
+	})
+}
