@@ -42,16 +42,16 @@ func Start() {
 
 func handle(l *loan) {
 	defer l.release(false)
-	if l.event == eventDumpRequest {
+	switch l.event {
+	case eventLoad:
+		routeFaults()
+	case eventAttach:
+		routeFaultsLate()
+	case eventDumpRequest: // its thread has not waited
 		if s := active.Load(); s != nil {
 			s.snapshotOnSignal()
 		}
 		return
-	}
-	if l.event == eventLoad {
-		routeFaults()
-	} else if l.event == eventAttach {
-		routeFaultsLate()
 	}
 	t, err := l.thread()
 	if err == nil {
@@ -83,7 +83,6 @@ func dispatch(l *loan, t *jvmti.Thread) error {
 		if s := active.Load(); s != nil {
 			s.outOfMemory(t, l.text)
 		}
-	case eventDumpRequest:
 	}
 	return nil
 }
@@ -152,6 +151,7 @@ func detach(t *jvmti.Thread) *session {
 	defer life.Unlock()
 	s := active.Swap(nil)
 	if s != nil {
+		defer logPath.Store(nil)
 		s.stop(t)
 	}
 	return s

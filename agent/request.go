@@ -50,7 +50,7 @@ func answer(t *jvmti.Thread, request control.Request) (reply control.Reply) {
 	case request.Command == control.Detach:
 		detach(t)
 	case request.Command == control.Set:
-		err = set(t, request.Options)
+		reply.Notice, err = set(t, request.Options)
 	case request.Command == control.Snapshot:
 		reply.Notice, err = s.snapshotNow(t)
 	default:
@@ -65,12 +65,12 @@ func answer(t *jvmti.Thread, request control.Request) (reply control.Reply) {
 	return reply
 }
 
-func set(t *jvmti.Thread, text string) error {
+func set(t *jvmti.Thread, text string) (notice string, err error) {
 	life.Lock()
 	defer life.Unlock()
 	s := active.Load()
 	if s == nil {
-		return errNotActive
+		return "", errNotActive
 	}
 	return s.set(t, text)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -23,6 +24,7 @@ type session struct {
 	header    snapshot.Header
 	sink      *sink
 	features  []feature
+	refusals  []string // what the features said to the options in effect
 
 	startHook  engineStarter // nil if the options ask for the walk
 	engine     engine
@@ -106,12 +108,10 @@ func (s *session) start(t *jvmti.Thread) (notice string, err error) {
 	}
 	active.Store(s)
 
-	var notices []string
+	s.refusals = s.configure(t)
+	notices := slices.Clone(s.refusals)
 	if notice != "" {
 		notices = append(notices, notice)
-	}
-	for _, err := range s.configure(t) {
-		notices = append(notices, err.Error())
 	}
 	for _, notice := range notices {
 		logf("%s", notice)
@@ -120,38 +120,38 @@ func (s *session) start(t *jvmti.Thread) (notice string, err error) {
 	return strings.Join(notices, "; "), nil
 }
 
-func (s *session) configure(t *jvmti.Thread) (failures []error) {
+// configure applies the options, and returns why any features refused theirs.
+func (s *session) configure(t *jvmti.Thread) (refusals []string) {
 	settings := s.options()
 	s.engine.setRefs(settings.Refs)
 	for _, f := range s.features {
 		if err := f.configure(t, settings); err != nil {
-			failures = append(failures, err)
+			refusals = append(refusals, err.Error())
 		}
 	}
 	notify(s.changed)
-	return failures
+	return refusals
 }
 
-// set changes all the options in text, or none. The caller holds life.
-func (s *session) set(t *jvmti.Thread, text string) error {
+// set changes all the options in text, or none. What was refused before is only a notice, so that
+// it does not block other changes. The caller holds life.
+func (s *session) set(t *jvmti.Thread, text string) (notice string, err error) {
 	before := s.options()
 	after, err := before.Update(text)
 	if err != nil {
-		return err
+		return "", err
 	}
 	s.settings.Store(&after)
-	// A feature that refused its options before is not this change's fault.
-	failures := s.configure(t)
-	if len(failures) == 0 {
-		return nil
+	refusals := s.configure(t)
+	for _, refusal := range refusals {
+		if !slices.Contains(s.refusals, refusal) {
+			s.settings.Store(&before)
+			s.configure(t)
+			return "", errors.New(refusal)
+		}
 	}
-	s.settings.Store(&before)
-	if len(s.configure(t)) < len(failures) {
-		return errors.Join(failures...)
-	}
-	s.settings.Store(&after)
-	s.configure(t)
-	return nil
+	s.refusals = refusals
+	return strings.Join(refusals, "; "), nil
 }
 
 // stop writes what is pending and leaves the JVM alone.

@@ -20,13 +20,15 @@ type Caller interface {
 	ID() uintptr
 }
 
-// The JVM's handles. An Object is a local reference, which dies with its frame or when its
-// Thread is given back, unless it came from NewGlobalRef.
-type (
-	Object = uintptr
-	Method = uintptr
-	Field  = uintptr
-)
+// Object is a local reference, which dies with its frame or when its Thread is given back,
+// unless it came from NewGlobalRef.
+type Object = uintptr
+
+// Method is a jmethodID.
+type Method = uintptr
+
+// Field is a jfieldID.
+type Field = uintptr
 
 // Function is an entry of a function table.
 type Function struct {

@@ -2,6 +2,7 @@ package options
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -67,14 +68,15 @@ func (k heapStatsKey) translate(s setting) []setting {
 	if value, ok := k.values[strings.ToLower(s.value)]; ok {
 		s.value = value
 	}
-	s.key = k.option
-	if k.option == "interval" {
-		// HeapStats' timer forces its snapshots. Without one, heaptap's harmless timer stays on.
-		if s.value == "0" {
-			return nil
-		}
-		return []setting{{s.key, s.value + k.unit, s.place}, {"force", "on", s.place}}
+	s.key, s.place = k.option, s.place+": "+k.key
+	if s.value == "0" && k.option == "interval" {
+		return nil // heaptap's harmless timer stays on
 	}
-	s.value += k.unit
+	if _, err := strconv.Atoi(s.value); err == nil {
+		s.value += k.unit
+	}
+	if k.option == "interval" {
+		return []setting{s, {"force", "on", s.place}} // HeapStats' timer forces its snapshots
+	}
 	return []setting{s}
 }
