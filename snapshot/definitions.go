@@ -1,6 +1,6 @@
 package snapshot
 
-import "slices"
+import "maps"
 
 // LostName stands for a class or stack frame whose definition was in a damaged record.
 const LostName = "(name lost)"
@@ -65,22 +65,20 @@ func (r *run) definitions(parts Parts) tables {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if parts&(Classes|References|Holdings) != 0 {
-		readDefinitions(r, classDefinitions, &r.classes, 5, func(in *input, _ *Class) *Class { return h.names.class(in) })
+		readDefinitions(r, classDefinitions, &r.classes, 2, h.names.readClasses)
 	}
 	if parts&(References|Holdings) != 0 {
-		readDefinitions(r, fieldDefinitions, &r.fields, 4, func(in *input, _ *Field) *Field { return h.names.field(in) })
-		readDefinitions(r, linkDefinitions, &r.links, 4, func(in *input, previous link) link {
-			return link{previous.from + uint32(in.int()), previous.field + uint32(in.int()), uint32(in.uint()), uint32(in.uint())}
-		})
+		readDefinitions(r, fieldDefinitions, &r.fields, 4, h.names.readFields)
+		readDefinitions(r, linkDefinitions, &r.links, 4, readLinks)
 	}
 	if parts&(Sites|Threads) != 0 {
-		readDefinitions(r, stringDefinitions, &r.strings, 1, func(in *input, _ string) string { return in.string() })
+		readDefinitions(r, stringDefinitions, &r.strings, 1, readStrings)
 	}
 	r.lost = h.names.lost
 	return r.tables
 }
 
-func readDefinitions[T any](r *run, typ sectionType, table *[]T, minSize int, read func(in *input, previous T) T) {
+func readDefinitions[T any](r *run, typ sectionType, table *[]T, minSize int, read func(*input, []T)) {
 	names := &r.segment.history.names
 	for _, s := range r.unread[typ] {
 		err := r.segment.decode(s, func(in *input) {
@@ -94,16 +92,8 @@ func readDefinitions[T any](r *run, typ sectionType, table *[]T, minSize int, re
 				return
 			}
 			names.lostIDs += gap
-			if typ == classDefinitions {
-				names.expect(n)
-			}
-			grown := slices.Grow(append(*table, make([]T, gap)...), n)
-			var value T
-			for range n {
-				value = read(in, value)
-				grown = append(grown, value)
-			}
-			if !in.failed {
+			grown := append(*table, make([]T, int(gap)+n)...)
+			if read(in, grown[first:]); !in.failed {
 				*table = grown
 			}
 		})
@@ -117,9 +107,9 @@ func readDefinitions[T any](r *run, typ sectionType, table *[]T, minSize int, re
 // names interns what the runs of a History have in common.
 type names struct {
 	headers map[Header]*Header
-	classes map[string]*Class // by their encoded definition
-	fields  map[string]*Field
-	indexes map[string]int // by stable name
+	classes map[classKey]*Class
+	fields  map[string]*Field // by their encoded definition
+	indexes map[string]int    // by stable name
 	stable  []string
 	lost    *Class
 	lostIDs uint64
@@ -132,13 +122,6 @@ func newNames() names {
 	}
 }
 
-// expect sizes the maps for the first classes.
-func (n *names) expect(classes int) {
-	if n.classes == nil {
-		n.classes, n.indexes = make(map[string]*Class, classes), make(map[string]int, classes)
-	}
-}
-
 func (n *names) header(h Header) *Header {
 	if n.headers[h] == nil {
 		n.headers[h] = &h
@@ -146,65 +129,49 @@ func (n *names) header(h Header) *Header {
 	return n.headers[h]
 }
 
-// definition passes over some strings and two numbers, and returns their encoding.
-func (in *input) definition(strings int) []byte {
-	start := in.at
-	for range strings {
-		in.bytes()
+func (n *names) readFields(in *input, fields []*Field) {
+	for i := range fields {
+		start := in.at
+		owner, name, kind, jdk := in.bytes(), in.bytes(), FieldKind(in.uint()), in.bool()
+		if in.failed {
+			return
+		}
+		encoded := in.data[start:in.at]
+		if fields[i] = n.fields[string(encoded)]; fields[i] == nil {
+			fields[i] = &Field{Owner: string(owner), Name: string(name), Kind: kind, JDK: jdk}
+			n.fields[string(encoded)] = fields[i]
+		}
 	}
-	in.uint()
-	in.uint()
-	return in.data[start:in.at]
 }
 
-// substring reads a string without copying it, where text is a copy of the whole input.
-func (in *input) substring(text string) string {
-	n := len(in.bytes())
-	return text[in.at-n : in.at]
+func readLinks(in *input, links []link) {
+	var l link
+	for i := range links {
+		l = link{l.from + uint32(in.int()), l.field + uint32(in.int()), uint32(in.uint()), uint32(in.uint())}
+		links[i] = l
+	}
 }
 
-func (n *names) class(in *input) *Class {
-	encoded := in.definition(3)
-	if c := n.classes[string(encoded)]; c != nil || in.failed {
-		return c
+func readStrings(in *input, texts []string) {
+	for i := range texts {
+		texts[i] = in.string()
 	}
-	key, def := string(encoded), input{data: encoded}
-	c := &Class{Name: def.substring(key), Loader: def.substring(key), Module: def.substring(key), LoaderID: def.uint(), JDK: def.bool()}
-	c.Stable = StableName(c.Name)
-	if c.Index = n.indexes[c.Stable]; c.Index == 0 {
-		c.Index = len(n.stable)
-		n.indexes[c.Stable] = c.Index
-		n.stable = append(n.stable, c.Stable)
-	}
-	n.classes[key] = c
-	return c
 }
 
-func (n *names) field(in *input) *Field {
-	encoded := in.definition(2)
-	if f := n.fields[string(encoded)]; f != nil || in.failed {
-		return f
-	}
-	key, def := string(encoded), input{data: encoded}
-	f := &Field{Owner: def.substring(key), Name: def.substring(key), Kind: FieldKind(def.uint()), JDK: def.bool()}
-	n.fields[key] = f
-	return f
-}
-
-// prune forgets the classes that no segment defines any more, so that following a JVM which
-// keeps unloading classes takes no more memory than its files justify.
+// prune forgets the classes and fields that no segment defines any more, so that following a JVM
+// which keeps unloading classes takes no more memory than its files justify.
 func (n *names) prune(segments []*segment) {
-	defined := map[*Class]bool{}
+	classes, fields := map[*Class]bool{}, map[*Field]bool{}
 	for _, g := range segments {
 		for _, r := range g.runs {
 			for _, c := range r.classes {
-				defined[c] = true
+				classes[c] = true
+			}
+			for _, f := range r.fields {
+				fields[f] = true
 			}
 		}
 	}
-	for key, c := range n.classes {
-		if !defined[c] {
-			delete(n.classes, key)
-		}
-	}
+	maps.DeleteFunc(n.classes, func(_ classKey, c *Class) bool { return !classes[c] })
+	maps.DeleteFunc(n.fields, func(_ string, f *Field) bool { return !fields[f] })
 }

@@ -105,38 +105,38 @@ func (e *Encoder) write(typ recordType, fill func()) error {
 }
 
 func (e *Encoder) addDefinitions() {
-	define(&e.record, classDefinitions, &e.classes, (*output).class)
-	define(&e.record, fieldDefinitions, &e.fields, func(o *output, f *Field) {
-		o.string(f.Owner)
-		o.string(f.Name)
-		o.uint(uint64(f.Kind))
-		o.bool(f.JDK)
+	define(&e.record, classDefinitions, &e.classes, e.record.writeClasses)
+	define(&e.record, fieldDefinitions, &e.fields, func(o *output, fields []*Field) {
+		for _, f := range fields {
+			o.string(f.Owner)
+			o.string(f.Name)
+			o.uint(uint64(f.Kind))
+			o.bool(f.JDK)
+			e.record.endRow()
+		}
 	})
-	define(&e.record, stringDefinitions, &e.strings, (*output).string)
-	var previous link
-	define(&e.record, linkDefinitions, &e.links, func(o *output, l link) {
-		o.int(int64(l.from) - int64(previous.from))
-		o.int(int64(l.field) - int64(previous.field))
-		o.uints(uint64(l.to), uint64(l.container))
-		previous = l
+	define(&e.record, stringDefinitions, &e.strings, func(o *output, texts []string) {
+		for _, text := range texts {
+			o.string(text)
+			e.record.endRow()
+		}
+	})
+	define(&e.record, linkDefinitions, &e.links, func(o *output, links []link) {
+		var previous link
+		for _, l := range links {
+			o.int(int64(l.from) - int64(previous.from))
+			o.int(int64(l.field) - int64(previous.field))
+			o.uints(uint64(l.to), uint64(l.container))
+			previous = l
+		}
 	})
 }
 
-func (o *output) class(c *Class) {
-	o.string(c.Name)
-	o.string(c.Loader)
-	o.string(c.Module)
-	o.uint(c.LoaderID)
-	o.bool(c.JDK)
-}
-
-func define[K comparable](b *recordBuilder, typ sectionType, d *dictionary[K], write func(*output, K)) {
+func define[K comparable](b *recordBuilder, typ sectionType, d *dictionary[K], write func(*output, []K)) {
 	b.section(typ, len(d.fresh), func(o *output) {
 		o.uint(uint64(d.written) + 1)
 		o.count(len(d.fresh))
-		for _, key := range d.fresh {
-			write(o, key)
-		}
+		write(o, d.fresh)
 	})
 }
 
@@ -150,6 +150,7 @@ func addColumns[R any](b *recordBuilder, typ sectionType, rows []R, order []rowO
 			previous = r.id()
 		}
 		for _, column := range columns {
+			b.endColumn()
 			for _, r := range order {
 				column(o, &rows[r.row()])
 			}
@@ -218,7 +219,11 @@ func (e *Encoder) addThreads(p *Process) {
 }
 
 func compareClasses(a, b *Class) int {
-	return strings.Compare(cmp.Or(a, &Class{}).Name, cmp.Or(b, &Class{}).Name)
+	a, b = cmp.Or(a, &Class{}), cmp.Or(b, &Class{})
+	if a.LoaderID != b.LoaderID {
+		return cmp.Compare(a.LoaderID, b.LoaderID)
+	}
+	return cmp.Or(strings.Compare(a.Module, b.Module), strings.Compare(a.Name, b.Name))
 }
 
 func compareLinks(a, b link) int {

@@ -3,6 +3,7 @@ package snapshot
 import (
 	"io"
 	"strings"
+	"unique"
 )
 
 // Source is a file in another tool's format.
@@ -29,10 +30,12 @@ func Import(name string, source Source, entries []*Entry, damage []Damage) *Hist
 }
 
 func (h *History) intern(c Class) *Class {
-	var definition output
-	definition.class(&c)
+	key := classKey{c.Name, unique.Make(originOf(&c))}
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	if known := h.names.classes[key]; known != nil {
+		return known
+	}
 	h.names.expect(0)
-	return h.names.class(&input{data: definition})
+	return h.names.addClass(key)
 }

@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
@@ -15,22 +16,24 @@ var compressor = sync.OnceValues(func() (*zstd.Encoder, error) {
 })
 
 const (
-	minCompressedSize = 128        // below it, zstd's own framing eats the gain
-	skippableMagic    = 0x184D2A50 // starts a zstd frame that decoders pass over
+	minFrameSize   = 128        // below it, zstd's own framing eats the gain
+	usualFrameSize = 96 << 10   // a section is compressed in pieces, so that it is never in memory whole
+	skippableMagic = 0x184D2A50 // starts a zstd frame that decoders pass over
 )
 
 // recordBuilder collects one record's head and sections.
 type recordBuilder struct {
-	head     output // the record's own values
-	table    output // the description of each section
-	sections int
-	body     []byte
-	scratch  output
-	err      error
+	head       output // the record's own values
+	table      output // the description of each section
+	sections   int
+	body       []byte
+	pending    output // what the current section has that is not yet in body
+	compressed int    // how much it had before that
+	err        error
 }
 
 func (b *recordBuilder) reset() {
-	*b = recordBuilder{head: b.head[:0], table: b.table[:0], body: b.body[:0], scratch: b.scratch}
+	*b = recordBuilder{head: b.head[:0], table: b.table[:0], body: b.body[:0], pending: b.pending[:0]}
 }
 
 // section adds a section of n rows, unless n is 0.
@@ -38,44 +41,57 @@ func (b *recordBuilder) section(typ sectionType, n int, fill func(*output)) {
 	if n == 0 || b.err != nil {
 		return
 	}
-	b.scratch = b.scratch[:0]
-	fill(&b.scratch)
-	raw := b.scratch
-	if n > maxRows || len(raw) > maxSectionSize {
-		b.err = fmt.Errorf("%d rows in %d bytes exceed the format's limit of %d rows and %d bytes", n, len(raw), maxRows, maxSectionSize)
-		return
-	}
 	start := len(b.body)
-	if len(raw) >= minCompressedSize {
-		b.compress(raw)
+	b.pending, b.compressed = b.pending[:0], 0
+	fill(&b.pending)
+	size := b.compressed + len(b.pending)
+	if size < minFrameSize {
+		b.body = append(b.body, b.pending...)
+	} else {
+		b.compress()
+		// A reader takes equal sizes to mean no compression, and refuses too much of it.
+		if stored := len(b.body) - start; stored == size || size > stored*maxExpansion {
+			padding := max(size/maxExpansion-stored, 0)
+			b.body = le.AppendUint32(le.AppendUint32(b.body, skippableMagic), uint32(padding))
+			b.body = append(b.body, make([]byte, padding)...)
+		}
 	}
-	if stored := len(b.body) - start; stored == 0 || stored >= len(raw) {
-		b.body = append(b.body[:start], raw...)
+	if n > maxRows || size > maxSectionSize {
+		b.err = fmt.Errorf("%s: %d rows in %d bytes exceed the format's limit of %d rows and %d bytes", typ, n, size, maxRows, maxSectionSize)
 	}
 	stored := b.body[start:]
-	b.table.uints(uint64(typ), uint64(len(stored)), uint64(len(raw)), uint64(checksum(stored)))
+	b.table.uints(uint64(typ), uint64(len(stored)), uint64(size), uint64(checksum(stored)))
 	b.sections++
 }
 
-// compress appends raw to the body, padded where it would shrink by more than maxExpansion.
-func (b *recordBuilder) compress(raw []byte) {
-	encoder, err := compressor()
-	if err != nil {
+// endColumn starts a new zstd frame, so that values of another kind get their own code table.
+func (b *recordBuilder) endColumn() {
+	if len(b.pending) >= minFrameSize {
+		b.compress()
+	}
+}
+
+// endRow follows each row that has text.
+func (b *recordBuilder) endRow() {
+	if len(b.pending) >= usualFrameSize {
+		b.compress()
+	}
+}
+
+func (b *recordBuilder) compress() {
+	if encoder, err := compressor(); err != nil {
 		b.err = err
-		return
+	} else if len(b.pending) > 0 {
+		b.body = encoder.EncodeAll(b.pending, b.body)
 	}
-	start := len(b.body)
-	b.body = encoder.EncodeAll(raw, b.body)
-	if padding := len(raw)/maxExpansion + 1 - (len(b.body) - start); padding > 0 {
-		b.body = le.AppendUint32(le.AppendUint32(b.body, skippableMagic), uint32(padding))
-		b.body = append(b.body, make([]byte, padding)...)
-	}
+	b.compressed += len(b.pending)
+	b.pending = b.pending[:0]
 }
 
 // appendTo appends the finished record to out.
 func (b *recordBuilder) appendTo(out output, typ recordType, run uint32) output {
 	start := len(out)
-	out = append(out, make([]byte, frameSize)...)
+	out = append(slices.Grow(out, frameSize+maxHeadSize+len(b.body)), make([]byte, frameSize)...)
 	out.count(b.sections)
 	out = append(append(out, b.table...), b.head...)
 

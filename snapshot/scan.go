@@ -133,7 +133,7 @@ func (r *record) parseSections(at, bodyEnd int64) bool {
 	in := &r.values
 	for range in.count(4) {
 		typ, stored, size, sum := in.uint(), in.uint(), in.uint(), in.uint()
-		if typ > math.MaxUint8 || size > maxSectionSize || stored > size || size > stored*maxExpansion {
+		if typ > math.MaxUint8 || size > maxSectionSize || stored > uint64(bodyEnd-at) || size > stored*maxExpansion {
 			return false
 		}
 		r.sections = append(r.sections, section{at, uint32(stored), uint32(size), uint32(sum), sectionType(typ)})

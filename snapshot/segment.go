@@ -168,7 +168,7 @@ func (g *segment) decode(s section, read func(*input)) error {
 		return nil
 	}
 	in := input{data: b.stored}
-	if s.stored < s.size {
+	if s.stored != s.size {
 		decoder, err := decompressor()
 		if err != nil {
 			return err

@@ -112,8 +112,9 @@ func (in *input) count(rowSize int) int {
 	return int(n)
 }
 
-func (in *input) bytes() []byte {
-	n := in.uint()
+func (in *input) bytes() []byte { return in.take(in.uint()) }
+
+func (in *input) take(n uint64) []byte {
 	if n > uint64(len(in.data)-in.at) {
 		in.fail()
 		return nil

@@ -1,0 +1,89 @@
+package snapshot_test
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"os"
+	"runtime"
+	"testing"
+
+	"github.com/heaptap/heaptap/snapshot"
+)
+
+// readAll decodes everything that data has. Whatever it is, no row may lack its class or field.
+func readAll(t *testing.T, data []byte) []snapshot.Damage {
+	h, err := snapshot.Read("fuzz", data)
+	if err != nil {
+		return nil
+	}
+	h.Verify()
+	h.Windows()
+	h.Collections(snapshot.Cursor{}, func(*snapshot.Header, snapshot.Collection) {})
+	for _, s := range h.Snapshots(snapshot.AllParts) {
+		var classes []*snapshot.Class
+		for _, r := range s.Classes {
+			classes = append(classes, r.Class)
+		}
+		for _, r := range s.References {
+			classes = append(classes, r.From, r.To)
+			_ = *r.Field
+		}
+		for _, r := range s.Holdings {
+			classes = append(classes, r.From, r.Container, r.Content)
+			_ = *r.Field
+		}
+		for _, c := range classes {
+			if h.StableNames()[c.Index] != c.Stable {
+				t.Fatalf("class %+v has the wrong index", c)
+			}
+		}
+	}
+	return h.Damage()
+}
+
+func FuzzFile(f *testing.F) {
+	golden, err := os.ReadFile("testdata/version1.htap")
+	must(f, err)
+	f.Add(golden)
+	f.Fuzz(func(t *testing.T, data []byte) { readAll(t, data) })
+}
+
+var emptyHead = make([]byte, 32)
+
+const snapshotRecord, sectionSeparator = 2, "||"
+
+func FuzzRecord(f *testing.F) {
+	sections := "\x01\x01\x01\x00\x00\x00\x00\x00A\xff||\x01\x01\x01A\x01f\x00\x00||\x01\x01\x01s||\x01\x01\x02\x02\x01\x01||\x01\x01\x02\x10||" +
+		"\x01\x01\x02\x10\x00||\x01\x01\x02\x10\x02\x00||\x01\x00\x01\x01\x01\x01\x01\x01\x00\x01\x01||\x01\x01\x01\x00||\x01\x00\x00\x00\x00\x00\x00\x00\x00"
+	for typ := range byte(5) {
+		f.Add(typ, emptyHead, []byte(sections))
+	}
+	f.Fuzz(func(t *testing.T, typ byte, head, sections []byte) {
+		record := snapshot.Seal(typ, head, bytes.SplitN(sections, []byte(sectionSeparator), snapshot.SectionTypes+1))
+		readAll(t, append(record, record...))
+	})
+}
+
+func TestHugeCountsClaimNoMemory(t *testing.T) {
+	for _, n := range []uint64{1<<22 + 2, 1 << 40, 1<<64 - 1} {
+		huge := binary.AppendUvarint(nil, n)
+		sections := make([][]byte, snapshot.SectionTypes)
+		for i := range sections {
+			sections[i] = bytes.Repeat(huge, 3)
+		}
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		damage := readAll(t, snapshot.Seal(snapshotRecord, emptyHead, sections))
+		runtime.ReadMemStats(&after)
+		if allocated := after.TotalAlloc - before.TotalAlloc; len(damage) == 0 || allocated > 1<<20 {
+			t.Errorf("a count of %d: %d bytes allocated, damage %v", n, allocated, damage)
+		}
+	}
+}
+
+func TestANewerFormatAsksForAnUpgrade(t *testing.T) {
+	if _, err := snapshot.Read("new", snapshot.WithVersion(2)); !errors.Is(err, snapshot.ErrVersion) {
+		t.Error(err)
+	}
+}
