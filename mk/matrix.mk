@@ -8,3 +8,22 @@ workload: | need-jdk
 	jdk=$$(scripts/jdks.sh home) && cd build/workload && \
 	$$jdk/bin/javac -nowarn --release 8 -g:none Workload.java && \
 	$$jdk/bin/jar cfM ../../internal/matrix/workload/workload.jar *
+
+.PHONY: support-table soak harmless
+
+E2E = go test -trimpath -count=1 -timeout 0 ./e2e
+
+# Rewrites the table in docs/supported-jvms.md.
+support-table: jdks
+	HEAPTAP_ALL_JDKS=1 $(E2E) -run '^TestMatrixOfEveryJDK$$' -update-support-table
+
+# For example: make soak DURATION=1m CASES='jdk25-G1|jdk8' TOGETHER=true
+DURATION ?= 10m
+TOGETHER ?= false
+soak: jdks
+	$(E2E) -v -run '^TestSoak$$/($(CASES))' -soak $(DURATION) -soak-together=$(TOGETHER)
+
+# Counts full GCs and allocation stalls on a heap that is 85% full. For example: CASES=jdk25/G1
+ROUNDS ?= 5
+harmless: jdks
+	$(E2E) -v -run '^TestNoMoreStallsThanWithoutTheAgent$$/$(CASES)' -harmless $(ROUNDS)

@@ -71,6 +71,9 @@ func (p *Process) run(started chan<- error) {
 	}
 }
 
+// String is the command line.
+func (p *Process) String() string { return p.cmd.String() }
+
 // Send writes one line to stdin.
 func (p *Process) Send(line string) error {
 	if _, err := io.WriteString(p.stdin, line+"\n"); err != nil {

@@ -38,10 +38,14 @@ func StartCommand(t testing.TB, cmd *exec.Cmd) *JVM {
 	if err != nil {
 		t.Fatal(err)
 	}
+	return adopt(t, process)
+}
+
+func adopt(t testing.TB, process *jvmrun.Process) *JVM {
 	t.Cleanup(func() {
 		process.Kill()
 		if t.Failed() {
-			t.Logf("%s\nstdout:\n%s\nstderr:\n%s\n%s", cmd, tail(process.Stdout()), tail(process.Stderr()), process.CrashLog())
+			t.Logf("%s\nstdout:\n%s\nstderr:\n%s\n%s", process, tail(process.Stdout()), tail(process.Stderr()), process.CrashLog())
 		}
 	})
 	return &JVM{process, t}

@@ -1,0 +1,98 @@
+package e2e
+
+import (
+	"flag"
+	"fmt"
+	"regexp"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/heaptap/heaptap/internal/jvmrun"
+	"github.com/heaptap/heaptap/internal/jvmtest"
+	"github.com/heaptap/heaptap/internal/matrix"
+	"github.com/heaptap/heaptap/snapshot"
+)
+
+var (
+	evacuationFailed = regexp.MustCompile(`(?i)to-space exhausted|evacuation failure`)
+	mixedPause       = regexp.MustCompile(`(?i)\(mixed\)|Pause Mixed`)
+	stall            = regexp.MustCompile(`Pause Full|\[Full GC|Allocation Stall|Pause Degenerated`)
+)
+
+func eachConcurrent(t *testing.T, versions []int, test func(*testing.T, matrix.Case)) {
+	t.Helper()
+	eachHookable(t, versions, concurrentGCs, func(t *testing.T, c matrix.Case) {
+		if c.Kind != snapshot.Concurrent {
+			t.Skip("not a concurrent cycle")
+		}
+		test(t, c)
+	})
+}
+
+func TestRetainedSetStaysExactUnderAllocation(t *testing.T) {
+	t.Parallel()
+	const cycles = 50
+	eachConcurrent(t, longTermJDKs, func(t *testing.T, c matrix.Case) {
+		options := append(gcLog(c.JDK), "-Xms192m", "-Xmx192m", "-XX:G1ReservePercent=0", "-XX:G1HeapWastePercent=0", "-XX:MaxTenuringThreshold=2")
+		jvm := jvmtest.StartStress(t, c, withAgent(t, "archive=off", options...))
+		jvm.Do("grow", "ballast 25")
+		counts, since := jvm.Settle()
+		jvm.Do("repeat promote 2;garbage 4;sleep 1", "repeat gc;sleep 20")
+		concurrentSnapshots := func() int {
+			return len(slices.DeleteFunc(slices.Clone(jvmtest.History(t, jvm.File).Entries()), func(e *snapshot.Entry) bool {
+				return e.Kind != snapshot.Concurrent || e.Time.Before(since)
+			}))
+		}
+		for round := 0; concurrentSnapshots() < cycles; round++ {
+			if time.Since(since) > jvmtest.Patience {
+				t.Fatalf("only %d cycles gave a snapshot", concurrentSnapshots())
+			}
+			jvm.Do("sleep 200")
+			if round%5 == 1 && c.Collector == jvmrun.G1 {
+				jvm.Do("spike 60")
+			}
+		}
+		jvm.Do("stop")
+		jvm.Finish()
+		checked := jvm.RequireKnown(counts, since)
+		log := readGCLog(t, jvm.JVM)
+		failures, mixed := len(evacuationFailed.FindAllString(log, -1)), len(mixedPause.FindAllString(log, -1))
+		t.Logf("exact snapshots: %v; %d evacuation failures, %d mixed collections", checked, failures, mixed)
+		if c.Collector == jvmrun.G1 && (failures == 0 || mixed == 0) {
+			t.Error("the load was too light to prove anything")
+		}
+	})
+}
+
+var harmlessRounds = flag.Int("harmless", 0, "rounds of TestNoMoreStallsThanWithoutTheAgent, which needs an idle machine")
+
+// The count of stalls depends on timing, so this is a measurement that `make harmless` asks for.
+func TestNoMoreStallsThanWithoutTheAgent(t *testing.T) {
+	if *harmlessRounds == 0 {
+		t.Skip("run `make harmless`")
+	}
+	eachConcurrent(t, longTermJDKs, func(t *testing.T, c matrix.Case) {
+		var stalls [2][]int
+		for round := range 2 * *harmlessRounds {
+			setup := withAgent(t, "alert_heap=off,alert_class=off", gcLog(c.JDK)...)
+			if round%2 == 0 {
+				setup.Library = ""
+			}
+			jvm := jvmtest.StartStress(t, c, setup)
+			jvm.Do("ballast 85", "gc")
+			before := len(readGCLog(t, jvm.JVM))
+			for range 150 {
+				jvm.Do("promote 2", "garbage 2", fmt.Sprint("sleep ", *harmlessPause))
+			}
+			jvm.Finish()
+			stalls[round%2] = append(stalls[round%2], len(stall.FindAllString(readGCLog(t, jvm.JVM)[before:], -1)))
+		}
+		t.Logf("full GCs and stalls without the agent %v, with it %v", stalls[0], stalls[1])
+		if slices.Min(stalls[1]) > slices.Max(stalls[0]) {
+			t.Error("every run with the agent stalled more than every run without")
+		}
+	})
+}
+
+var harmlessPause = flag.Int("harmless-pause", 10, "milliseconds between two bursts of promotion")
