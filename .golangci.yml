@@ -8,7 +8,6 @@ linters:
     - durationcheck
     - errorlint
     - gocritic
-    - intrange
     - nilerr
     - nolintlint
     - revive
@@ -63,6 +62,7 @@ linters:
           allow:
             - github.com/heaptap/heaptap/internal/mem
             - github.com/heaptap/heaptap/internal/runtimefree
+            - github.com/heaptap/heaptap/jvmversion
             - github.com/heaptap/heaptap/vmvars
         hook:
           list-mode: lax
@@ -97,6 +97,9 @@ linters:
             - { pkg: unsafe, desc: "internal/mem is the one door to foreign memory, cgo's arguments aside" }
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # Assembly calls these, which the linter cannot see.
+      - { path: ^asm/, linters: [unused] }
 
 formatters:
   enable: [gofmt]

@@ -147,7 +147,7 @@ func TestExactWhenAttachedLateWithCDS(t *testing.T) {
 				setup := withAgent(t, "")
 				setup.Late = true
 				if slices.Contains(compressedOopGCs, c.Collector) { // as the archive has
-					setup.JVMOptions = append(archive, "-Xshare:on")
+					setup.JVMOptions = slices.Concat(archive, []string{"-Xshare:on"})
 				}
 				requireExact(t, c, setup)
 			})
