@@ -20,7 +20,7 @@ function colorName(series, index) {
  */
 function plotSeries(series, index) {
   const stroke = () => themeColor(colorName(series, index));
-  const line = { stroke, width: 1.75, spanGaps: true, points: { show: series.values.length === 1, fill: stroke } };
+  const line = { show: !series.hidden, stroke, width: 1.75, spanGaps: true, points: { show: series.values.length === 1, fill: stroke } };
   switch (series.style) {
     case "area": return { ...line, fill: () => `${stroke()}1f` };
     case "dots": return { ...line, paths: () => null, points: { show: true, size: 4, width: 0, fill: stroke } };
@@ -89,7 +89,7 @@ function addChart(parent, clock, chart, labelOf = (label) => element("bdi", {}, 
   const when = span("muted");
   const readouts = chart.series.map(() => span("value"));
   const legend = element("ul", { className: "legend" }, ...chart.series.map((series, i) => {
-    const toggle = element("input", { type: "checkbox", checked: true, ariaLabel: `Show ${series.label}` });
+    const toggle = element("input", { type: "checkbox", checked: !series.hidden, ariaLabel: `Show ${series.label}` });
     toggle.onchange = () => plot.setSeries(i + 1, { show: toggle.checked });
     toggle.style.color = `var(${colorName(series, i)})`;
     return element("li", {}, toggle, labelOf(series.label), readouts[i]);
