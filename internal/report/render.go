@@ -41,6 +41,7 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 		"json":       json.Marshal,
 		"bytes":      humanize.Bytes,
 		"count":      func(n uint64) table.Count { return table.Count(n) },
+		"number":     func(n int) table.Count { return table.Count(n) },
 		"rate":       func(perHour float64) string { return "+" + humanize.Bytes(uint64(max(0, perHour))) + "/h" },
 		"countRate":  func(perHour float64) string { return "+" + humanize.Comma(int64(math.Ceil(perHour))) + "/h" },
 		"roughly":    roughly,

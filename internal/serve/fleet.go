@@ -5,6 +5,7 @@ package serve
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"log/slog"
 	"maps"
@@ -69,7 +70,9 @@ func Open(path string, options Options) (*Fleet, error) {
 		return f, err
 	}
 	h, err := history.Open(path)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%w; to wait for the file, serve its folder", err)
+	} else if err != nil {
 		return nil, err
 	}
 	f.followers[filepath.Base(path)] = newFollower(h, f.Options, time.Time{})

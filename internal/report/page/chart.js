@@ -1,5 +1,15 @@
 const seriesColors = 8;
 
+// From which step in seconds a row applies; the usual label; the label where the year, month, day,
+// hour, minute or second changes; and whether that adds to the usual one.
+const timeTicks = [
+  [28 * 86400, "{MMM} {YYYY}", null, null, null, null, null, null, 1],
+  [86400, "{MMM} {D}", null, null, null, null, null, null, 1],
+  [60, "{HH}:{mm}", "\n{MMM} {D}", null, "\n{MMM} {D}", null, null, null, 1],
+  [1, "{HH}:{mm}:{ss}", "\n{MMM} {D}", null, "\n{MMM} {D}", null, null, null, 1],
+  [0.001, "{mm}:{ss}.{fff}", null, null, null, null, null, null, 1],
+];
+
 /** @param {string} name */
 function themeColor(name) {
   return getComputedStyle(document.documentElement).getPropertyValue(name).trim();
@@ -23,7 +33,7 @@ function plotSeries(series, index) {
   const line = { show: !series.hidden, stroke, width: 1.75, spanGaps: true, points: { show: series.values.length === 1, fill: stroke } };
   switch (series.style) {
     case "area": return { ...line, fill: () => `${stroke()}1f` };
-    case "dots": return { ...line, paths: () => null, points: { show: true, size: 4, width: 0, fill: stroke } };
+    case "dots": return { ...line, paths: () => null, points: { show: true, size: series.values.length > 500 ? 2.5 : 5, width: 0, fill: stroke } };
     case "limit": return { ...line, width: 1, dash: [5, 4] };
     default: return line;
   }
@@ -36,7 +46,7 @@ function plotSeries(series, index) {
 function plotAxes(unit) {
   const common = { stroke: () => themeColor("--muted"), font: "11px system-ui, sans-serif", ticks: { show: false } };
   return [
-    { ...common, grid: { show: false }, space: 80, size: 40 },
+    { ...common, grid: { show: false }, space: 80, size: 40, values: timeTicks },
     {
       ...common,
       size: 62,
