@@ -3,6 +3,7 @@ package snapshot
 import (
 	"bytes"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"slices"
@@ -23,10 +24,15 @@ func Open(path string) (*History, error) {
 
 // Read indexes a file's content, which it keeps. The name is for messages.
 func Read(name string, data []byte) (*History, error) {
+	return ReadAt(name, bytes.NewReader(data), int64(len(data)))
+}
+
+// ReadAt is [Read] for a file that is already open. The caller keeps it open while it loads entries.
+func ReadAt(name string, data io.ReaderAt, size int64) (*History, error) {
 	h := &History{name: name, names: newNames()}
-	g := h.newSegment(name, bytes.NewReader(data))
+	g := h.newSegment(name, data)
 	h.segments = []*segment{g}
-	if _, err := g.scan(int64(len(data))); err != nil {
+	if _, err := g.scan(size); err != nil {
 		return nil, err
 	}
 	return h, nil

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/heaptap/heaptap/internal/control"
@@ -32,14 +31,14 @@ func (j *JVM) HasAgent() bool {
 	return false
 }
 
-// Attach starts the agent with options as after -agentpath. The library is named as the caller
-// sees it. A JVM that already has an agent keeps that one.
+// Attach starts the agent with options as after -agentpath. The library is named as for
+// FindLibrary. A JVM that already has an agent keeps that one.
 func (j *JVM) Attach(ctx context.Context, library, options string) (control.Reply, error) {
 	request := control.Request{Command: control.Attach, Options: options}
 	if reply, err := j.Control(ctx, request); !errors.Is(err, ErrNoAgent) {
 		return reply, err
 	}
-	library, err := filepath.Abs(library)
+	library, err := FindLibrary(library)
 	if err != nil {
 		return control.Reply{}, err
 	}
@@ -76,7 +75,7 @@ func (j *JVM) exchange(ctx context.Context, library string, request control.Requ
 	}
 	file, err := j.createTemp(uniqueName(".json"), bytes.NewReader(sent))
 	if err != nil {
-		return control.Reply{}, fmt.Errorf("JVM %d needs a writable %s for its attach socket: %w", j.PID, tempDir, err)
+		return control.Reply{}, err
 	}
 	defer file.remove()
 

@@ -126,11 +126,15 @@ func create(as actor, dir *os.File, name string, mode fs.FileMode, content io.Re
 
 // createTemp makes a private file in the JVM's temporary folder, owned by the JVM's user.
 func (j *JVM) createTemp(name string, content io.Reader) (*tempFile, error) {
+	var file *tempFile
 	dir, err := j.openDir(tempDir)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		file, err = create(j.asOwner, dir, path.Join(tempDir, name), 0o600, content)
 	}
-	return create(j.asOwner, dir, path.Join(tempDir, name), 0o600, content)
+	if err != nil {
+		return nil, fmt.Errorf("attaching to JVM %d needs a writable %s in its file system: %w", j.PID, tempDir, err)
+	}
+	return file, nil
 }
 
 func (j *JVM) openDir(name string) (dir *os.File, err error) {

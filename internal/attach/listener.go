@@ -40,7 +40,21 @@ func (j *JVM) socketPath() string {
 	return path.Join(tempDir, ".java_pid"+strconv.Itoa(j.innerPID))
 }
 
-func (j *JVM) dial(ctx context.Context) (conn net.Conn, err error) {
+// dial waits while the listener's backlog is full: it serves one client at a time.
+func (j *JVM) dial(ctx context.Context) (net.Conn, error) {
+	for ; ctx.Err() == nil; sleepBriefly() {
+		if conn, err := j.dialOnce(ctx); !errors.Is(err, unix.EAGAIN) {
+			return conn, err
+		}
+	}
+	return nil, j.unanswered(ctx)
+}
+
+func (j *JVM) unanswered(ctx context.Context) error {
+	return fmt.Errorf("JVM %d has not answered: %w", j.PID, context.Cause(ctx))
+}
+
+func (j *JVM) dialOnce(ctx context.Context) (conn net.Conn, err error) {
 	err = j.asOwner(func() error {
 		socket, err := j.resolve(j.socketPath())
 		if err != nil {
@@ -50,9 +64,6 @@ func (j *JVM) dial(ctx context.Context) (conn net.Conn, err error) {
 		conn, err = new(net.Dialer).DialContext(ctx, "unix", handlePath(socket))
 		return err
 	})
-	if errors.Is(err, unix.EAGAIN) {
-		return nil, fmt.Errorf("JVM %d is not answering earlier attach requests; it may be stopped or in a long pause", j.PID)
-	}
 	if err != nil {
 		return nil, fmt.Errorf("connecting to JVM %d: %w", j.PID, err)
 	}
@@ -113,7 +124,7 @@ func (j *JVM) startListener(ctx context.Context) (net.Conn, error) {
 			signalled, signalAt = true, time.Now().Add(firstResend+time.Since(start))
 		}
 	}
-	return nil, context.Cause(ctx)
+	return nil, j.unanswered(ctx)
 }
 
 type triggerFile struct {
@@ -130,7 +141,7 @@ func (t *triggerFile) pull() error {
 			err = j.checkOwned(path.Join(tempDir, name)) // another client is attaching too, or was killed
 		}
 		if err != nil {
-			return fmt.Errorf("JVM %d needs a writable %s for its attach socket: %w", j.PID, tempDir, err)
+			return err
 		}
 	}
 	if err := j.process.Signal(unix.SIGQUIT); err != nil {
@@ -146,19 +157,14 @@ func (t *triggerFile) remove() {
 }
 
 func (j *JVM) checkOwned(name string) error {
-	file, err := j.OpenFile(name)
-	if err != nil {
-		return err
+	if file, err := j.OpenFile(name); err == nil {
+		defer file.Close()
+		var stat unix.Stat_t
+		if unix.Fstat(int(file.Fd()), &stat) == nil && int(stat.Uid) == j.owner.uid {
+			return nil
+		}
 	}
-	defer file.Close()
-	var stat unix.Stat_t
-	if err := unix.Fstat(int(file.Fd()), &stat); err != nil {
-		return err
-	}
-	if int(stat.Uid) != j.owner.uid {
-		return fmt.Errorf("%s belongs to another user; remove it", name)
-	}
-	return nil
+	return fmt.Errorf("%s is in the way of attaching to JVM %d, as it is not a file of that JVM's user; remove it", name, j.PID)
 }
 
 // attachDisabled looks for the flag where it can be seen, to spare the JVM a thread dump.

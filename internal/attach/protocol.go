@@ -46,7 +46,7 @@ func (j *JVM) call(ctx context.Context, operation string, arguments [3]string) (
 	code, codeErr := strconv.Atoi(first)
 	switch {
 	case err != nil && ctx.Err() != nil:
-		return response{}, fmt.Errorf("JVM %d has not answered: %w", j.PID, context.Cause(ctx))
+		return response{}, j.unanswered(ctx)
 	case len(raw) > maxResponse:
 		return response{}, fmt.Errorf("JVM %d answered with more than %d bytes", j.PID, maxResponse)
 	case err != nil || codeErr != nil:

@@ -29,31 +29,47 @@ A class that several loaders define has a row for each.
 		Example: "  heaptap histo app.htap\n  heaptap histo app.htap --at 1 --class com.shop --format json",
 		Args:    cobra.ExactArgs(1),
 	}
-	format, top, filter, at := addFormatFlag(cmd, jcmdFormat), addTopFlag(cmd, defaultTableRows), addClassFlag(cmd), addAtFlag(cmd)
+	view, at := addHistoFlags(cmd), addAtFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return withHistory(cmd, args[0], func(h *snapshot.History) error {
 			e, s, err := at.load(h, snapshot.Classes)
 			if err != nil {
 				return err
 			}
-			rows := slices.DeleteFunc(s.Classes, func(r snapshot.ClassCount) bool { return !filter.matches(r.Class.Name) })
-			slices.SortFunc(rows, func(a, b snapshot.ClassCount) int {
-				if a.Bytes != b.Bytes {
-					return cmp.Compare(b.Bytes, a.Bytes)
-				}
-				return cmp.Or(strings.Compare(a.Class.Name, b.Class.Name), cmp.Compare(a.Class.LoaderID, b.Class.LoaderID))
-			})
-			if *format == jcmdFormat {
-				return writeJcmd(cmd.OutOrStdout(), e.Header, rows, top.limit(*format, len(rows)))
-			}
-			err = remarkf(cmd, *format, "%s: %s objects, %s", describeSnapshot(e), table.Count(e.Objects), table.Size(e.Bytes))
-			if err != nil {
-				return err
-			}
-			return printRows(cmd, *format, top, histoColumns(e, rows[:top.limit(*format, len(rows))]), rows)
+			return view.print(cmd, describeSnapshot(e), e, s)
 		})
 	}
 	return cmd
+}
+
+// histoView is the flags that say how to print a snapshot's classes.
+type histoView struct {
+	format *string
+	top    *topFlag
+	filter *classFilter
+}
+
+func addHistoFlags(cmd *cobra.Command) histoView {
+	return histoView{addFormatFlag(cmd, jcmdFormat), addTopFlag(cmd, defaultTableRows), addClassFlag(cmd)}
+}
+
+func (v histoView) print(cmd *cobra.Command, title string, e *snapshot.Entry, s *snapshot.Snapshot) error {
+	format, top, filter := v.format, v.top, v.filter
+	rows := slices.DeleteFunc(s.Classes, func(r snapshot.ClassCount) bool { return !filter.matches(r.Class.Name) })
+	slices.SortFunc(rows, func(a, b snapshot.ClassCount) int {
+		if a.Bytes != b.Bytes {
+			return cmp.Compare(b.Bytes, a.Bytes)
+		}
+		return cmp.Or(strings.Compare(a.Class.Name, b.Class.Name), cmp.Compare(a.Class.LoaderID, b.Class.LoaderID))
+	})
+	if *format == jcmdFormat {
+		return writeJcmd(cmd.OutOrStdout(), e.Header, rows, top.limit(*format, len(rows)))
+	}
+	err := remarkf(cmd, *format, "%s: %s objects, %s", title, table.Count(e.Objects), table.Size(e.Bytes))
+	if err != nil {
+		return err
+	}
+	return printRows(cmd, *format, top, histoColumns(e, rows[:top.limit(*format, len(rows))]), rows)
 }
 
 func histoColumns(e *snapshot.Entry, shown []snapshot.ClassCount) []table.Column[snapshot.ClassCount] {

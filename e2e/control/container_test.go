@@ -1,0 +1,195 @@
+package control
+
+import (
+	"io/fs"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/heaptap/heaptap/internal/jvmrun"
+	"github.com/heaptap/heaptap/internal/jvmtest"
+)
+
+var (
+	asNobody = []string{"setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"}
+	// Root outside is nobody in there, and may not even own a file in its /tmp.
+	inUserNamespace = []string{
+		"setpriv", "--reuid=100000", "--regid=100000", "--clear-groups",
+		"unshare", "--user", "--map-root-user", "--mount", "sh", "-c", `mount -t tmpfs tmp /tmp && exec "$@"`, "-",
+	}
+)
+
+func needRoot(t *testing.T) {
+	t.Helper()
+	if os.Geteuid() != 0 {
+		jvmtest.Missing(t, "root's privilege")
+	}
+	jvmtest.Tool(t, "setpriv")
+}
+
+// contain starts a target as pid 1 of a container whose only writable folders are /tmp and /data.
+func contain(t *testing.T, jdk *jvmrun.JDK, scratchOptions string, wrapper []string) target {
+	t.Helper()
+	needRoot(t)
+	jvm := jvmtest.StartCommand(t, exec.Command(jvmtest.Tool(t, "unshare"), slices.Concat(
+		[]string{"--mount", "--pid", "--kill-child", jvmtest.Path("testdata/attach/container.sh"), t.TempDir(), jdk.Home, classes(t), scratchOptions},
+		wrapper, []string{"/jdk/bin/java", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-cp", "/app", "Target"})...))
+	j := target{JVM: jvm, t: t}.filled()
+	children, err := filepath.Glob(filepath.Join("/proc", strconv.Itoa(jvm.PID), "task/*/children"))
+	check(t, err)
+	j.pid = strings.TrimSpace(read(t, children[0]))
+	return j
+}
+
+// files lists what the container's writable folders hold.
+func (j target) files() []string {
+	j.t.Helper()
+	var names []string
+	for _, dir := range []string{"data", "dev", "tmp"} {
+		check(j.t, fs.WalkDir(os.DirFS(j.proc("root")), dir, func(name string, _ fs.DirEntry, err error) error {
+			names = append(names, name)
+			return err
+		}))
+	}
+	return names
+}
+
+func TestContainers(t *testing.T) {
+	containers := []struct {
+		name, scratch string
+		wrapper       []string
+	}{
+		{"root", "exec", nil},
+		{"other user", "exec", asNobody},
+		{"user namespace", "exec", inUserNamespace},
+		{"noexec", "noexec", asNobody},
+	}
+	jvmtest.EachJDK(t, []int{8, 25}, func(t *testing.T, jdk *jvmrun.JDK) {
+		for _, container := range containers {
+			t.Run(container.name, func(t *testing.T) {
+				j := contain(t, jdk, container.scratch, container.wrapper)
+				want := append(j.files(), "data/app-1.htap", "tmp/.java_pid1") // HotSpot removes its socket at exit
+				j.heaptap("attach", "file=/var/data/app-%p.htap")              // through an absolute symlink
+				j.snapshot(held)
+				j.heaptap("set", "refs=off")
+				j.heaptap("detach")
+				j.snapshot(held)
+				if slices.Sort(want); !slices.Equal(j.files(), want) {
+					t.Errorf("files: %q, want %q", j.files(), want)
+				}
+				j.finishQuietly()
+			})
+		}
+	})
+}
+
+// publicDir is a folder that every user may read and write.
+func publicDir(t *testing.T) string {
+	t.Helper()
+	dir := t.TempDir()
+	check(t, os.Chmod(filepath.Dir(dir), 0o755))
+	check(t, os.Chmod(dir, 0o777))
+	return dir
+}
+
+// startAsNobody runs a target among the caller's files, with a JDK and classes that it may read.
+func startAsNobody(t *testing.T, jdk *jvmrun.JDK) target {
+	t.Helper()
+	needRoot(t)
+	dir := publicDir(t)
+	check(t, os.CopyFS(dir, os.DirFS(classes(t))))
+	cmd := exec.Command(jvmtest.Tool(t, "unshare"), slices.Concat(
+		[]string{"--mount", "sh", "-c", `mkdir jdk && mount --bind "$0" jdk && exec "$@"`, jdk.Home},
+		asNobody, []string{"jdk/bin/java", "-XX:+UseSerialGC", "-XX:-UsePerfData", "Target"})...)
+	cmd.Dir = dir
+	jvm := jvmtest.StartCommand(t, cmd)
+	return target{jvm, t, strconv.Itoa(jvm.PID)}.filled()
+}
+
+func TestOtherUserWithAPrivateLibrary(t *testing.T) {
+	jvmtest.EachJDK(t, []int{8, 25}, func(t *testing.T, jdk *jvmrun.JDK) {
+		j := startAsNobody(t, jdk)
+		j.heaptap("attach", "--library", copyOfAgent(t, "libheaptap.so"))
+		j.snapshot(held)
+		j.finishQuietly()
+	})
+}
+
+func TestCallersWithFewerPrivileges(t *testing.T) {
+	j := startAsNobody(t, jvmtest.Newest(t))
+	dir := publicDir(t)
+	run(t, "cp", jvmtest.CLI(t), jvmtest.Agent(t), dir)
+	snapshotAs := func(wrapper ...string) (string, error) {
+		out, err := exec.Command(wrapper[0], append(wrapper[1:], filepath.Join(dir, "heaptap"), "snapshot", j.pid)...).CombinedOutput()
+		return string(out), err
+	}
+	if out, err := snapshotAs("setpriv", "--reuid=100001", "--regid=100001", "--clear-groups"); err == nil || !strings.Contains(out, "as that user or as root") {
+		t.Errorf("a stranger: %v\n%s", err, out)
+	}
+	if out, err := snapshotAs(asNobody...); err != nil || !strings.Contains(out, heldClass) {
+		t.Errorf("the same user: %v\n%s", err, out)
+	}
+	if out, err := snapshotAs("setpriv", "--bounding-set=-all,+setuid,+setgid,+kill"); err != nil || !strings.Contains(out, heldClass) {
+		t.Errorf("root of a container, without CAP_SYS_PTRACE: %v\n%s", err, out)
+	}
+	j.finishQuietly()
+}
+
+func TestPathsStayInTheJVMsRootAndRights(t *testing.T) {
+	j := contain(t, jvmtest.Newest(t), "exec", asNobody)
+	pid, err := strconv.Atoi(j.pid)
+	check(t, err)
+	jvm := open(t, pid)
+	outside := filepath.Join(publicDir(t), "outside")
+	check(t, os.WriteFile(outside, nil, 0o644))
+	data := j.proc("root/data")
+	check(t, os.WriteFile(data+"/public", nil, 0o644))
+	check(t, os.WriteFile(data+"/roots", nil, 0o640))
+	check(t, os.Symlink(outside, data+"/absolute"))
+	check(t, os.Symlink("../../../../../.."+outside, data+"/relative"))
+	check(t, unix.Mkfifo(data+"/fifo", 0o666))
+
+	file, err := jvm.OpenFile("/var/data/public")
+	check(t, err)
+	check(t, file.Close())
+	for _, name := range []string{"/data/roots", "/data/absolute", "/data/relative", "/../../.." + outside, "/data/fifo", "/dev/null", "/proc/1/root/data/public"} {
+		if file, err := jvm.OpenFile(name); err == nil {
+			t.Errorf("opened %s", name)
+			check(t, file.Close())
+		}
+	}
+	if _, err := os.ReadFile(data + "/roots"); err != nil {
+		t.Errorf("the caller did not get its own rights back: %v", err)
+	}
+}
+
+func TestPlantedAttachFiles(t *testing.T) {
+	j := contain(t, jvmtest.Newest(t), "exec", asNobody)
+	socket, trigger := j.proc("root/tmp/.java_pid1"), j.proc("root/tmp/.attach_pid1")
+
+	bait := filepath.Join(publicDir(t), "bait")
+	check(t, os.Symlink(bait, trigger))
+	j.refuses(".attach_pid1", "attach")
+	if _, err := os.Stat(bait); err == nil {
+		t.Error("a file was created through the symlink")
+	}
+	check(t, os.Remove(trigger))
+
+	other, err := net.ListenUnix("unix", &net.UnixAddr{Name: socket})
+	check(t, err)
+	check(t, os.Chown(socket, 65534, 65534))
+	j.refuses("belongs to another process", "attach")
+
+	// What a killed JVM leaves in a volume, for the next one with its pid.
+	other.SetUnlinkOnClose(false)
+	check(t, other.Close())
+	j.heaptap("attach")
+	j.finishQuietly()
+}
