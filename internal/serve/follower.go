@@ -21,6 +21,8 @@ const (
 	analysisRest = 100
 	// maxAnnounced bounds the memory of which suspects have been logged.
 	maxAnnounced = 256
+	// spareNames is how many class names a history may gain before it is opened anew.
+	spareNames = 50_000
 )
 
 // view is what is served of one JVM. It is immutable once it is published.
@@ -44,6 +46,8 @@ type follower struct {
 	started   bool
 	lastAlive time.Time
 	readError string
+	nameLimit int       // 0 until the history's names have been counted
+	counted   time.Time // the collections up to here were counted before the history was opened anew
 
 	view view
 	run  run
@@ -81,6 +85,7 @@ func newFollower(h *snapshot.History, options Options, lastAlive time.Time) *fol
 
 // update takes in what was appended, and returns the new view.
 func (f *follower) update(now time.Time) *view {
+	f.forgetOldNames()
 	added, err := f.history.Refresh()
 	changed := !f.started || len(added) > 0
 	if !f.started {
@@ -123,16 +128,32 @@ func (f *follower) update(now time.Time) *view {
 	return &view
 }
 
+// forgetOldNames bounds the memory for a JVM that keeps generating classes, since an open history
+// remembers every name that it has seen.
+func (f *follower) forgetOldNames() {
+	names := len(f.history.StableNames())
+	if f.nameLimit == 0 && f.view.Newest != nil {
+		f.nameLimit = 2*names + spareNames
+	}
+	if f.nameLimit == 0 || names <= f.nameLimit {
+		return
+	}
+	if fresh, err := snapshot.Open(f.history.Name()); err == nil { // else Refresh reports it
+		_ = f.history.Close() // only read from
+		f.history, f.cursor, f.started, f.nameLimit, f.counted = fresh, snapshot.Cursor{}, false, 0, f.run.latest.Time
+	}
+}
+
 // count adds a collection to the totals, and reports whether it is of the newest process.
 func (f *follower) count(header *snapshot.Header, c snapshot.Collection) bool {
-	if header != f.view.Header {
+	if f.view.Header == nil || *header != *f.view.Header {
 		if c.Time.Before(f.run.latest.Time) {
 			return false
 		}
 		f.run = run{}
 		f.view.Header, f.view.Newest, f.view.Leaks = header, nil, leaks.Result{TooFew: true}
 	}
-	if int(c.Kind) < len(f.run.collections) {
+	if int(c.Kind) < len(f.run.collections) && c.Time.After(f.counted) {
 		f.run.collections[c.Kind].count++
 		f.run.collections[c.Kind].duration += c.Duration
 	}

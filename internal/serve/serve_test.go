@@ -220,6 +220,24 @@ func TestARotatedSetIsOneJVMAmongOtherFiles(t *testing.T) {
 	r.expectSeries("a.htap", 0)
 }
 
+func TestEverNewClassNamesAreForgotten(t *testing.T) {
+	const snapshots, classes = 40, spareNames / 10
+	r := newRig(t)
+	w := r.jvm("a.htap", 1, 300<<10)
+	for i := range snapshots {
+		s := &snapshot.Snapshot{Collection: snapshot.Collection{Time: r.now, Kind: snapshot.Full}}
+		for j := range classes {
+			s.Classes = append(s.Classes, snapshot.ClassCount{Class: &snapshot.Class{Name: fmt.Sprint("Script", i*classes+j)}, Objects: 1, Bytes: 16})
+		}
+		must(t, w.WriteSnapshot(s))
+		r.pollAfter(time.Millisecond)
+	}
+	if names := len(r.fleet.followers["a.htap"].history.StableNames()); names == snapshots*classes+1 {
+		t.Errorf("all %d names are still held", names)
+	}
+	r.expectLines(`collections_total{jvm="a.htap",kind="full"} 40`)
+}
+
 func bytesRead(t *testing.T, during func()) uint64 {
 	self, err := procfs.Self()
 	must(t, err)
