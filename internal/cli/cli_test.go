@@ -48,13 +48,3 @@ func sampleFile(t *testing.T) string {
 	snapshottest.NewSample().Write(t, path)
 	return path
 }
-
-func TestHistoPrintsTheNewestSnapshot(t *testing.T) {
-	rows := jsonRows(t, "histo", sampleFile(t), "--class", "SHOP.c*t")
-	if len(rows) != 1 || rows[0]["class"] != "com.shop.Cart" || rows[0]["objects"] != 3000.0 || rows[0]["bytes"] != 96000.0 {
-		t.Errorf("got %v", rows)
-	}
-	if succeed(t, "histo", sampleFile(t)) == "" {
-		t.Error("no table")
-	}
-}

@@ -45,7 +45,7 @@ const (
 
 	maxCauseSize = 79
 	maxNameSize  = 1 << 17 // a class's name, as a descriptor
-	bufferSize   = 4 * maxNameSize
+	bufferSize   = 64 << 10
 )
 
 type header struct {
@@ -107,11 +107,11 @@ func (p *parser) fill(n int) bool {
 	if p.err != nil {
 		return false
 	}
-	if p.buffer == nil {
-		p.buffer = make([]byte, bufferSize)
+	if cap(p.buffer) < n {
+		p.buffer = make([]byte, max(n, bufferSize))
 	}
 	at := p.offset()
-	got, err := p.file.ReadAt(p.buffer[:bufferSize], at)
+	got, err := p.file.ReadAt(p.buffer[:cap(p.buffer)], at)
 	p.buffer, p.bufferAt, p.next = p.buffer[:got], at, 0
 	if got < n {
 		p.err = err
@@ -141,12 +141,15 @@ func (p *parser) header() (h header) {
 		return h
 	}
 	millis := p.int()
+	if !p.require(millis >= 0 && millis < 1<<43) {
+		return h
+	}
 	h.time, h.classes, h.trigger = time.UnixMilli(millis), p.int(), le.Uint32(p.take(4))
 	if p.big {
 		h.trigger = bits.ReverseBytes32(h.trigger)
 	}
 	causeSize := p.int()
-	if !p.require(millis >= 0 && millis < 1<<43 && h.classes >= 0 && h.classes < 1<<31 &&
+	if !p.require(h.classes >= 0 && h.classes < 1<<31 &&
 		h.trigger >= triggerGC && h.trigger <= triggerTimer && causeSize >= 0 && causeSize <= maxCauseSize) {
 		return h
 	}

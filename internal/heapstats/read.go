@@ -25,43 +25,39 @@ const (
 	maxRereads = 8
 )
 
-// Recognize reports whether path starts as a HeapStats file does: with a snapshot's header,
-// or with the zeros that stand in for it until the snapshot is complete.
-func Recognize(path string) bool {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return false
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	const shortestHeader = 79
-	var start [2 * (shortestHeader + maxCauseSize)]byte
-	n, _ := file.ReadAt(start[:], 0) // the file may be shorter
-	if zeros := slices.IndexFunc(start[:n], func(b byte) bool { return b != 0 }); zeros >= shortestHeader {
-		return true
-	}
-	p := parser{file: file}
-	p.header()
-	return n >= 2 && version(start[0]).valid() && !errors.Is(p.err, errImplausible)
-}
-
 // Open indexes a HeapStats file. It keeps every whole snapshot of a cut or damaged one.
+// For any other file the error matches snapshot.ErrForeign.
 func Open(path string) (*snapshot.History, error) {
+	foreign := fmt.Errorf("%s: %w", path, snapshot.ErrForeign)
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	} else if !info.Mode().IsRegular() {
+		return nil, foreign
+	}
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	info, err := file.Stat()
-	if err != nil {
-		return nil, errors.Join(err, file.Close())
+	if header, zeros := firstHeader(file); header || zeros {
+		h, err := index(path, file, info.Size())
+		if err != nil {
+			return nil, errors.Join(err, file.Close())
+		} else if header || len(h.Entries()) > 0 {
+			return h, nil
+		}
 	}
-	h, err := index(path, file, info.Size())
-	if err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	return h, nil
+	return nil, errors.Join(foreign, file.Close())
+}
+
+// firstHeader reports whether a file starts with a snapshot's header, or with the zeros that
+// stand in for one until its snapshot is complete.
+func firstHeader(file io.ReaderAt) (header, zeros bool) {
+	const shortest, longest = 79, 102 + maxCauseSize
+	p := parser{file: file}
+	h := p.header()
+	start := p.buffer[:min(len(p.buffer), longest+8)]
+	return h.time.Year() > 2000 && !errors.Is(p.err, errImplausible), slices.IndexFunc(start, func(b byte) bool { return b != 0 }) >= shortest
 }
 
 type readerAtCloser interface {

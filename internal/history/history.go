@@ -19,8 +19,10 @@ func Open(path string) (*snapshot.History, error) {
 		return nil, folderError(path)
 	}
 	h, err := snapshot.Open(path)
-	if errors.Is(err, snapshot.ErrForeign) && heapstats.Recognize(path) {
-		h, err = heapstats.Open(path)
+	if errors.Is(err, snapshot.ErrForeign) {
+		if imported, importErr := heapstats.Open(path); !errors.Is(importErr, snapshot.ErrForeign) {
+			return imported, importErr
+		}
 	}
 	switch {
 	case errors.Is(err, snapshot.ErrForeign):
