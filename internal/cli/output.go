@@ -19,7 +19,7 @@ const toStdout = "-"
 // writeOutput has write produce the file at path, which appears whole or not at all.
 // It never replaces the input file or any other history.
 func writeOutput(cmd *cobra.Command, path, input string, write func(io.Writer) error) error {
-	if path == toStdout {
+	if path == toStdout || path == os.Stdout.Name() {
 		return write(cmd.OutOrStdout())
 	}
 	if existing, err := os.Stat(path); err == nil {
