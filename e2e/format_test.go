@@ -30,12 +30,8 @@ func TestHistoPrintsAsJcmdDoes(t *testing.T) {
 			bytes, _ := strconv.ParseUint(row[2], 10, 64)
 			s.Classes = append(s.Classes, snapshot.ClassCount{Class: &snapshot.Class{Name: snapshot.SourceName(row[3]), Module: row[4]}, Objects: objects, Bytes: bytes})
 		}
-		header := snapshot.Header{Version: "9 or later"}
-		if jdk.Major == 8 {
-			header.Version = "1.8.0"
-		}
 		file := filepath.Join(t.TempDir(), "a.htap")
-		snapshottest.Write(t, file, header, &s)
+		snapshottest.Write(t, file, snapshot.Header{Version: jdk.Version}, &s)
 		got := strings.Split(jvmtest.Heaptap(t, "histo", file, "--format", "jcmd"), "\n")
 		for i, line := range strings.Split(want, "\n") {
 			if got[i] != line {

@@ -91,12 +91,12 @@ type Cursor struct {
 // from which to go on after a Refresh.
 func (h *History) Collections(from Cursor, visit func(*Header, Collection)) Cursor {
 	var batch []Collection
-	return h.walk(from, collectionsRecord, func(r *run, rec *record) {
-		for _, s := range rec.sections {
+	return h.walk(from, collectionsRecord, func(r *run, scan *scanner) {
+		for _, s := range scan.record.sections {
 			if s.typ != collectionsSection {
 				continue
 			}
-			err := r.segment.decode(s, func(in *input) {
+			err := decodeSection(scan, s, func(in *input) {
 				batch = resize(batch, in.count(minCollectionSize))
 				previous := &Collection{}
 				for i := range batch {
@@ -118,9 +118,9 @@ func (h *History) Collections(from Cursor, visit func(*Header, Collection)) Curs
 // Windows returns the allocation windows, oldest first.
 func (h *History) Windows() []Window {
 	var windows []Window
-	h.walk(Cursor{}, windowRecord, func(r *run, rec *record) {
+	h.walk(Cursor{}, windowRecord, func(r *run, scan *scanner) {
 		var s Snapshot
-		if w := rec.values.window(); !rec.values.failed && r.load(&s, rec.sections, Sites) == nil {
+		if w := scan.record.values.window(); !scan.record.values.failed && r.load(&s, scan.record.sections, Sites) == nil {
 			w.Sites = s.Sites
 			windows = append(windows, w)
 		}
@@ -131,9 +131,9 @@ func (h *History) Windows() []Window {
 // Verify checks every section, so that Damage is complete. Without it, damage inside a record's
 // body shows only once that part is decoded.
 func (h *History) Verify() {
-	h.walk(Cursor{}, anyRecord, func(r *run, rec *record) {
-		for _, s := range rec.sections {
-			if err := r.segment.decode(s, nil); err != nil {
+	h.walk(Cursor{}, anyRecord, func(r *run, scan *scanner) {
+		for _, s := range scan.record.sections {
+			if err := decodeSection(scan, s, nil); err != nil {
 				_ = h.reportSection(r.segment, s, err)
 			}
 		}
@@ -143,7 +143,7 @@ func (h *History) Verify() {
 const anyRecord recordType = 0
 
 // walk scans the indexed part of the files again, which spares an index of the many small records.
-func (h *History) walk(from Cursor, typ recordType, visit func(*run, *record)) Cursor {
+func (h *History) walk(from Cursor, typ recordType, visit func(*run, *scanner)) Cursor {
 	h.mu.Lock()
 	segments := slices.Clone(h.segments)
 	h.mu.Unlock()
@@ -159,7 +159,7 @@ func (h *History) walk(from Cursor, typ recordType, visit func(*run, *record)) C
 		s := newScanner(g.data, from.offset, end)
 		for s.next() {
 			if r := runs[s.record.run]; r != nil && (typ == anyRecord || typ == s.record.typ) {
-				visit(r, &s.record)
+				visit(r, s)
 			}
 		}
 		if s.err != nil {

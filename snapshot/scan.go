@@ -94,6 +94,14 @@ func (s *scanner) peek(at int64, n int) []byte {
 	return s.window[at-s.windowAt:]
 }
 
+// ReadAt spares a system call for what is in the window, as the sections of small records are.
+func (s *scanner) ReadAt(p []byte, at int64) (int, error) {
+	if at >= s.windowAt && at+int64(len(p)) <= s.windowAt+int64(len(s.window)) {
+		return copy(p, s.window[at-s.windowAt:]), nil
+	}
+	return s.from.ReadAt(p, at)
+}
+
 func (s *scanner) parse(at int64) bool {
 	frame := s.peek(at, frameSize)
 	if frame == nil || string(frame[:len(magic)]) != magic {

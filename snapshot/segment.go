@@ -154,11 +154,13 @@ var bufferPool = sync.Pool{New: func() any { return new(buffers) }}
 
 // decode checks a section and hands its content to read, which must not keep it.
 // With a nil read it only checks. It needs no lock.
-func (g *segment) decode(s section, read func(*input)) error {
+func (g *segment) decode(s section, read func(*input)) error { return decodeSection(g.data, s, read) }
+
+func decodeSection(from io.ReaderAt, s section, read func(*input)) error {
 	b := bufferPool.Get().(*buffers)
 	defer bufferPool.Put(b)
 	b.stored = resize(b.stored, int(s.stored))
-	if n, err := g.data.ReadAt(b.stored, s.offset); n < len(b.stored) {
+	if n, err := from.ReadAt(b.stored, s.offset); n < len(b.stored) {
 		return fmt.Errorf("cannot be read (%w)", err)
 	}
 	if checksum(b.stored) != s.checksum {

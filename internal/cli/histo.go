@@ -97,20 +97,23 @@ func histoColumns(e *snapshot.Entry, shown []snapshot.ClassCount) []table.Column
 
 // writeJcmd prints the first rows as the JDK that they came from would, and the total of all.
 func writeJcmd(w io.Writer, header *snapshot.Header, rows []snapshot.ClassCount, shown int) error {
-	// jcmd orders rows of one size by the JVM's own names, in which '/' sorts after '$' and '.'.
 	type line struct {
 		snapshot.ClassCount
-		name, internal string
+		name, order string
 	}
 	lines := make([]line, len(rows))
 	var objects, bytes uint64
 	for i, r := range rows {
+		// Among rows of one size, jcmd puts arrays first and then goes by name.
 		name := snapshot.JcmdName(r.Class.Name)
-		lines[i] = line{r, name, strings.ReplaceAll(name, ".", "/")}
+		lines[i] = line{r, name, name}
+		if name != r.Class.Name {
+			lines[i].order = "\x00" + name
+		}
 		objects, bytes = objects+r.Objects, bytes+r.Bytes
 	}
 	slices.SortStableFunc(lines, func(a, b line) int {
-		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), strings.Compare(a.internal, b.internal))
+		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), strings.Compare(a.order, b.order))
 	})
 
 	out := bufio.NewWriter(w)

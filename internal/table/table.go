@@ -13,8 +13,6 @@ import (
 	"strings"
 	"time"
 	"unicode/utf16"
-
-	"golang.org/x/text/width"
 )
 
 // The formats.
@@ -162,83 +160,3 @@ func writeCSV[R any](out io.Writer, columns []Column[R], rows []R) error {
 }
 
 const listSeparator = " | "
-
-// maxPadding keeps one very long value from widening every row.
-const maxPadding = 100
-
-type plainCell struct {
-	text  string
-	width int
-	paint func(Style, string) string
-}
-
-func writePlain[R any](out io.Writer, style Style, columns []Column[R], rows []R) {
-	cells := make([]plainCell, 0, len(columns)*(len(rows)+1))
-	widths, right := make([]int, len(columns)), make([]bool, len(columns))
-	add := func(column int, cell plainCell) {
-		cell.width = displayWidth(cell.text)
-		widths[column] = max(widths[column], min(cell.width, maxPadding))
-		cells = append(cells, cell)
-	}
-	for i, c := range columns {
-		add(i, plainCell{text: c.Title, paint: Style.Bold})
-	}
-	for _, row := range rows {
-		for i, c := range columns {
-			value := c.Value(row)
-			add(i, plain(value))
-			v := reflect.ValueOf(value)
-			right[i] = right[i] || v.CanInt() || v.CanUint() || v.CanFloat()
-		}
-	}
-	for line := range slices.Chunk(cells, len(columns)) {
-		var text strings.Builder
-		for i, cell := range line {
-			padding := strings.Repeat(" ", max(widths[i]-cell.width, 0))
-			if cell.paint != nil {
-				cell.text = cell.paint(style, cell.text)
-			}
-			if right[i] {
-				text.WriteString(padding + cell.text + "  ")
-			} else {
-				text.WriteString(cell.text + padding + "  ")
-			}
-		}
-		fmt.Fprintln(out, strings.TrimRight(text.String(), " "))
-	}
-}
-
-func plain(value any) plainCell {
-	switch v := value.(type) {
-	case nil:
-		return plainCell{text: "-"}
-	case []string:
-		value = strings.Join(v, listSeparator)
-	case time.Time:
-		if value = v.Local().Format(time.DateTime); v.IsZero() {
-			value = "-"
-		}
-	case time.Duration:
-		value = v.Round(100 * time.Microsecond)
-	case SizeChange:
-		if v > 0 {
-			return plainCell{text: v.String(), paint: Style.Red}
-		} else if v < 0 {
-			return plainCell{text: v.String(), paint: Style.Green}
-		}
-	}
-	return plainCell{text: Printable(fmt.Sprint(value))}
-}
-
-// displayWidth counts an East Asian wide character as two columns.
-func displayWidth(s string) (columns int) {
-	for _, r := range s {
-		columns++
-		if r >= 0x1100 {
-			if kind := width.LookupRune(r).Kind(); kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
-				columns++
-			}
-		}
-	}
-	return columns
-}

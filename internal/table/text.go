@@ -30,7 +30,7 @@ func Printable(s string) string {
 	return out.String()
 }
 
-func unprintable(r rune) bool { return !unicode.IsGraphic(r) }
+func unprintable(r rune) bool { return (r < ' ' || r > '~') && !unicode.IsGraphic(r) }
 
 // Cell makes s safe as a field of a CSV file: printable, and never a formula to a spreadsheet.
 func Cell(s string) string {
