@@ -46,7 +46,8 @@ func (h *History) Refresh() ([]*Entry, error) {
 	if !h.onDisk {
 		return nil, nil
 	}
-	if n := len(h.segments); n > 0 {
+	// The writer thins the older files just before a new file's first record.
+	if n := len(h.segments); n > 0 && h.segments[n-1].end > 0 {
 		newest := h.segments[n-1]
 		if info, err := os.Stat(h.name); err == nil && os.SameFile(info, newest.info) && newest.intact() {
 			if info.Size() == newest.size {

@@ -79,7 +79,12 @@ func listColumns(severalProcesses bool) []table.Column[listRow] {
 		{Key: "objects", Title: "OBJECTS", Value: ofSnapshot(func(e *snapshot.Entry) any { return table.Count(e.Objects) })},
 		{Key: "bytes", Title: "LIVE", Value: ofSnapshot(func(e *snapshot.Entry) any { return table.Size(e.Bytes) })},
 		{Key: "classes", Value: ofSnapshot(func(e *snapshot.Entry) any { return e.ClassCount })},
-		{Key: "used_before", Title: "USED BEFORE", Value: func(r listRow) any { return table.Size(r.UsedBefore) }},
+		{Key: "used_before", Title: "USED BEFORE", Value: func(r listRow) any {
+			if r.UsedBefore == 0 { // not measured
+				return nil
+			}
+			return table.Size(r.UsedBefore)
+		}},
 		{Key: "used_after", Title: "AFTER", Value: func(r listRow) any { return table.Size(r.UsedAfter) }},
 		{Key: "committed", Value: func(r listRow) any { return r.Committed }},
 		{Key: "duration_ms", Title: "DURATION", Value: func(r listRow) any { return r.Duration }},

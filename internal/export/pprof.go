@@ -2,11 +2,13 @@
 package export
 
 import (
+	"errors"
 	"io"
 	"strconv"
 	"strings"
 
 	"github.com/google/pprof/profile"
+	"github.com/klauspost/compress/gzip"
 
 	"github.com/heaptap/heaptap/internal/leaks"
 	"github.com/heaptap/heaptap/internal/table"
@@ -39,7 +41,7 @@ func Pprof(w io.Writer, e *snapshot.Entry) error {
 	for _, site := range s.Sites {
 		b.addSite(site, 0, 0, int64(site.Objects), int64(site.Bytes))
 	}
-	return b.Write(w)
+	return b.write(w)
 }
 
 // PprofSites writes a snapshot's allocation sites as a gzipped pprof heap profile.
@@ -53,7 +55,7 @@ func PprofSites(w io.Writer, e *snapshot.Entry) error {
 	for _, site := range s.Sites {
 		b.addSite(site, int64(site.Objects), int64(site.Bytes), int64(site.LiveObjects), int64(site.LiveBytes))
 	}
-	return b.Write(w)
+	return b.write(w)
 }
 
 // holders lists the steps of a path that lead to class, innermost first.
@@ -90,6 +92,12 @@ func newProfile(e *snapshot.Entry, sampleTypes ...string) *profileBuilder {
 		p.SampleType = append(p.SampleType, &profile.ValueType{Type: name, Unit: unit})
 	}
 	return &profileBuilder{p, map[string]*profile.Location{}, map[profile.Function]*profile.Function{}}
+}
+
+// write is Profile.Write with a faster gzip.
+func (b *profileBuilder) write(w io.Writer) error {
+	zipped := gzip.NewWriter(w)
+	return errors.Join(b.WriteUncompressed(zipped), zipped.Close())
 }
 
 func (b *profileBuilder) add(leaf string, callers []string, values ...int64) *profile.Sample {

@@ -17,6 +17,8 @@ import (
 func Open(path string) (*snapshot.History, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		return nil, folderError(path)
+	} else if err == nil && !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s: %w but a pipe or device; save its content to a file, and name that", path, snapshot.ErrForeign)
 	}
 	h, err := snapshot.Open(path)
 	if errors.Is(err, snapshot.ErrForeign) {
