@@ -24,9 +24,13 @@ type earlyFeature interface {
 }
 
 // newFeatures lists a session's features.
-func newFeatures(*session) []feature {
+func newFeatures(s *session) []feature {
 	return []feature{
 		lifeEvents{},
+		&processFigures{},
+		&monitors{},
+		&allocations{sink: s.sink},
+		&offHeap{},
 	}
 }
 

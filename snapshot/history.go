@@ -121,7 +121,7 @@ func (h *History) Windows() []Window {
 	h.walk(Cursor{}, windowRecord, func(r *run, scan *scanner) {
 		var s Snapshot
 		if w := scan.record.values.window(); !scan.record.values.failed && r.load(&s, scan.record.sections, Sites) == nil {
-			w.Sites = s.Sites
+			w.Sites, w.Header = s.Sites, r.header
 			windows = append(windows, w)
 		}
 	})

@@ -175,10 +175,11 @@ type Site struct {
 // Window is the total of the allocations whose size lay in a range, while that range was set.
 type Window struct {
 	From, To         time.Time
-	MinSize, MaxSize uint64
+	MinSize, MaxSize uint64 // both included; MaxSize is math.MaxInt64 if there is no limit
 	Objects, Bytes   uint64
 	Exact            bool
-	Sites            []Site
+	Sites            []Site  // without live figures
+	Header           *Header // its process; set when it is read
 }
 
 // Process is the state of the JVM outside its heap. Zero means that it was not measured.

@@ -16,7 +16,6 @@ const (
 	CanGetSourceFileName                       Capability = 11
 	CanGetLineNumbers                          Capability = 12
 	CanGenerateMonitorEvents                   Capability = 28
-	CanGenerateNativeMethodBindEvents          Capability = 30
 	CanGenerateGarbageCollectionEvents         Capability = 31
 	CanGenerateObjectFreeEvents                Capability = 32
 	CanGenerateResourceExhaustionHeapEvents    Capability = 39
@@ -31,7 +30,8 @@ type Event uintptr
 const (
 	VMInit                  Event = 50
 	VMDeath                 Event = 51
-	NativeMethodBind        Event = 67
+	ThreadStart             Event = 52
+	ThreadEnd               Event = 53
 	DataDumpRequest         Event = 71
 	MonitorContendedEnter   Event = 75
 	MonitorContendedEntered Event = 76
@@ -87,6 +87,11 @@ func (t *Thread) setEventMode(event Event, mode uintptr) error {
 	return t.JVMTI(Function{"SetEventNotificationMode", 2}, mode, uintptr(event), 0)
 }
 
+// SetHeapSamplingInterval sets the mean number of bytes between two SampledObjectAlloc events.
+func (t *Thread) SetHeapSamplingInterval(bytes uint64) error {
+	return t.JVMTI(Function{"SetHeapSamplingInterval", 156}, uintptr(bytes))
+}
+
 // DisposeEnvironment ends the thread's environment, with its tags and events.
 func (t *Thread) DisposeEnvironment() error { return t.JVMTI(Function{"DisposeEnvironment", 127}) }
 
@@ -131,4 +136,11 @@ func (t *Thread) listAll(f Function) ([]Object, error) {
 
 func takeSlice[T any](t *Thread, first *T, count int32) ([]T, error) {
 	return slices.Clone(unsafe.Slice(first, count)), t.Deallocate(unsafe.Pointer(first))
+}
+
+// OffersVersion reports whether the JVM has the JVMTI of a JDK, from 9 on, or a later one.
+func (t *Thread) OffersVersion(jdk int) bool {
+	var version int32
+	err := t.JVMTI(Function{"GetVersionNumber", 88}, uintptr(unsafe.Pointer(&version)))
+	return err == nil && int(version>>16&0xFFF) >= jdk
 }

@@ -159,3 +159,6 @@ func (t *Thread) JavaProperty(name string) (value string, err error) {
 	})
 	return value, err
 }
+
+// JNIEnv returns the thread's JNIEnv, for C code that Call runs.
+func (t *Thread) JNIEnv() unsafe.Pointer { return unsafe.Pointer(t.jni) }

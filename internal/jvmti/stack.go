@@ -78,8 +78,41 @@ func (t *Thread) ThreadName(thread Object) (string, error) {
 	return snapshot.DecodeModifiedUTF8(name), err
 }
 
-// DescribeFrame spells a frame as a Java stack trace does: "a.B.method(B.java:12)". The file and
-// the line need CanGetSourceFileName and CanGetLineNumbers. It leaves one local reference behind.
+// Line is jvmtiLineNumberEntry.
+type Line struct {
+	Start  int64
+	Number int32
+	_      int32
+}
+
+// MethodSource is where a method's code came from. File and Lines may be empty.
+type MethodSource struct {
+	Class, Name, File string
+	Lines             []Line
+}
+
+// Describe spells a place in the method as a Java stack trace does: "a.B.method(B.java:12)".
+func (m *MethodSource) Describe(location int64) string {
+	nearest := Line{Start: -1}
+	for _, line := range m.Lines {
+		if line.Start <= location && line.Start > nearest.Start {
+			nearest = line
+		}
+	}
+	place := m.File
+	switch {
+	case location < 0:
+		place = "Native Method"
+	case m.File == "":
+		place = "Unknown Source"
+	case nearest.Start >= 0:
+		place = fmt.Sprintf("%s:%d", m.File, nearest.Number)
+	}
+	return m.Class + "." + m.Name + "(" + place + ")"
+}
+
+// DescribeFrame is MethodSource.Describe for a frame. The file and the line need
+// CanGetSourceFileName and CanGetLineNumbers. It leaves one local reference behind.
 func (t *Thread) DescribeFrame(frame Frame) (string, error) {
 	class, err := get[Object](t, Function{"GetMethodDeclaringClass", 65}, frame.Method)
 	if err != nil {
@@ -89,36 +122,16 @@ func (t *Thread) DescribeFrame(frame Frame) (string, error) {
 	if err := t.JVMTI(Function{"GetMethodName", 64}, frame.Method, uintptr(unsafe.Pointer(&text)), 0, 0); err != nil {
 		return "", err
 	}
-	method, methodErr := t.TakeString(text)
+	name, nameErr := t.TakeString(text)
 	className, classErr := t.ClassName(class)
-	return snapshot.SourceName(className) + "." + snapshot.DecodeModifiedUTF8(method) + "(" + t.source(class, frame) + ")",
-		errors.Join(methodErr, classErr)
+	method := MethodSource{Class: snapshot.SourceName(className), Name: snapshot.DecodeModifiedUTF8(name)}
+	if text, err := get[*byte](t, Function{"GetSourceFileName", 50}, class); err == nil {
+		file, _ := t.TakeString(text)
+		method.File = snapshot.DecodeModifiedUTF8(file)
+		method.Lines, _ = List[Line](t, Function{"GetLineNumberTable", 70}, frame.Method)
+	}
+	return method.Describe(frame.Location), errors.Join(nameErr, classErr)
 }
 
-func (t *Thread) source(class Object, frame Frame) string {
-	if frame.Location < 0 {
-		return "Native Method"
-	}
-	text, err := get[*byte](t, Function{"GetSourceFileName", 50}, class)
-	if err != nil {
-		return "Unknown Source"
-	}
-	file, _ := t.TakeString(text)
-	file = snapshot.DecodeModifiedUTF8(file)
-
-	type lineEntry struct {
-		start int64
-		line  int32
-	}
-	lines, _ := List[lineEntry](t, Function{"GetLineNumberTable", 70}, frame.Method)
-	nearest := lineEntry{start: -1}
-	for _, entry := range lines {
-		if entry.start <= frame.Location && entry.start > nearest.start {
-			nearest = entry
-		}
-	}
-	if nearest.start < 0 {
-		return file
-	}
-	return fmt.Sprintf("%s:%d", file, nearest.line)
-}
+// GetAllThreads returns a local reference to every live platform thread.
+func (t *Thread) GetAllThreads() ([]Object, error) { return t.listAll(Function{"GetAllThreads", 4}) }

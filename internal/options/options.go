@@ -21,6 +21,11 @@ type Options struct {
 	Engine    Engine
 	DebugFile string
 
+	Alloc      SizeRange
+	AllocExact uint64 // the size from which every allocation is counted
+	OffHeap    bool
+	Monitors   bool
+
 	Log            string
 	Top            int
 	TopBy          Order
@@ -36,6 +41,9 @@ type Options struct {
 
 	given map[string]string // the options that were set, as they were written
 }
+
+// SizeRange is the sizes from Min to Max bytes, both included.
+type SizeRange struct{ Min, Max uint64 }
 
 // Engine is a way to count objects.
 type Engine string

@@ -67,6 +67,26 @@ var table = []Option{
 		set:  field(parsePath, func(o *Options) *string { return &o.DebugFile }),
 	},
 	{
+		Name: "alloc", Default: off,
+		Help: "`on` samples allocations with their stacks. A size window such as `64k..128k` or `1m..` keeps to those sizes. Needs JDK 11.",
+		set:  field(orOff(parseSizeRange), func(o *Options) *SizeRange { return &o.Alloc }),
+	},
+	{
+		Name: "alloc_exact", Default: off, Fixed: true,
+		Help: "`on` makes `alloc` count every allocation, at a high cost. A size such as `64k` does so from that size up, for much less.",
+		set:  field(orOff(parseOnOrSize), func(o *Options) *uint64 { return &o.AllocExact }),
+	},
+	{
+		Name: "offheap", Default: off,
+		Help: "`on` replaces and counts Unsafe's native allocations, which include direct buffers.",
+		set:  field(parseSwitch, func(o *Options) *bool { return &o.OffHeap }),
+	},
+	{
+		Name: "monitors", Default: off,
+		Help: "`on` counts the waits for contended monitors, by class.",
+		set:  field(parseSwitch, func(o *Options) *bool { return &o.Monitors }),
+	},
+	{
 		Name: "log", Fixed: true,
 		Help: "A file for the agent's messages and alerts, in place of stderr.",
 		set:  field(parseText, func(o *Options) *string { return &o.Log }),

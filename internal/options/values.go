@@ -83,6 +83,44 @@ func parseSize(text string) (uint64, error) {
 	return size, nil
 }
 
+// parseSizeRange reads "64k..128k". Either end may be left out, and "on" leaves out both.
+func parseSizeRange(text string) (SizeRange, error) {
+	sizes := SizeRange{Max: math.MaxInt64}
+	if on, err := parseSwitch(text); err == nil {
+		if !on {
+			sizes.Max = 0
+		}
+		return sizes, nil
+	}
+	from, to, isRange := strings.Cut(text, "..")
+	var fromErr, toErr error
+	if from = strings.TrimSpace(from); from != "" {
+		sizes.Min, fromErr = parseSize(from)
+	}
+	if to = strings.TrimSpace(to); to != "" {
+		sizes.Max, toErr = parseSize(to)
+	}
+	if !isRange || fromErr != nil || toErr != nil || strings.HasPrefix(to, ".") || sizes.Min > sizes.Max || sizes.Max == 0 {
+		return SizeRange{}, errors.New("use on, a window of sizes such as 64k..128k with the smaller first")
+	}
+	return sizes, nil
+}
+
+// parseOnOrSize reads a least size, for which "on" is one byte.
+func parseOnOrSize(text string) (uint64, error) {
+	if on, err := parseSwitch(text); err == nil {
+		if on {
+			return 1, nil
+		}
+		return 0, nil
+	}
+	size, err := parseSize(text)
+	if err != nil {
+		err = errors.New("use on, a size such as 64k")
+	}
+	return size, err
+}
+
 func parseFileLimit(text string) (uint64, error) {
 	size, err := parseSize(text)
 	if err == nil && size < 1<<20 {

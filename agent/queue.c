@@ -1,0 +1,104 @@
+#include "queue.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+enum { BATCH_SIZE = 64 << 10, FULL_SIZE = 4 << 20 };
+
+int64_t heaptap_now(void) {
+	struct timespec time;
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
+}
+
+static bool reserve(heaptap_buffer *buffer, size_t more) {
+	if (buffer->size + more <= buffer->capacity) return true;
+	size_t capacity = 2 * (buffer->size + more);
+	char *data = realloc(buffer->data, capacity);
+	if (data == NULL) return false;
+	buffer->data = data;
+	buffer->capacity = capacity;
+	return true;
+}
+
+static void append(heaptap_buffer *buffer, const void *data, size_t size) {
+	if (size > 0) memcpy(buffer->data + buffer->size, data, size);
+	buffer->size += size;
+}
+
+static uint32_t length(const char *text) { return text != NULL ? strlen(text) : 0; }
+
+bool heaptap_push(heaptap_queue *queue, const heaptap_record *record, int patience_ms) {
+	const void *parts[] = {record->class, record->name, record->file, record->table};
+	uint32_t sizes[] = {length(record->class), length(record->name), length(record->file), record->table_size};
+	size_t size = sizeof record->numbers + sizeof sizes + sizes[0] + sizes[1] + sizes[2] + sizes[3];
+	heaptap_buffer *buffer = &queue->filling;
+	// A lost end would look like a leak, and there are no more ends than queued beginnings.
+	bool bounded = record->numbers.kind != HEAPTAP_END;
+
+	pthread_mutex_lock(&queue->lock);
+	// After one loss nobody waits, so a stuck agent holds up the application only once.
+	while (bounded && buffer->size >= FULL_SIZE && queue->open && queue->lost == 0 && patience_ms-- > 0) {
+		pthread_mutex_unlock(&queue->lock);
+		nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+		pthread_mutex_lock(&queue->lock);
+	}
+	bool queued = queue->open && !(bounded && buffer->size >= FULL_SIZE) && reserve(buffer, size);
+	if (queued) {
+		append(buffer, &record->numbers, sizeof record->numbers);
+		append(buffer, sizes, sizeof sizes);
+		for (int i = 0; i < 4; i++) append(buffer, parts[i], sizes[i]);
+		if (buffer->size >= BATCH_SIZE) pthread_cond_broadcast(&queue->filled);
+	} else if (queue->open) {
+		queue->lost++;
+	}
+	pthread_mutex_unlock(&queue->lock);
+	return queued;
+}
+
+void heaptap_set_open(heaptap_queue *queue, bool open) {
+	pthread_mutex_lock(&queue->lock);
+	queue->open = open;
+	if (open) queue->lost = 0;
+	pthread_cond_broadcast(&queue->filled);
+	pthread_mutex_unlock(&queue->lock);
+}
+
+bool heaptap_await(heaptap_queue *queue) {
+	pthread_mutex_lock(&queue->lock);
+	while (queue->open && queue->filling.size < BATCH_SIZE) pthread_cond_wait(&queue->filled, &queue->lock);
+	bool open = queue->open;
+	pthread_mutex_unlock(&queue->lock);
+	return open;
+}
+
+heaptap_buffer heaptap_take(heaptap_queue *queue) {
+	free(queue->taken.data);
+	pthread_mutex_lock(&queue->lock);
+	queue->taken = queue->filling;
+	queue->filling = (heaptap_buffer){0};
+	pthread_mutex_unlock(&queue->lock);
+	return queue->taken;
+}
+
+char *heaptap_class_name(void *jvmti, void *class) {
+	enum { GET_CLASS_SIGNATURE = 48 };
+	char *name = NULL;
+	HEAPTAP_JVMTI(jvmti, GET_CLASS_SIGNATURE, class, &name, NULL);
+	return name;
+}
+
+char *heaptap_thread_name(void *jvmti, void *jni, void *thread) {
+	enum { GET_THREAD_INFO = 9 };
+	struct {
+		char *name;
+		int priority;
+		bool daemon;
+		void *group, *loader;
+	} info;
+	if (HEAPTAP_JVMTI(jvmti, GET_THREAD_INFO, thread, &info) != 0) return NULL;
+	HEAPTAP_JNI(void, jni, JNI_DELETE_LOCAL_REF, info.group);
+	HEAPTAP_JNI(void, jni, JNI_DELETE_LOCAL_REF, info.loader);
+	return info.name;
+}

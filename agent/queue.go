@@ -1,0 +1,91 @@
+package agent
+
+// #include "queue.h"
+import "C"
+
+import (
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/heaptap/heaptap/internal/capture"
+	"github.com/heaptap/heaptap/internal/jvmti"
+)
+
+// queue hands the records of a C queue to one function. That function must not call the JVM:
+// JVM threads may be waiting for room.
+type queue struct {
+	c       *C.heaptap_queue
+	receive func(*capture.Record)
+	ended   chan struct{}
+	mu      sync.Mutex
+	closed  bool
+}
+
+func openQueue(c *C.heaptap_queue, receive func(*capture.Record)) *queue {
+	q := &queue{c: c, receive: receive, ended: make(chan struct{})}
+	C.heaptap_set_open(c, true)
+	spawn(func() {
+		defer close(q.ended)
+		for C.heaptap_await(c) {
+			q.with(func() {})
+		}
+	})
+	return q
+}
+
+// with runs use once all that was queued has been received, and keeps the receiver out meanwhile.
+func (q *queue) with(use func()) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if !q.closed {
+		q.drain()
+	}
+	use()
+}
+
+func (q *queue) drain() {
+	taken := C.heaptap_take(q.c)
+	for record := range capture.Records(unsafe.Slice((*byte)(unsafe.Pointer(taken.data)), taken.size)) {
+		q.receive(record)
+	}
+}
+
+// lost returns how many records found the queue full.
+func (q *queue) lost() uint64 { return atomic.LoadUint64((*uint64)(&q.c.lost)) }
+
+// close receives the last records. The C queue may then be opened again.
+func (q *queue) close() {
+	C.heaptap_set_open(q.c, false)
+	<-q.ended
+	q.with(func() {
+		C.heaptap_take(q.c) // frees the last batch
+		q.closed = true
+	})
+}
+
+// listenApart sends events to C callbacks, in a new environment. Disposing of that ends the
+// events and gives the capabilities back.
+func listenApart(t *jvmti.Thread, callbacks []callback, capabilities ...jvmti.Capability) (*jvmti.Env, error) {
+	env, err := t.NewEnv()
+	if err != nil {
+		return nil, err
+	}
+	t = t.In(env)
+	err = t.AddCapabilities(capabilities...)
+	for _, c := range callbacks {
+		if err == nil {
+			err = t.Listen(c.event, uintptr(c.function))
+		}
+	}
+	if err != nil {
+		_ = t.DisposeEnvironment()
+		return nil, err
+	}
+	return env, nil
+}
+
+type callback struct {
+	event    jvmti.Event
+	function unsafe.Pointer
+}

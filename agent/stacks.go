@@ -1,0 +1,26 @@
+package agent
+
+// #include "stacks.h"
+import "C"
+
+import (
+	"github.com/heaptap/heaptap/internal/jvmti"
+	"github.com/heaptap/heaptap/internal/mem"
+	"github.com/heaptap/heaptap/internal/sites"
+	"github.com/heaptap/heaptap/snapshot"
+)
+
+var stackCapabilities = []jvmti.Capability{jvmti.CanGetSourceFileName, jvmti.CanGetLineNumbers}
+
+// newSiteTable readies a sampler, whose interval stays between least and most, for a new table.
+func newSiteTable(kind snapshot.SiteKind, sampler *C.heaptap_sampler, least, most uint64) *sites.Table {
+	sampler.interval, sampler.least, sampler.most = C.uint64_t(least), C.uint64_t(least), C.uint64_t(most)
+	sampler.since, sampler.cost = C.int64_t(mem.Monotonic.Now()), 0
+	forgetMethods := func() {
+		for i := range sampler.known {
+			mem.Of(&sampler.known[i]).Publish(0)
+		}
+	}
+	forgetMethods()
+	return sites.NewTable(kind, forgetMethods)
+}
