@@ -72,6 +72,7 @@ type section struct {
 	size     uint32
 	checksum uint32
 	typ      sectionType
+	retained []byte // the stored bytes, after Entry.Retain
 }
 
 // link is the identity of a Reference or Holding, as the IDs of its field and classes.

@@ -144,7 +144,7 @@ func (r *record) parseSections(at, bodyEnd int64) bool {
 		if typ > math.MaxUint8 || size > maxSectionSize || stored > uint64(bodyEnd-at) || size > stored*maxExpansion {
 			return false
 		}
-		r.sections = append(r.sections, section{at, uint32(stored), uint32(size), uint32(sum), sectionType(typ)})
+		r.sections = append(r.sections, section{at, uint32(stored), uint32(size), uint32(sum), sectionType(typ), nil})
 		at += int64(stored)
 	}
 	return !in.failed && at == bodyEnd

@@ -160,7 +160,9 @@ func decodeSection(from io.ReaderAt, s section, read func(*input)) error {
 	b := bufferPool.Get().(*buffers)
 	defer bufferPool.Put(b)
 	b.stored = resize(b.stored, int(s.stored))
-	if n, err := from.ReadAt(b.stored, s.offset); n < len(b.stored) {
+	if s.retained != nil {
+		copy(b.stored, s.retained)
+	} else if n, err := from.ReadAt(b.stored, s.offset); n < len(b.stored) {
 		return fmt.Errorf("cannot be read (%w)", err)
 	}
 	if checksum(b.stored) != s.checksum {

@@ -1,0 +1,30 @@
+package snapshot_test
+
+import (
+	"os"
+	"testing"
+
+	"github.com/heaptap/heaptap/internal/snapshottest"
+	"github.com/heaptap/heaptap/snapshot"
+)
+
+func TestARetainedEntryNeedsNoFile(t *testing.T) {
+	want := snapshottest.NewSample().Snapshots[0]
+	path := snapshottest.File(t, want)
+	entry := snapshottest.Open(t, path).Entries()[0]
+	kept := entry.Retain()
+	if _, err := kept.Load(snapshot.AllParts); err != nil { // reads the names
+		t.Fatal(err)
+	}
+	if err := os.Truncate(path, 0); err != nil {
+		t.Fatal(err)
+	}
+	got, err := kept.Load(snapshot.AllParts)
+	if err != nil {
+		t.Fatal(err)
+	}
+	snapshottest.Equal(t, got, want)
+	if _, err := entry.Retain().Load(snapshot.AllParts); err == nil {
+		t.Error("an entry that was retained too late has loaded")
+	}
+}
