@@ -111,7 +111,7 @@ func TestForeignFilesAreRefusedAndKept(t *testing.T) {
 		if _, err := snapshot.Open(path); !errors.Is(err, snapshot.ErrForeign) {
 			t.Errorf("reading %s: %v", path, err)
 		}
-		if err := snapshot.NewWriter(path, snapshot.Header{}, 0).WriteSnapshot(counting(1)); !errors.Is(err, snapshot.ErrForeign) {
+		if err := snapshot.NewWriter(path, snapshot.Header{}, 0).WriteSnapshot(counting(1)); err == nil || errors.Is(err, snapshot.ErrForeign) != (path == text) {
 			t.Errorf("writing %s: %v", path, err)
 		}
 	}

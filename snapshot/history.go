@@ -175,7 +175,8 @@ func (h *History) walk(from Cursor, typ recordType, visit func(*run, *scanner)) 
 func (h *History) reportSection(g *segment, s section, err error) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return g.reportSection(s, err)
+	g.reportSection(s, err)
+	return g.damage[s.offset]
 }
 
 // Damage lists what has been skipped so far. A record that is being written is not damage.

@@ -138,10 +138,8 @@ func (g *segment) rewind(size int64) {
 	}
 }
 
-func (g *segment) report(offset, length int64, reason string) Damage {
-	damage := Damage{File: g.name, Offset: offset, Length: length, Reason: reason}
-	g.damage[offset] = damage
-	return damage
+func (g *segment) report(offset, length int64, reason string) {
+	g.damage[offset] = Damage{File: g.name, Offset: offset, Length: length, Reason: reason}
 }
 
 var decompressor = sync.OnceValues(func() (*zstd.Decoder, error) {
@@ -192,8 +190,8 @@ func decodeSection(from io.ReaderAt, s section, read func(*input)) error {
 const decoderSlack = 64
 
 // reportSection records the error that decode returned.
-func (g *segment) reportSection(s section, err error) Damage {
-	return g.report(s.offset, int64(s.stored), fmt.Sprintf("a section of %s %v", s.typ, err))
+func (g *segment) reportSection(s section, err error) {
+	g.report(s.offset, int64(s.stored), fmt.Sprintf("a section of %s %v", s.typ, err))
 }
 
 func (t sectionType) String() string {

@@ -126,7 +126,7 @@ func claim(file *os.File, path string) (int64, error) {
 		return 0, ErrLocked // its writer rotated it between our open and our lock
 	}
 	if !info.Mode().IsRegular() {
-		return 0, fmt.Errorf("%w, nor a regular file", ErrForeign)
+		return 0, errors.New("not a regular file")
 	}
 	start := make([]byte, len(magic))
 	n, err := file.ReadAt(start, 0)
