@@ -17,6 +17,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/klauspost/compress/gzip"
 
+	"github.com/heaptap/heaptap/internal/frames"
 	"github.com/heaptap/heaptap/internal/leaks"
 	"github.com/heaptap/heaptap/internal/table"
 )
@@ -42,12 +43,13 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 		"bytes":      humanize.Bytes,
 		"count":      func(n uint64) table.Count { return table.Count(n) },
 		"number":     func(n int) table.Count { return table.Count(n) },
-		"rate":       func(perHour float64) string { return "+" + humanize.Bytes(uint64(max(0, perHour))) + "/h" },
-		"countRate":  func(perHour float64) string { return "+" + humanize.Comma(int64(math.Ceil(perHour))) + "/h" },
+		"rate":       func(perHour float64) string { return table.SizeChange(math.Ceil(perHour)).String() + "/h" },
+		"countRate":  func(perHour float64) string { return table.CountChange(math.Ceil(perHour)).String() },
 		"roughly":    roughly,
 		"rounded":    func(d time.Duration) time.Duration { return d.Round(100 * time.Microsecond) },
 		"iso":        func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
 		"sparkline":  sparkline,
+		"ownFrame":   frames.FirstOfApplication,
 		"rank":       func(position int) int { return position + 1 },
 		"isHolder":   func(hop, holder string) bool { return strings.TrimPrefix(hop, "static ") == holder },
 		"isLimit":    func(size uint64) bool { return size > 0 && size < math.MaxInt64 },

@@ -21,10 +21,17 @@ func internSites(sites []snapshot.Site) (frames []string, rows []siteRow) {
 	}
 	for _, site := range sites {
 		row := siteRow{OffHeap: site.Kind == snapshot.OffHeapSite, Objects: site.Objects, Bytes: site.Bytes, LiveBytes: site.LiveBytes, Exact: site.Exact}
+		if len(site.Stack) == 0 {
+			row.Stack = []int{intern("other stacks")}
+		}
 		for _, frame := range slices.Backward(site.Stack) {
 			row.Stack = append(row.Stack, intern(frame))
 		}
-		row.Stack = append(row.Stack, intern(cmp.Or(snapshot.StableName(site.Class), "off-heap memory")))
+		unnamed := "other classes"
+		if row.OffHeap {
+			unnamed = "off-heap memory"
+		}
+		row.Stack = append(row.Stack, intern(cmp.Or(snapshot.StableName(site.Class), unnamed)))
 		rows = append(rows, row)
 	}
 	return frames, rows

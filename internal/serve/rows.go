@@ -8,6 +8,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/heaptap/heaptap/internal/frames"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
@@ -57,7 +58,10 @@ func (a siteKey) compare(b siteKey) int {
 func (s *samples) addSites(sites []snapshot.Site, top int) {
 	total, live, allocated := map[string]float64{}, map[siteKey]float64{}, map[siteKey]float64{}
 	for _, site := range sites {
-		key := siteKey{"heap", snapshot.StableName(site.Class), applicationFrame(site.Stack)}
+		key := siteKey{memory: "heap", class: snapshot.StableName(site.Class)}
+		if len(site.Stack) > 0 {
+			key.frame = site.Stack[frames.FirstOfApplication(site.Stack)]
+		}
 		if site.Kind == snapshot.OffHeapSite {
 			key.memory = "offheap"
 		}
@@ -74,19 +78,6 @@ func (s *samples) addSites(sites []snapshot.Site, top int) {
 	for _, key := range largest(allocated, top, siteKey.compare) {
 		s.add(siteAllocatedBytes, allocated[key], key.memory, key.class, key.frame)
 	}
-}
-
-// applicationFrame returns the innermost frame outside the JDK, which is the code to open.
-func applicationFrame(stack []string) string {
-	for _, frame := range stack {
-		if top, _, _ := strings.Cut(frame, "."); !slices.Contains([]string{"java", "javax", "jdk", "sun"}, top) {
-			return frame
-		}
-	}
-	if len(stack) == 0 {
-		return ""
-	}
-	return stack[0]
 }
 
 // largest returns the keys of the n largest values. Ties are broken the same way at every snapshot.

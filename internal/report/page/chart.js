@@ -46,7 +46,7 @@ function plotSeries(series, index) {
 function plotAxes(unit) {
   const common = { stroke: () => themeColor("--muted"), font: "11px system-ui, sans-serif", ticks: { show: false } };
   return [
-    { ...common, grid: { show: false }, space: 80, size: 40, values: timeTicks },
+    { ...common, grid: { show: false }, space: 64, size: 40, values: timeTicks },
     {
       ...common,
       size: 62,

@@ -18,6 +18,7 @@ const measures = [
   { label: "Off-heap allocated", offHeap: true, key: "bytes", unit: "bytes" },
 ];
 const narrowestFrame = 0.003;
+const packagePrefix = /^([a-z_][a-z0-9_]*\.)+(?=[A-Z])/;
 
 /**
  * @param {SiteRow} site
@@ -84,7 +85,7 @@ function drawFlame(root, zoomed, unit) {
   /** @type {(frame: Frame, share: number, children: HTMLElement[]) => HTMLElement} */
   const draw = (frame, share, children) => {
     const kind = frame.children.size === 0 ? "leaf" : /^(java|javax|jdk|sun)\./.test(frame.name) ? "jdk" : "";
-    const bar = button(kind, () => drawFlame(root, frame, unit).focus(), frame.name);
+    const bar = button(kind, () => drawFlame(root, frame, unit).focus(), frame.name.replace(packagePrefix, ""));
     bar.title = bar.ariaLabel = describe(frame);
     bar.tabIndex = frame === zoomed ? 0 : -1;
     bar.onfocus = bar.onmouseenter = () => (byId("flame-readout").textContent = bar.title);
