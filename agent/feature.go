@@ -1,6 +1,8 @@
 package agent
 
 import (
+	"sync"
+
 	"github.com/heaptap/heaptap/internal/jvmti"
 	"github.com/heaptap/heaptap/internal/options"
 	"github.com/heaptap/heaptap/snapshot"
@@ -37,7 +39,10 @@ func newFeatures(s *session) []feature {
 // lifeEvents turns on the JVMTI events that only some options need.
 type lifeEvents struct{}
 
+var exhaustionLog sync.Once
+
 func (lifeEvents) configure(t *jvmti.Thread, settings options.Options) error {
+	exhaustionLog.Do(func() { _ = hushExhaustionLog(t) }) // at worst, the JVM logs a line
 	err := t.AddCapabilities(jvmti.CanGenerateResourceExhaustionHeapEvents, jvmti.CanGenerateResourceExhaustionThreadsEvents)
 	if err == nil {
 		err = t.Listen(jvmti.ResourceExhausted, onExhausted)

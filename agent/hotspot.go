@@ -4,14 +4,6 @@ package agent
 #cgo LDFLAGS: -ldl
 #include <dlfcn.h>
 #include <stdlib.h>
-
-static void *libjvm_export(const char *name) {
-	void *libjvm = dlopen("libjvm.so", RTLD_LAZY | RTLD_NOLOAD);
-	if (libjvm == NULL) return NULL;
-	void *address = dlsym(libjvm, name);
-	dlclose(libjvm);
-	return address;
-}
 */
 import "C"
 
@@ -24,14 +16,35 @@ import (
 	"github.com/heaptap/heaptap/vmvars"
 )
 
+// library is a shared library that stays loaded. One that could not be opened has no symbols.
+type library struct{ handle unsafe.Pointer }
+
+func openLibrary(path string) library { return dlopen(path, C.RTLD_LAZY) }
+
+var libjvm = sync.OnceValue(func() library { return dlopen("libjvm.so", C.RTLD_LAZY|C.RTLD_NOLOAD) })
+
+func dlopen(path string, mode C.int) library {
+	text := C.CString(path)
+	defer C.free(unsafe.Pointer(text))
+	return library{C.dlopen(text, mode)}
+}
+
+// find returns the address of an exported symbol, or 0.
+func (l library) find(name string) uintptr {
+	if l.handle == nil {
+		return 0
+	}
+	text := C.CString(name)
+	defer C.free(unsafe.Pointer(text))
+	return uintptr(C.dlsym(l.handle, text))
+}
+
 // exports resolves the symbols that libjvm exports. They are there even if its file is stripped
 // or has been replaced.
 type exports struct{}
 
 func (exports) Lookup(name string) (symbols.Symbol, bool) {
-	text := C.CString(name)
-	defer C.free(unsafe.Pointer(text))
-	address := uintptr(C.libjvm_export(text))
+	address := libjvm().find(name)
 	return symbols.Symbol{Address: address}, address != 0
 }
 

@@ -1,6 +1,7 @@
 package jvmti
 
 import (
+	"errors"
 	"fmt"
 	"unsafe"
 
@@ -162,3 +163,18 @@ func (t *Thread) JavaProperty(name string) (value string, err error) {
 
 // JNIEnv returns the thread's JNIEnv, for C code that Call runs.
 func (t *Thread) JNIEnv() unsafe.Pointer { return unsafe.Pointer(t.jni) }
+
+// LoadNatives calls a library's JNI_OnLoad.
+func (t *Thread) LoadNatives(onLoad uintptr) error {
+	version, err := t.Call(onLoad, uintptr(unsafe.Pointer(t.vm)), 0)
+	if err == nil && int32(version) < 0 {
+		err = errors.New("JNI_OnLoad failed")
+	}
+	return errors.Join(err, t.takeException())
+}
+
+// CallNative calls the C function of a native method. The first argument is its receiver.
+func (t *Thread) CallNative(function uintptr, arguments ...uintptr) (uintptr, error) {
+	result, err := t.Call(function, append([]uintptr{uintptr(unsafe.Pointer(t.jni))}, arguments...)...)
+	return result, errors.Join(err, t.takeException())
+}
