@@ -75,7 +75,7 @@ func Signal(eventfd int) {
 	rawSyscall(unix.SYS_WRITE, Address(eventfd), Of(&one), 8, 0, 0, 0)
 }
 
-// Lock guards a few instructions among GC threads. A goroutine never holds one.
+// Lock is a spin lock for GC threads. A goroutine may hold one only inside a nosplit function.
 type Lock struct {
 	held atomic.Uint32
 }

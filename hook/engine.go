@@ -1,0 +1,180 @@
+package hook
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/heaptap/heaptap/asm"
+	"github.com/heaptap/heaptap/internal/mem"
+	"github.com/heaptap/heaptap/internal/runtimefree"
+	"github.com/heaptap/heaptap/oop"
+)
+
+// What the trampolines' handlers read. New sets it once, since a GC thread may still be in a
+// trampoline long after Restore.
+var (
+	jvm       addresses
+	active    collector
+	slots     [asm.MaxSlots]Slot
+	slotCount uint
+	// countInAssembly lets asm.Count keep objects from the visitor, which must then be the only one.
+	countInAssembly bool
+)
+
+// Engine is the hooks of this process's JVM. Apply, Restore and Drain are each for one goroutine at a time.
+type Engine struct {
+	patches []patch
+}
+
+// New makes the one engine that a process can have, and patches nothing yet. It first proves that
+// the plan reads the witnesses correctly, and that no callback can reach the Go runtime.
+func New(plan *Plan, witnesses []Witness, all ...Visitor) (*Engine, error) {
+	if slotCount != 0 {
+		return nil, errors.New("this process has an engine already")
+	}
+	if len(all) > maxVisitors {
+		return nil, fmt.Errorf("there can be at most %d visitors", maxVisitors)
+	}
+	if _, err := runtimefree.Self().Check(entryPoints(plan.collector, all)...); err != nil {
+		return nil, fmt.Errorf("code for GC threads could enter the Go runtime: %w; "+
+			"mark it //go:nosplit, remove what allocates or can panic, and build with optimisation", err)
+	}
+	if err := prove(plan.layout, witnesses); err != nil {
+		return nil, err
+	}
+	eventfd, err := unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK)
+	if err != nil {
+		return nil, fmt.Errorf("making an eventfd: %w", err)
+	}
+	finished.eventfd = eventfd
+	return configure(plan, all), nil
+}
+
+func configure(plan *Plan, all []Visitor) *Engine {
+	layout := plan.layout
+	oop.Use(layout)
+	jvm, active = plan.jvm, *plan.collector
+	if plan.commit != nil {
+		plan.commit()
+	}
+	visitorCount, slotCount = uint(copy(visitors[:], all)), uint(copy(slots[:], plan.Slots))
+	countInAssembly = len(all) == 1 && !layout.ForwardedHeaders
+	asm.Count.KlassOffset, asm.Count.KlassMask = uintptr(layout.KlassOffset), uintptr(layout.KlassMask)
+	asm.Count.LengthOffset, asm.Count.AlignMask = uintptr(layout.LengthOffset), uintptr(layout.Alignment-1)
+	asm.Handler = handle
+
+	e := &Engine{}
+	for i, slot := range plan.Slots {
+		trampoline := &asm.Slots[i]
+		trampoline.Original, trampoline.Object = uintptr(slot.Original), slot.object
+		if slot.check == headerMark {
+			trampoline.LiveMask, trampoline.LiveValue = uintptr(layout.LockMask), uintptr(layout.MarkedValue)
+		}
+		if countInAssembly && !slot.inPart {
+			trampoline.Counts = 1
+		}
+		if slot.object == 0 {
+			trampoline.Armed.Store(1)
+		}
+		from := []mem.Address{slot.Original}
+		if slot.Unresolved != 0 {
+			from = []mem.Address{slot.Unresolved, slot.Original}
+		}
+		e.patches = append(e.patches, patch{slot.Name, slot.Address, from, mem.Address(asm.Trampoline(i))})
+	}
+	return e
+}
+
+//go:nosplit
+func handle(frame *asm.Frame) { slots[frame.Slot%asm.MaxSlots].action(frame) }
+
+// entryPoints lists the trampolines, and every function that a GC thread calls through a pointer.
+func entryPoints(c *collector, all []Visitor) []uint64 {
+	functions := []any{handle, brackets.action, c.begin, c.walk}
+	for _, r := range c.rows {
+		functions = append(functions, r.action)
+	}
+	for _, v := range all {
+		functions = slices.Concat(functions, []any{v.Begin, v.Object, v.Elements, v.Finish, v.End}, v.Indirect)
+	}
+	entries := []uint64{uint64(asm.Trampoline(0))}
+	for _, f := range functions {
+		if entry := reflect.ValueOf(f).Pointer(); entry != 0 {
+			entries = append(entries, uint64(entry))
+		}
+	}
+	return entries
+}
+
+// Apply patches every slot, or none. Collections that are under way are not seen.
+func (e *Engine) Apply() error {
+	p, err := newPatcher()
+	if err != nil {
+		return err
+	}
+	if epoch.Load()%2 == 1 {
+		return errors.New("the hooks are in place already")
+	}
+	// Until the epoch turns, the hooks start nothing.
+	if err := p.applyAll(e.patches); err != nil {
+		return err
+	}
+	cycleRunning.Store(false)
+	epoch.Add(1)
+	return nil
+}
+
+// Restore gives every slot back, even during a collection. It reports whether the visitors are
+// idle; if not, they may get a few more calls, and their End comes after the next Apply.
+func (e *Engine) Restore() (idle bool, err error) {
+	requesting.Lock()
+	defer requesting.Unlock()
+	idle = stopPasses()
+	p, err := newPatcher()
+	if err != nil {
+		return idle, err
+	}
+	return idle, p.revertAll(e.patches)
+}
+
+// stopPasses is nosplit so that its goroutine is not put aside while it holds the lock.
+//
+//go:nosplit
+func stopPasses() (idle bool) {
+	pass.lock.Acquire()
+	epoch.Add(epoch.Load() % 2)
+	armObjectSlots(false)
+	idle = !pass.open
+	pass.lock.Release()
+	return idle
+}
+
+// Wait returns when there may be something to Drain: at once after a collection that had a pass,
+// within a second after any other, and on Wake.
+func (e *Engine) Wait() {
+	const pollMilliseconds = 1000
+	// Either call fails only for a signal, or for having nothing to read.
+	_, _ = unix.Poll([]unix.PollFd{{Fd: int32(finished.eventfd), Events: unix.POLLIN}}, pollMilliseconds)
+	_, _ = unix.Read(finished.eventfd, make([]byte, 8))
+}
+
+// Wake ends a Wait.
+func (e *Engine) Wake() { mem.Signal(finished.eventfd) }
+
+// Drain hands over the collections that have finished, oldest first.
+func (e *Engine) Drain(receive func(*Collection)) {
+	for end := finished.written.Load(); finished.read.Load() < end; finished.read.Add(1) {
+		receive(&finished.ring[finished.read.Load()%queueSize])
+	}
+}
+
+// Cost returns the CPU time that GC threads have spent in walks and in Finish, and the number of
+// collections that were lost because Drain fell behind.
+func (e *Engine) Cost() (cpu time.Duration, dropped uint64) {
+	return time.Duration(cpuTime.Load()), finished.dropped.Load()
+}

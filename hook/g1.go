@@ -1,0 +1,144 @@
+package hook
+
+import (
+	"github.com/heaptap/heaptap/asm"
+	"github.com/heaptap/heaptap/internal/mem"
+	"github.com/heaptap/heaptap/jvmversion"
+	"github.com/heaptap/heaptap/oop"
+)
+
+// A G1 cycle marks the old regions in a bitmap, and takes the survivors (its root regions) to be
+// live without marking them. So survivors come through slots as they are scanned, and the rest from
+// a walk on the marking thread, just before the Cleanup pause.
+var g1 = &collector{
+	name:    "G1",
+	jdks:    []jvmversion.Range{jdk(8, 8), jdk(11, 11), jdk(17, 17), since(20)},
+	heaps:   []string{"G1CollectedHeap"},
+	tracers: map[Kind][]string{Full: {"SerialOldTracer", "G1FullGCTracer"}, Concurrent: {"G1OldTracer"}},
+	rows: []row{
+		{jdks: jdk(8, 8), purpose: "know when survivors are being scanned", action: onRootRegionScan, site: task("CMRootRegionScanTask")},
+		{jdks: since(11), purpose: "know when survivors are being scanned", action: onRootRegionScan, site: task("G1CMRootRegionScanTask")},
+		objects(jdk(8, 8), "survivors, as a cycle scans them", Concurrent, unchecked,
+			klassMethod(allKlasses, "oop_oop_iterate_nv(oopDesc*, G1RootRegionScanClosure*)")),
+		objects(since(11), "survivors, as a cycle scans them", Concurrent, unchecked,
+			dispatch(allKlasses, "G1RootRegionScanClosure")),
+		walkAt(jdk(8, 11), "old objects, before Cleanup", onCleanup, virtual("VM_CGC_Operation", "VM_CGC_Operation::doit_prologue")),
+		walkAt(since(17), "old objects, before Cleanup", onCleanup, virtual("VM_G1PauseCleanup", "VM_G1PauseConcurrent::doit_prologue")),
+
+		markSweepRows[0], // JDK 8's full collection is Serial's
+		walkAt(since(11), "objects, after a full collection's marking", onPauseWorker, task("G1FullGCPrepareTask")),
+		walkAt(since(21), "the same, when nothing is compacted", onPauseWorker, task("G1FullGCResetMetadataTask")),
+
+		{purpose: "turn our own request into a concurrent cycle", action: onCollect, site: heapMethod("collect")},
+		stopAtExit,
+	},
+	locate: locateG1,
+	begin:  beginG1,
+	walk:   walkG1,
+	cycle:  requestG1Cycle,
+}
+
+// g1Heap is where G1 keeps what the walk needs.
+type g1Heap struct {
+	regions, regionCount mem.Address // the table of pointers to regions
+	bottom, top, tag     mem.Address // offsets in a region; tag is 0 on JDK 8
+	youngMask            uint32
+	archiveMask          uint32
+	marks                [2]bitmap
+	// Up to JDK 17 two bitmaps take turns. For each kind of pass, choice is where G1 points to the
+	// one that holds its marks, and first is the value that stands for marks[0].
+	choice [kinds]mem.Address
+	first  mem.Address
+	// cleanup is the vtable of the closure that tells Cleanup from Remark, where one operation runs both.
+	cleanup      mem.Address
+	fullIsWalked bool
+	cycles       g1Cycles
+}
+
+var (
+	g1Found g1Heap
+	// g1WasOld has a byte for each region: whether it was old when the cycle began.
+	g1WasOld mem.Buffer
+)
+
+//go:nosplit
+func (h *g1Heap) region(i mem.Address) mem.Address { return *mem.Index[mem.Address](h.regions, i) }
+
+//go:nosplit
+func beginG1(kind Kind) {
+	h := &g1Found
+	if kind == Full && !h.fullIsWalked {
+		return
+	}
+	offerWalk(h.regionCount, kind == Concurrent)
+	if kind == Full {
+		return
+	}
+	cyclesStarted.Add(1)
+	if !g1WasOld.Reserve(h.regionCount) {
+		pass.spoiled.Store(true)
+		return
+	}
+	// A failed evacuation later in the cycle can set marks in a young region, whose objects were
+	// counted as survivors or are newer than the cycle. No young collection can start before this ends.
+	for i := range h.regionCount {
+		region := h.region(i)
+		old := region != 0 && (region+h.top).Word() > (region+h.bottom).Word()
+		*mem.Index[bool](g1WasOld.Base, i) = old && (region+h.tag).U32()&h.youngMask == 0 || h.tag == 0
+	}
+}
+
+// onRootRegionScan runs the task itself, so as to know when it is over. A full collection does not
+// wait for it before starting a pass.
+//
+//go:nosplit
+func onRootRegionScan(frame *asm.Frame) {
+	pass.scanners.Add(1)
+	mem.Call(mem.Address(asm.Slots[frame.Slot%asm.MaxSlots].Original), mem.Address(frame.Args[0]), mem.Address(frame.Args[1]), 0)
+	pass.scanners.Add(-1)
+	frame.Done = 1
+}
+
+//go:nosplit
+func onCleanup(frame *asm.Frame) {
+	if g1Found.cleanup == 0 || holdsCleanupClosure(mem.Address(frame.Args[0])) {
+		joinWalk(Concurrent, true)
+	}
+}
+
+// holdsCleanupClosure looks through the operation's fields for the closure. Both are locals of the
+// marking thread's loop, so only a pointer into that frame is followed.
+//
+//go:nosplit
+func holdsCleanupClosure(operation mem.Address) bool {
+	const fields, frameSize = 7, 2048
+	for i := range mem.Address(fields) {
+		field := *mem.Index[mem.Address](operation, i)
+		if field-operation+frameSize < 2*frameSize && field%mem.WordSize == 0 && field.Word() == g1Found.cleanup {
+			return true
+		}
+	}
+	return false
+}
+
+//go:nosplit
+func walkG1(w *Worker, i mem.Address) bool {
+	h := &g1Found
+	region := h.region(i)
+	if region == 0 || w.concurrent && !*mem.Index[bool](g1WasOld.Base, i) {
+		return true
+	}
+	bottom, top := (region + h.bottom).Word(), (region + h.top).Word()
+	// A full collection does not mark the closed regions of the class archive, where all is live.
+	if tag := (region + h.tag).U32(); !w.concurrent && tag&h.archiveMask != 0 && tag&1 != 0 {
+		for o := oop.Object(bottom); o < oop.Object(top); o += oop.Object(o.Size()) {
+			w.visit(o, false)
+		}
+		return true
+	}
+	marks := &h.marks[0]
+	if choice := h.choice[pass.kind%kinds]; choice != 0 && choice.Word() != h.first {
+		marks = &h.marks[1]
+	}
+	return w.scan(marks, bottom, top)
+}

@@ -1,0 +1,228 @@
+package hook
+
+import (
+	"math/bits"
+	"sync/atomic"
+	"time"
+
+	"github.com/heaptap/heaptap/asm"
+	"github.com/heaptap/heaptap/internal/mem"
+	"github.com/heaptap/heaptap/oop"
+)
+
+type walkState uint8
+
+const (
+	noWalk      walkState = iota
+	walkOffered           // the next worker to come starts it
+	walkRunning
+	walkDraining // every unit is taken, so no more workers join
+)
+
+// walk is a visit to the objects in the collector's mark bitmap, shared out among the collector's
+// workers in units, such as regions. The pass's lock guards the plain fields.
+var walk struct {
+	state    walkState
+	endsPass bool
+	workers  int
+	units    uintptr
+	next     atomic.Uintptr
+	started  int64
+	used     uint64 // of the heap, at the start
+	exiting  atomic.Bool
+}
+
+// cpuTime is what GC threads have spent in walks and in Finish, in nanoseconds.
+var cpuTime atomic.Int64
+
+// offerWalk has the next workers that call joinWalk visit so many units. The caller holds the lock.
+//
+//go:nosplit
+func offerWalk(units mem.Address, endsPass bool) {
+	walk.state, walk.units, walk.endsPass, walk.workers = walkOffered, uintptr(units), endsPass, 0
+	walk.next.Store(0)
+}
+
+// onPauseWorker receives a worker's task inside a full collection.
+//
+//go:nosplit
+func onPauseWorker(*asm.Frame) { joinWalk(Full, false) }
+
+// joinWalk takes part in the offered walk. A concurrent worker joins HotSpot's suspendible thread
+// set, so that nothing moves except while it yields.
+//
+//go:nosplit
+func joinWalk(kind Kind, concurrent bool) {
+	w, _ := currentWorker()
+	if w == nil {
+		return
+	}
+	started := mem.ThreadCPU.Now()
+	if w.concurrent = concurrent; concurrent {
+		mem.Call(jvm.join, 0, 0, 0)
+	}
+	if w.enter(kind) {
+		for unit := walk.next.Add(1) - 1; unit < walk.units; unit = walk.next.Add(1) - 1 {
+			if !w.carryOn() || !active.walk(w, mem.Address(unit)) {
+				w.spoil()
+				break
+			}
+		}
+		w.leave()
+	}
+	if w.concurrent = false; concurrent {
+		mem.Call(jvm.leave, 0, 0, 0)
+	}
+	cpuTime.Add(mem.ThreadCPU.Now() - started)
+}
+
+//go:nosplit
+func (w *Worker) enter(kind Kind) bool {
+	pass.lock.Acquire()
+	ok := pass.open && pass.kind == kind && (walk.state == walkOffered || walk.state == walkRunning)
+	if ok {
+		if walk.state == walkOffered {
+			walk.state, walk.started, walk.used = walkRunning, mem.Monotonic.Now(), heapUsed()
+		}
+		walk.workers++
+		w.pass = pass.Number
+	}
+	pass.lock.Release()
+	return ok
+}
+
+//go:nosplit
+func (w *Worker) spoil() {
+	if pass.current.Load() == w.pass {
+		pass.spoiled.Store(true)
+	}
+}
+
+// leave ends a worker's share of the walk. The last one out closes the walk, and perhaps the pass.
+//
+//go:nosplit
+func (w *Worker) leave() {
+	pass.lock.Acquire()
+	last := false
+	if pass.current.Load() == w.pass {
+		walk.workers--
+		walk.state, last = walkDraining, walk.workers == 0
+	}
+	if last && !walk.endsPass {
+		walk.state, last = noWalk, false
+	}
+	pass.lock.Release()
+	if !last {
+		return
+	}
+	// Finish may yield to a pause, which needs the lock.
+	complete := passIsSound() && finishPass(w)
+	pass.lock.Acquire()
+	switch {
+	case pass.current.Load() != w.pass:
+	case complete && passIsSound():
+		endPass(true)
+	default:
+		abandonPass()
+	}
+	pass.lock.Release()
+}
+
+// yield lets a waiting safepoint happen, and reports whether the pass is still worth finishing.
+//
+//go:nosplit
+func (w *Worker) yield() bool {
+	if w.Interrupted() {
+		mem.Call(jvm.leave, 0, 0, 0)
+		mem.Call(jvm.join, 0, 0, 0)
+	}
+	return pass.current.Load() == w.pass && passIsSound() && !walk.exiting.Load()
+}
+
+// carryOn is yield for a worker with objects still to visit, which also gives way to reclaiming.
+//
+//go:nosplit
+func (w *Worker) carryOn() bool {
+	const batchesPerCheck = 64
+	w.batches++
+	return w.yield() && (!w.concurrent || w.batches%batchesPerCheck != 0 || !memoryIsShort())
+}
+
+// memoryIsShort reports whether the application is using up the last of the heap while the walk
+// keeps the collector from freeing any. A heap that is full but quiet can be walked.
+//
+//go:nosplit
+func memoryIsShort() bool {
+	const grace = 2 * time.Millisecond
+	used := heapUsed()
+	if used <= walk.used || used < jvm.maxHeap/4*3 || mem.Monotonic.Now()-walk.started < int64(grace) {
+		return false
+	}
+	// Collectors keep about a twentieth in reserve. Stop while most of the rest is still free.
+	free := jvm.maxHeap - min(used+jvm.maxHeap/20, jvm.maxHeap)
+	return used-walk.used > max(free/4, jvm.maxHeap/500)
+}
+
+// bitmap is a collector's mark bits.
+type bitmap struct {
+	words  mem.Address // the bits
+	start  mem.Address // the address that bit 0 stands for
+	shift  mem.Address // log2 of the bytes for each bit
+	paired bool        // an object has two bits, and either means that it is live
+}
+
+// live returns word i, with one bit for each live object.
+//
+//go:nosplit
+func (b *bitmap) live(i mem.Address) uint64 {
+	word := *mem.Index[uint64](b.words, i)
+	if b.paired {
+		word = (word | word>>1) & 0x5555555555555555
+	}
+	return word
+}
+
+// scan visits the marked objects from one address, which starts a bitmap word, to another.
+// It returns false if the walk must stop.
+//
+//go:nosplit
+func (w *Worker) scan(b *bitmap, from, to mem.Address) bool {
+	const wordsPerPoll = 4096
+	shift, batch, n := b.shift&31, mem.Of(&w.batch), mem.Address(0)
+	end := (to - b.start + 64<<shift - 1) >> shift / 64
+	for i := (from - b.start) >> shift / 64; i < end; i++ {
+		base := b.start + i*64<<shift
+		for word := b.live(i); word != 0; word &= word - 1 {
+			*mem.Index[mem.Address](batch, n) = base + mem.Address(bits.TrailingZeros64(word))<<shift
+			n++
+		}
+		if n >= batchSize || i%wordsPerPoll == wordsPerPoll-1 {
+			if !w.visitBatch(n) || !w.carryOn() {
+				return false
+			}
+			n = 0
+		}
+	}
+	return w.visitBatch(n)
+}
+
+//go:nosplit
+func (w *Worker) visitBatch(n mem.Address) bool {
+	batch, thread := mem.Of(&w.batch), asm.CurrentThread()
+	for i := mem.Address(0); i < n; i++ {
+		switch {
+		case active.arraysOnly:
+			if !mem.Index[oop.Object](batch, i).Klass().Shape().IsObjectArray() {
+				continue
+			}
+		case countInAssembly:
+			if i += mem.Address(asm.CountBatch(thread, mem.Index[uintptr](batch, i), uintptr(n-i))); i == n {
+				return true
+			}
+		}
+		if !w.visit(*mem.Index[oop.Object](batch, i), true) || w.Interrupted() && !w.yield() {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,182 @@
+package hook
+
+import (
+	"math/bits"
+
+	"github.com/heaptap/heaptap/asm"
+	"github.com/heaptap/heaptap/internal/mem"
+	"github.com/heaptap/heaptap/jvmversion"
+	"github.com/heaptap/heaptap/oop"
+)
+
+// ZGC keeps a live map in each page. The maps are final, and no object has moved yet, when the
+// relocation set is installed. A major cycle does that once for each generation.
+var generationalZ = &collector{
+	name:    "ZGC",
+	jdks:    []jvmversion.Range{since(21)},
+	heaps:   []string{"ZCollectedHeap"},
+	tracers: map[Kind][]string{Concurrent: {"ZMajorTracer"}},
+	rows: []row{
+		walkAt(since(21), "objects, before a generation is relocated", onZGenerationMarked, task("ZRelocationSetInstallTask")),
+		{
+			purpose: "know which young collection is the major cycle's", action: onZMajorMarkStart,
+			site: virtual("VM_ZMarkStartYoungAndOld", "VM_ZOperation::doit_prologue"),
+		},
+		stopAtExit,
+	},
+	locate: locateGenerationalZ,
+	begin:  beginGenerationalZ,
+	walk:   walkZ,
+	cycle:  forceIsConcurrent,
+}
+
+// singleZ is ZGC with one generation. Its names start with X while the two kinds coexist.
+func singleZ(prefix string, jdks jvmversion.Range) *collector {
+	return &collector{
+		name:    "ZGC",
+		jdks:    []jvmversion.Range{jdks},
+		heaps:   []string{prefix + "CollectedHeap"},
+		tracers: map[Kind][]string{Concurrent: {prefix + "Tracer"}},
+		rows:    []row{walkAt(jdks, "objects, before relocation", onZMarked, task(prefix+"RelocationSetInstallTask")), stopAtExit},
+		locate:  func(p *planner) func() { return locateSingleZ(p, prefix) },
+		begin:   beginSingleZ,
+		walk:    walkZ,
+		cycle:   forceIsConcurrent,
+	}
+}
+
+const (
+	zYoung, zOld = 0, 1
+	// zUnit is the page table entries that a worker takes at a time.
+	zUnit = 512
+)
+
+// zHeap is where ZGC keeps what the walk needs.
+type zHeap struct {
+	table, granules, granuleShift mem.Address
+	base                          mem.Address // where the bits that turn an offset into an address are
+	allocator, keepPages, release mem.Address // the last two are its functions
+
+	kind, sequence, start, extent, liveMap mem.Address // offsets in a page
+	extentIsSize                           bool
+	largeKind                              uint8
+
+	cycles [2]mem.Address // where each generation keeps the number of its cycle
+	owners [2]mem.Address // the generations; 0 where there is only one
+}
+
+var (
+	z zHeap
+	// zWalking is the generation whose walk is on offer, or is the next to be.
+	zWalking uint8
+)
+
+// Offsets in a live map, from its cycle number.
+const (
+	zLiveSegments = 16
+	zLiveBits     = 32
+	zLiveBitCount = 40
+	zSegments     = 64
+)
+
+//go:nosplit
+func beginSingleZ(Kind) {
+	zWalking = zYoung
+	offerWalk(z.granules/zUnit, true)
+}
+
+//go:nosplit
+func onZMarked(*asm.Frame) { joinWalk(Concurrent, true) }
+
+//go:nosplit
+func beginGenerationalZ(Kind) { zWalking = zYoung }
+
+//go:nosplit
+func onZMajorMarkStart(*asm.Frame) {
+	pass.lock.Acquire()
+	if pass.open && zWalking == zYoung {
+		offerWalk(z.granules/zUnit, false)
+		zYoungOffered = pass.Number
+	}
+	pass.lock.Release()
+}
+
+// zYoungOffered is the last pass whose young generation was offered for a walk.
+var zYoungOffered uint64
+
+//go:nosplit
+func onZGenerationMarked(frame *asm.Frame) {
+	// The task's first field points into its generation. The two generations lie side by side.
+	const taskWords = 8
+	generation, size := uint8(zYoung), max(z.owners[0], z.owners[1])-min(z.owners[0], z.owners[1])
+	for i := range mem.Address(taskWords) {
+		if *mem.Index[mem.Address](mem.Address(frame.Args[0]), i)-z.owners[zOld] < size {
+			generation = zOld
+		}
+	}
+	pass.lock.Acquire()
+	if generation == zOld && zWalking == zYoung && pass.open && zYoungOffered == pass.Number && walk.state == noWalk {
+		zWalking = zOld
+		offerWalk(z.granules/zUnit, true)
+	}
+	wanted := generation == zWalking
+	pass.lock.Release()
+	if wanted {
+		joinWalk(Concurrent, true)
+	}
+}
+
+//go:nosplit
+func walkZ(w *Worker, unit mem.Address) (ok bool) {
+	var used mem.Address
+	for i := unit * zUnit; i < (unit+1)*zUnit; i++ {
+		used |= *mem.Index[mem.Address](z.table, i)
+	}
+	if used == 0 {
+		return true
+	}
+	// Other threads free pages meanwhile, though none that this cycle has marked.
+	mem.Call(z.keepPages, z.allocator, 0, 0)
+	ok = true
+	for i := unit * zUnit; ok && i < (unit+1)*zUnit; i++ {
+		if page := (z.table + i*mem.WordSize).Acquire(); page != 0 && (page+z.start).Word() == i<<(z.granuleShift&63) {
+			ok = w.walkZPage(page)
+		}
+	}
+	mem.Call(z.release, z.allocator, 0, 0)
+	return ok
+}
+
+//go:nosplit
+func (w *Worker) walkZPage(page mem.Address) bool {
+	cycle, liveMap := z.cycles[zWalking%2].U32(), page+z.liveMap
+	// The generation's number follows the page's kind.
+	if z.owners[zOld] != 0 && (page+z.kind+1).U8() != zWalking || (page+z.sequence).U32() >= cycle || liveMap.U32() != cycle {
+		return true
+	}
+	offset, size := (page + z.start).Word(), (page + z.extent).Word()
+	if !z.extentIsSize {
+		size -= offset
+	}
+	start := offset | z.base.Word()
+	if (page + z.kind).U8() == z.largeKind {
+		return w.visit(oop.Object(start), true) && w.carryOn()
+	}
+	bitCount := (liveMap + zLiveBitCount).Word()
+	if bits.OnesCount64(uint64(bitCount)) != 1 || bitCount < 64*zSegments || bitCount > size/4 {
+		return false
+	}
+	marks := bitmap{
+		words: (liveMap + zLiveBits).Word(), start: start, paired: true,
+		shift: mem.Address(bits.TrailingZeros64(uint64(size)) - bits.TrailingZeros64(uint64(bitCount))),
+	}
+	// A segment that has no live object holds old bits.
+	segments, segmentSize := uint64((liveMap + zLiveSegments).Word()), size/zSegments
+	for ; segments != 0; segments &= segments - 1 {
+		from := start + mem.Address(bits.TrailingZeros64(segments))*segmentSize
+		if !w.scan(&marks, from, from+segmentSize) {
+			return false
+		}
+	}
+	return w.carryOn()
+}

@@ -1,0 +1,254 @@
+package census
+
+import (
+	"sync/atomic"
+
+	"github.com/heaptap/heaptap/asm"
+	"github.com/heaptap/heaptap/internal/mem"
+	"github.com/heaptap/heaptap/oop"
+	"github.com/heaptap/heaptap/snapshot"
+)
+
+// MaxClasses is the most classes that a snapshot can have. A larger one is dropped.
+const (
+	indexBits  = 20
+	MaxClasses = 1 << indexBits
+)
+
+// class is what the census knows of one class. It is kept from pass to pass for as long as each
+// pass shows the class to be alive, so its Klass cannot have been unloaded and reused.
+type class struct {
+	klass oop.Klass // 0 while the record is free
+	name  mem.Address
+	shape oop.Shape
+	index uint32 // in a free record, that of the next free one, plus one
+
+	hasStatics bool // this pass saw its mirror hold a reference
+	isHolder   bool // an edge starts at one of its fields
+	named      bool // the decoder has its name
+	hasFields  bool // and its fields
+
+	learned atomic.Uint32 // 1 once traits is filled in
+	traits
+}
+
+const (
+	classSize  = 80 // at least the size of a class
+	headerSize = 16 // of an asm.ClassTable
+	entrySize  = 16 // of an asm.ClassEntry
+	firstBits  = 11
+)
+
+// classTable gives each class an index. Threads read it freely, and add to it under the lock.
+type classTable struct {
+	table   atomic.Uintptr // an asm.ClassTable
+	records mem.Address
+	limit   uint32 // every index is below this
+	count   uint32
+	vacant  uint32 // the first free record, plus one
+	lock    mem.Lock
+	// outgrown holds the smaller tables, which a thread may be reading until the pass ends.
+	outgrown [indexBits]mem.Address
+}
+
+var classes classTable
+
+//go:nosplit
+func (t *classTable) at(index uint32) *class {
+	return mem.At[class](t.records + mem.Address(index)*classSize)
+}
+
+//go:nosplit
+func (t *classTable) open() bool {
+	if t.records == 0 {
+		if t.records = mem.Map(MaxClasses * classSize); t.records == 0 {
+			return false
+		}
+	}
+	table := mem.Address(t.table.Load())
+	if table == 0 {
+		table = newTable(firstBits)
+	}
+	t.use(table)
+	return table != 0
+}
+
+//go:nosplit
+func (t *classTable) use(table mem.Address) {
+	t.table.Store(uintptr(table))
+	if current.refs == snapshot.RefsExact {
+		table = 0 // every object is wanted in Go
+	}
+	asm.Count.Table.Store(uintptr(table))
+}
+
+//go:nosplit
+func newTable(bits uintptr) mem.Address {
+	table := mem.Map(headerSize + entrySize<<(bits&63))
+	if table != 0 {
+		*mem.At[asm.ClassTable](table) = asm.ClassTable{Shift: 64 - bits, Mask: 1<<(bits&63) - 1}
+	}
+	return table
+}
+
+//go:nosplit
+func freeTable(table mem.Address) {
+	if table != 0 {
+		mem.Unmap(table, headerSize+entrySize*mem.Address(mem.At[asm.ClassTable](table).Mask+1))
+	}
+}
+
+//go:nosplit
+func entryAt(table mem.Address, i uintptr) *asm.ClassEntry {
+	return mem.Index[asm.ClassEntry](table+headerSize, mem.Address(i&mem.At[asm.ClassTable](table).Mask))
+}
+
+// find returns the entry of a key, or the free one where it would go, and that entry's place.
+//
+//go:nosplit
+func find(table mem.Address, key oop.Key) (entry *asm.ClassEntry, place uintptr, found bool) {
+	for place = asm.Hash(uintptr(key), mem.At[asm.ClassTable](table).Shift); ; place++ {
+		entry = entryAt(table, place)
+		if k := entry.Key.Load(); k == uintptr(key) || k == 0 {
+			return entry, place, k != 0
+		}
+	}
+}
+
+// indexOf returns the index of a class, and false if the pass has failed.
+//
+//go:nosplit
+func (t *classTable) indexOf(key oop.Key) (uint32, bool) {
+	table := mem.Address(t.table.Load())
+	if table == 0 {
+		return 0, false
+	}
+	if entry, _, found := find(table, key); found {
+		return entry.Index, true
+	}
+	return addClassIndirect(key)
+}
+
+var addClassIndirect = addClass
+
+//go:nosplit
+func addClass(key oop.Key) (index uint32, ok bool) {
+	t := &classes
+	t.lock.Acquire()
+	if ok = t.makeRoom(); ok {
+		entry, _, found := find(mem.Address(t.table.Load()), key)
+		if !found {
+			entry.Index = t.newRecord(key.Klass())
+			entry.Shape = int32(t.at(entry.Index).shape)
+			entry.Key.Store(uintptr(key))
+		}
+		index = entry.Index
+	} else {
+		current.failed.Store(true)
+	}
+	t.lock.Release()
+	return index, ok
+}
+
+//go:nosplit
+func (t *classTable) newRecord(klass oop.Klass) uint32 {
+	index := t.limit
+	if t.vacant != 0 {
+		index = t.vacant - 1
+		t.vacant = t.at(index).index
+	} else {
+		t.limit++
+	}
+	t.count++
+	t.at(index).describe(klass, index)
+	return index
+}
+
+//go:nosplit
+func (c *class) describe(klass oop.Klass, index uint32) {
+	c.klass, c.name, c.shape, c.index = klass, klass.NameSymbol(), klass.Shape(), index
+	c.hasStatics, c.isHolder, c.named, c.hasFields = false, false, false, false
+	c.learned.Store(0)
+}
+
+// makeRoom keeps the table at most half full, and a quarter while it is small.
+//
+//go:nosplit
+func (t *classTable) makeRoom() bool {
+	const small = 1 << 14
+	old := mem.Address(t.table.Load())
+	header := *mem.At[asm.ClassTable](old)
+	if count := uintptr(t.count); count < header.Mask/4 || header.Mask >= small && count < header.Mask/2 {
+		return t.count < MaxClasses
+	}
+	table := newTable(64 - header.Shift + 1)
+	if table == 0 {
+		return false
+	}
+	for i := range header.Mask + 1 {
+		if from := entryAt(old, i); from.Key.Load() != 0 {
+			to, _, _ := find(table, oop.Key(from.Key.Load()))
+			to.Index, to.Shape = from.Index, from.Shape
+			to.Key.Store(from.Key.Load())
+		}
+	}
+	t.outgrown[header.Shift%indexBits] = old
+	t.use(table)
+	return t.count < MaxClasses
+}
+
+// confirm catches the one way that a Klass is freed outside a collection: redefining a class leaves
+// old versions, which have a mirror but no instances.
+//
+//go:nosplit
+func (t *classTable) confirm(c *class) {
+	if c.name == c.klass.NameSymbol() && c.shape == c.klass.Shape() {
+		return
+	}
+	t.lock.Acquire()
+	if c.name != c.klass.NameSymbol() || c.shape != c.klass.Shape() {
+		c.describe(c.klass, c.index)
+		entry, _, _ := find(mem.Address(t.table.Load()), c.klass.Key())
+		entry.Shape = int32(c.shape)
+	}
+	t.lock.Release()
+}
+
+// remove forgets a class, without touching its Klass. No other thread may be using the table.
+//
+//go:nosplit
+func (t *classTable) remove(c *class) {
+	table := mem.Address(t.table.Load())
+	header := mem.At[asm.ClassTable](table)
+	hole, holePlace, _ := find(table, c.klass.Key())
+	// Later entries of the run move up, unless that would put them before their home.
+	for place := holePlace + 1; entryAt(table, place).Key.Load() != 0; place++ {
+		entry := entryAt(table, place)
+		if (place-asm.Hash(entry.Key.Load(), header.Shift))&header.Mask >= place-holePlace {
+			hole.Index, hole.Shape = entry.Index, entry.Shape
+			hole.Key.Store(entry.Key.Load())
+			hole, holePlace = entry, place
+		}
+	}
+	hole.Key.Store(0)
+	c.klass, c.index, t.vacant = 0, t.vacant, c.index+1
+	t.count--
+}
+
+//go:nosplit
+func (t *classTable) freeOutgrown() {
+	for i := range t.outgrown {
+		freeTable(t.outgrown[i])
+		t.outgrown[i] = 0
+	}
+}
+
+//go:nosplit
+func (t *classTable) free() {
+	table := mem.Address(t.table.Load())
+	t.use(0)
+	freeTable(table)
+	t.freeOutgrown()
+	mem.Unmap(t.records, MaxClasses*classSize)
+	t.records, t.limit, t.count, t.vacant = 0, 0, 0, 0
+}

@@ -1,0 +1,158 @@
+package census
+
+import (
+	"math/bits"
+
+	"github.com/heaptap/heaptap/asm"
+	"github.com/heaptap/heaptap/internal/mem"
+	"github.com/heaptap/heaptap/oop"
+	"github.com/heaptap/heaptap/snapshot"
+)
+
+// origin packs where an edge starts: a class, a kind of field and the field's offset. The low
+// indexBits are left for the class where it ends. It is never 0.
+type origin uint64
+
+const offsetBits = 20
+
+//go:nosplit
+func originOf(c *class, kind snapshot.FieldKind, offset oop.Offset) origin {
+	return origin(kind+1)<<(2*indexBits+offsetBits) | origin(offset)<<(2*indexBits) | origin(c.index)<<indexBits
+}
+
+func (o origin) unpack() (from, to uint32, kind snapshot.FieldKind, offset uint32) {
+	return uint32(o >> indexBits % MaxClasses), uint32(o % MaxClasses),
+		snapshot.FieldKind(o>>(2*indexBits+offsetBits)) - 1, uint32(o >> (2 * indexBits) % (1 << offsetBits))
+}
+
+// detail packs what an edge means: flags, a container's class in the low indexBits, and a thread
+// local's hash code in the upper half. With no flag, it counts plain references.
+type detail uint64
+
+const (
+	isSampled  detail = 1 << (indexBits + iota) // from instances that stand for others
+	isCoverage                                  // no edge: how many instances the samples stand for
+	isContent                                   // what a container holds
+	isEntries                                   // a container's own element count
+	isTruncated
+	isThreadLocal      // a field refers to the thread local with this hash code
+	isThreadLocalValue // from the value of the thread local with this hash code
+)
+
+type edgeKey struct {
+	ends   origin
+	detail detail
+}
+
+// edge is a sum over references. Sampling makes its numbers fractional.
+type edge struct {
+	edgeKey
+	count, bytes, variance float64
+}
+
+const edgeSize = 40
+
+// edgeTable is a hash table of edges for one thread.
+type edgeTable struct {
+	entries     mem.Address
+	size, count uintptr
+	shift       uintptr
+}
+
+// spill takes the edges of threads whose tables have reached their share of memory.
+var spill struct {
+	lock  mem.Lock
+	table edgeTable
+}
+
+//go:nosplit
+func (t *edgeTable) at(i uintptr) *edge { return mem.Index[edge](t.entries, mem.Address(i)) }
+
+// entry returns the edge of a key, new if need be. The table must have room.
+//
+//go:nosplit
+func (t *edgeTable) entry(key edgeKey) *edge {
+	const mix = 0xD6E8FEB86659FD93
+	for i := asm.Hash(uintptr(key.ends)+uintptr(key.detail)*mix, t.shift); ; i = (i + 1) & (t.size - 1) {
+		e := t.at(i)
+		if e.ends == key.ends && e.detail == key.detail {
+			return e
+		}
+		if e.ends == 0 {
+			e.edgeKey = key
+			t.count++
+			return e
+		}
+	}
+}
+
+//go:nosplit
+func (t *edgeTable) isFull() bool { return t.count >= t.size/8*5 }
+
+// add counts one reference that stands for so many.
+//
+//go:nosplit
+func (w *worker) add(key edgeKey, count float64, size uint64) {
+	if w.edges.isFull() && !makeRoomIndirect(&w.edges) {
+		return
+	}
+	e := w.edges.entry(key)
+	e.count += count
+	e.bytes += count * float64(int64(size))
+	e.variance += count * (count - 1)
+}
+
+var makeRoomIndirect = makeRoom
+
+//go:nosplit
+func makeRoom(t *edgeTable) (ok bool) {
+	const allThreads = 1 << 18 // entries
+	if t.size*uintptr(workerCount.Load()) < allThreads || t.size == 0 {
+		ok = t.grow()
+	} else {
+		spill.lock.Acquire()
+		for ok = true; ok && spill.table.count+t.count >= spill.table.size/8*5; {
+			ok = spill.table.grow()
+		}
+		if ok {
+			t.moveTo(&spill.table)
+		}
+		spill.lock.Release()
+	}
+	if !ok {
+		current.failed.Store(true)
+	}
+	return ok
+}
+
+//go:nosplit
+func (t *edgeTable) grow() bool {
+	const firstSize = 1 << 10
+	larger := edgeTable{size: max(2*t.size, firstSize)}
+	larger.shift = uintptr(64 - bits.TrailingZeros64(uint64(larger.size)))
+	if larger.entries = mem.Map(mem.Address(larger.size) * edgeSize); larger.entries == 0 {
+		return false
+	}
+	t.moveTo(&larger)
+	t.free()
+	*t = larger
+	return true
+}
+
+//go:nosplit
+func (t *edgeTable) moveTo(other *edgeTable) {
+	for i := range t.size {
+		if from := t.at(i); from.ends != 0 {
+			to := other.entry(from.edgeKey)
+			to.count, to.bytes, to.variance = to.count+from.count, to.bytes+from.bytes, to.variance+from.variance
+			*from = edge{}
+		}
+	}
+	t.count = 0
+}
+
+//go:nosplit
+func (t *edgeTable) free() {
+	mem.Unmap(t.entries, mem.Address(t.size)*edgeSize)
+	*t = edgeTable{}
+}

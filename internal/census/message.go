@@ -1,0 +1,236 @@
+package census
+
+import (
+	"sync/atomic"
+
+	"github.com/heaptap/heaptap/asm"
+	"github.com/heaptap/heaptap/hook"
+	"github.com/heaptap/heaptap/internal/mem"
+	"github.com/heaptap/heaptap/oop"
+	"github.com/heaptap/heaptap/snapshot"
+)
+
+// A message is a run of words: a classRow for each live class, each followed by the parts that its
+// flags announce, then a row with endOfClasses, and then edges to its end. A text is its length
+// and its bytes, padded to a word.
+
+type classRow struct {
+	index, flags   uint32
+	objects, bytes uint64
+	certain        uint64 // instances that were read for being among the first
+}
+
+const classRowSize = 32
+
+const (
+	withName     = 1 << iota // its name, its loader's class and its loader's id
+	withFields               // reference fields: a fieldRow and a name each, then an empty fieldRow
+	endOfClasses
+)
+
+// A fieldRow is a word with the offset and these flags. With newOwner the declaring class and its
+// loader's class come before the field's name.
+const (
+	isStatic = 1 << (32 + iota)
+	newOwner
+)
+
+// maxBacklog is how many messages can wait for the decoder, and maxBacklogBytes how large they can
+// be together. Beyond that, snapshots are dropped.
+const maxBacklog, maxBacklogBytes = 256, 64 << 20
+
+type message struct {
+	pass   atomic.Uint64 // 0 while the GC's side owns it
+	refs   snapshot.RefsMode
+	buffer mem.Buffer
+	length mem.Address
+}
+
+// mailbox passes messages from the GC thread that ends a pass to the decoder.
+type mailbox struct {
+	messages [maxBacklog]message
+	waiting  atomic.Int64 // bytes
+	writing  uint32
+
+	// How far finish has got.
+	class, table uint32
+	edge         uintptr
+}
+
+var outbox mailbox
+
+//go:nosplit
+func (b *mailbox) start() { b.class, b.table, b.edge, b.writing = 0, 0, 0, maxBacklog }
+
+//go:nosplit
+func (b *mailbox) claim() bool {
+	for i := range b.messages {
+		if m := &b.messages[i]; m.pass.Load() == 0 && b.waiting.Load() < maxBacklogBytes {
+			b.writing, m.refs, m.length = uint32(i), current.refs, 0
+			return true
+		}
+	}
+	return false
+}
+
+//go:nosplit
+func (b *mailbox) publish() {
+	m := &b.messages[b.writing%maxBacklog]
+	b.waiting.Add(int64(m.length))
+	m.pass.Store(current.number)
+}
+
+// extend adds size bytes to the message and returns them, or 0 if the pass has failed.
+//
+//go:nosplit
+func (m *message) extend(size mem.Address) mem.Address {
+	if !m.buffer.Reserve(m.length + size) {
+		current.failed.Store(true)
+		return 0
+	}
+	m.length += size
+	return m.buffer.Base + m.length - size
+}
+
+//go:nosplit
+func (m *message) word(value uint64) {
+	if at := m.extend(mem.WordSize); at != 0 {
+		*mem.At[uint64](at) = value
+	}
+}
+
+//go:nosplit
+func (m *message) text(text string) {
+	m.word(uint64(len(text)))
+	if at := m.extend(padded(mem.Address(len(text)))); at != 0 {
+		for i := range len(text) {
+			*mem.Index[byte](at, mem.Address(i)) = text[i]
+		}
+	}
+}
+
+//go:nosplit
+func padded(size mem.Address) mem.Address { return (size + mem.WordSize - 1) &^ (mem.WordSize - 1) }
+
+//go:nosplit
+func (m *message) row(row classRow) {
+	if at := m.extend(classRowSize); at != 0 {
+		*mem.At[classRow](at) = row
+	}
+}
+
+// finish writes the next part of the message, and leaves the tables empty for the next pass.
+//
+//go:nosplit
+func finish() (done bool) {
+	const classesAtOnce, edgesAtOnce = 128, 8192
+	b := &outbox
+	if current.failed.Load() || b.writing == maxBacklog && !b.claim() {
+		current.failed.Store(true)
+		return true
+	}
+	m := &b.messages[b.writing%maxBacklog]
+	if b.class <= classes.limit {
+		for end := min(b.class+classesAtOnce, classes.limit); b.class < end; b.class++ {
+			m.class(classes.at(b.class))
+		}
+		if b.class == classes.limit {
+			m.row(classRow{flags: endOfClasses})
+			classes.freeOutgrown()
+			b.class++
+		}
+		return false
+	}
+	table := &spill.table
+	if b.table < workerCount.Load() {
+		w := &workers[b.table%hook.MaxWorkers]
+		table, w.search.steps, w.search.links, w.array = &w.edges, 0, 0, 0
+	}
+	for end := min(b.edge+edgesAtOnce, table.size); b.edge < end && table.count > 0; b.edge++ {
+		if e := table.at(b.edge); e.ends != 0 {
+			if at := m.extend(edgeSize); at != 0 {
+				*mem.At[edge](at) = *e
+			}
+			*e = edge{}
+			table.count--
+		}
+	}
+	if table.count == 0 {
+		b.table, b.edge = b.table+1, 0
+	}
+	return b.table > workerCount.Load()
+}
+
+//go:nosplit
+func (m *message) class(c *class) {
+	if c.klass == 0 {
+		return
+	}
+	row := classRow{index: c.index}
+	for i := range workerCount.Load() {
+		if w := &workers[i%hook.MaxWorkers]; uintptr(c.index) < w.classLimit() {
+			if counter := mem.Index[asm.Counter](w.counters.Base, mem.Address(c.index)); counter.Objects != 0 {
+				row.objects, row.bytes = row.objects+counter.Objects, row.bytes+counter.Bytes
+				row.certain += min(counter.Objects, current.rare)
+				*counter = asm.Counter{}
+			}
+		}
+	}
+	if row.objects == 0 && !c.hasStatics {
+		classes.remove(c) // it may have been unloaded already
+		return
+	}
+	if !c.named {
+		row.flags |= withName
+	}
+	if c.isHolder && !c.hasFields {
+		row.flags |= withFields
+	}
+	c.named, c.hasFields, c.hasStatics = true, c.isHolder, false
+	m.row(row)
+	if row.flags&withName != 0 {
+		m.word(m.name(c.klass))
+	}
+	if row.flags&withFields != 0 {
+		m.fields(c.klass)
+	}
+}
+
+// name writes a class's name and its loader's class, and returns the loader's id.
+//
+//go:nosplit
+func (m *message) name(k oop.Klass) uint64 {
+	m.text(k.Name())
+	loader, id := k.Loader()
+	if loader == 0 {
+		m.word(0)
+	} else {
+		m.text(loader.Name())
+	}
+	return id
+}
+
+//go:nosplit
+func (m *message) fields(k oop.Klass) {
+	var owner oop.Klass
+	fields := k.Fields()
+	for fields.Next() {
+		if fields.Static && fields.Owner != k || !fields.IsReference() {
+			continue
+		}
+		row := uint64(fields.Offset)
+		if fields.Static {
+			row |= isStatic
+		}
+		if fields.Owner != owner {
+			row |= newOwner
+		}
+		m.word(row)
+		if fields.Owner != owner {
+			owner = fields.Owner
+			m.name(owner)
+		}
+		m.text(fields.Name())
+	}
+	m.word(0)
+}

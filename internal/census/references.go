@@ -1,0 +1,243 @@
+package census
+
+import (
+	"math"
+
+	"github.com/heaptap/heaptap/asm"
+	"github.com/heaptap/heaptap/hook"
+	"github.com/heaptap/heaptap/oop"
+	"github.com/heaptap/heaptap/snapshot"
+)
+
+const (
+	// maxStride is how many instances of a common class, or elements of a long array, one stands for.
+	maxStride = 512
+	// watchedInstances is how many instances of a class each thread checks for a large collection.
+	watchedInstances = 1 << 18
+	// thoroughInstances is how many get the same deep search as a static field.
+	thoroughInstances = 8
+	// largeCollection is the number of entries from which a collection is never left to chance.
+	largeCollection = 64
+)
+
+// weight is how many instances one stands for: 0 if it is not in the sample.
+type weight struct {
+	count float64
+	flag  detail // isSampled, unless it is read for certain
+}
+
+var certain = weight{count: 1}
+
+// examine decides whether to read an object's references, and does so. It has been counted.
+//
+//go:nosplit
+func (w *worker) examine(gc *hook.Worker, o oop.Object, c *class, counter *asm.Counter, size uint64) {
+	if !c.hasReferences {
+		counter.Limit = math.MaxUint64
+		return
+	}
+	n := counter.Objects - 1
+	watching := c.watchCount > 0 && n < watchedInstances
+	sample := w.choose(c, counter, size, watching)
+	if c.shape.IsArray() {
+		w.array, w.arrayWeight = o, sample
+		return
+	}
+	if c.role == mirror {
+		w.readStatics(gc, o)
+	}
+	if watching && n >= current.rare {
+		w.searchLarge(gc, o, c)
+	}
+	if sample.count == 0 && current.refs != snapshot.RefsExact {
+		return
+	}
+	how := reading{weight: sample, thorough: n < thoroughInstances, skipLarge: watching && n >= current.rare}
+	c.markHolder()
+	spans := c.klass.Spans()
+	for i := range spans.Count {
+		w.readSpan(gc, o, c, snapshot.InstanceField, spans.At(i), how)
+	}
+	if c.referent != 0 {
+		w.readSpan(gc, o, c, c.strength, oop.Span{Start: oop.Offset(c.referent), Count: 1}, how)
+	}
+	if c.role == threadLocalEntry && sample.count != 0 {
+		w.searchThreadLocal(gc, o, c, sample)
+	}
+}
+
+// choose gives the object its weight, and tells the trampoline when to come back. A class's first
+// instances are all read. After those the gaps grow, so the error stays in proportion to the count.
+//
+//go:nosplit
+func (w *worker) choose(c *class, counter *asm.Counter, size uint64, watching bool) weight {
+	const threadLocals = 4096
+	n := counter.Objects - 1
+	if n < current.rare {
+		return certain
+	}
+	coverage := edgeKey{originOf(c, snapshot.InstanceField, 0), isCoverage}
+	if size >= asm.BigArray && c.shape.IsArray() || c.role == threadLocalEntry && n < threadLocals {
+		counter.Limit = max(counter.Limit, n) + 1 // the turn passes to the next instance
+		w.add(coverage, 1, 0)
+		return certain
+	}
+	if n < counter.Limit {
+		return weight{}
+	}
+	stride := min(1+4*(n-current.rare)/max(current.rare, 1), maxStride)
+	if !watching {
+		counter.Limit = n + 1 + w.below(2*stride-1)
+	} else if w.below(stride) != 0 {
+		return weight{}
+	}
+	coverage.detail |= isSampled
+	w.add(coverage, float64(stride), 0)
+	return weight{float64(stride), isSampled}
+}
+
+// markHolder writes only once, since every thread reads the record's cache line.
+//
+//go:nosplit
+func (c *class) markHolder() {
+	if !c.isHolder {
+		c.isHolder = true
+	}
+}
+
+// reading is how to read one object's fields.
+type reading struct {
+	weight
+	thorough  bool
+	skipLarge bool // searchLarge has seen to the large collections
+}
+
+//go:nosplit
+func (w *worker) readSpan(gc *hook.Worker, o oop.Object, c *class, kind snapshot.FieldKind, span oop.Span, how reading) {
+	for i := range span.Count {
+		target := o.Reference(span.At(i))
+		if target == 0 {
+			continue
+		}
+		from := originOf(c, kind, span.At(i))
+		t := w.count(from, target, how.weight)
+		// A container's own fields are its holder's business, and so is the rest of a chain.
+		if t == nil || how.count == 0 || kind > snapshot.StaticField || kind == snapshot.InstanceField && (c.isInternal || t == c) {
+			continue
+		}
+		switch t.known(); {
+		case t.role == threadLocal:
+			w.add(edgeKey{from | origin(t.index), isThreadLocal | hashOf(target, t)}, 1, 0)
+		case t.holds(target) && (!how.skipLarge || !c.watches(span.At(i)) || !isLarge(target, t)):
+			searchIndirect(w, gc, target, edgeKey{from, how.flag}, how.count, how.thorough)
+		}
+	}
+}
+
+// count adds one reference, and returns the class of its target.
+//
+//go:nosplit
+func (w *worker) count(from origin, target oop.Object, sample weight) *class {
+	index, ok := classes.indexOf(target.Key())
+	if !ok {
+		return nil
+	}
+	if current.refs == snapshot.RefsExact {
+		sample = certain
+	}
+	t := classes.at(index)
+	w.add(edgeKey{from | origin(index), sample.flag}, sample.count, target.SizeAs(t.shape))
+	return t
+}
+
+//go:nosplit
+func (w *worker) readStatics(gc *hook.Worker, mirror oop.Object) {
+	klass, statics := mirror.Statics()
+	if klass == 0 || statics.Count == 0 {
+		return
+	}
+	index, ok := classes.indexOf(klass.Key())
+	if !ok {
+		return
+	}
+	c := classes.at(index)
+	classes.confirm(c)
+	c.hasStatics, c.isHolder = true, true
+	w.readSpan(gc, mirror, c, snapshot.StaticField, statics, reading{weight: certain, thorough: true})
+}
+
+// searchLarge finds the one instance, among many harmless ones, whose collection is growing.
+//
+//go:nosplit
+func (w *worker) searchLarge(gc *hook.Worker, o oop.Object, c *class) {
+	for i := range c.watchCount {
+		offset := oop.Offset(c.watched[i%maxWatched])
+		if target := o.Reference(offset); target != 0 {
+			if t := classOf(target); t != nil && t != c && t.holds(target) && isLarge(target, t) {
+				searchIndirect(w, gc, target, edgeKey{ends: originOf(c, snapshot.InstanceField, offset)}, 1, false)
+			}
+		}
+	}
+}
+
+// searchThreadLocal files an entry's value under its thread local's hash code. The decoder joins
+// that to the field that refers to the thread local, which is the one that a programmer would fix.
+//
+//go:nosplit
+func (w *worker) searchThreadLocal(gc *hook.Worker, entry oop.Object, c *class, sample weight) {
+	local, value := entry.Reference(oop.Offset(c.referent)), entry.Reference(oop.Offset(c.payload[0]))
+	if local == 0 || value == 0 {
+		return
+	}
+	if t := classOf(local); t != nil && t.role == threadLocal {
+		key := edgeKey{originOf(c, snapshot.InstanceField, 0), isThreadLocalValue | hashOf(local, t) | sample.flag}
+		searchIndirect(w, gc, value, key, sample.count, sample.flag == 0)
+	}
+}
+
+//go:nosplit
+func hashOf(local oop.Object, c *class) detail { return detail(uint32(local.Int(oop.Offset(c.size)))) << 32 }
+
+// elements reads part of an object array: all of a short one, and of a long one an even sample.
+//
+//go:nosplit
+func elements(gc *hook.Worker, array oop.Object, from, to uint32) {
+	const samples = 64
+	w, sample := &workers[gc.Number%hook.MaxWorkers], certain
+	exact := current.refs == snapshot.RefsExact
+	if w.array == array && !exact {
+		sample = w.arrayWeight
+	}
+	if sample.count == 0 {
+		return
+	}
+	index, ok := classes.indexOf(array.Key())
+	if !ok {
+		return
+	}
+	c := classes.at(index)
+	span, stride := array.Elements(c.shape), uint64(1)
+	if !exact && span.Count > 2*samples {
+		// An odd stride does not fall in step with a table of alternating keys and values.
+		stride = uint64(min(span.Count/samples, maxStride-1) | 1)
+		sample.count *= float64(int64(stride))
+	}
+	start := originOf(c, snapshot.ArrayElement, 0)
+	for i := uint64(from) + w.below(stride); i < uint64(to); i += stride {
+		if target := array.Reference(span.At(uint32(i))); target != 0 {
+			w.count(start, target, sample)
+		}
+	}
+}
+
+// classOf returns an object's class with its traits, or nil if the pass has failed.
+//
+//go:nosplit
+func classOf(o oop.Object) *class {
+	index, ok := classes.indexOf(o.Key())
+	if !ok {
+		return nil
+	}
+	return classes.at(index).known()
+}
+

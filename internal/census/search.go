@@ -1,0 +1,219 @@
+package census
+
+import (
+	"github.com/heaptap/heaptap/hook"
+	"github.com/heaptap/heaptap/internal/mem"
+	"github.com/heaptap/heaptap/oop"
+)
+
+// A class graph loses the trail at HashMap, since everyone has one. So from a field that refers to
+// a container, a search goes down to the objects in it: it reads the container's size, looks at a
+// few evenly spread entries, and lets each stand for its share.
+
+const (
+	maxDepth   = 10
+	maxPending = 4096 // containers waiting to be opened
+	maxEntries = 1024 // looked at in one container
+	// A search may look at about this many entries: one that is thorough, and any other.
+	thoroughQuota, briefQuota = 2 * maxEntries, 64
+	// What a thread's searches may do in one pass: look at entries, and follow links to count them.
+	stepBudget, linkBudget = 1 << 19, 1 << 20
+	// shortChain is the length below which linked objects are not taken for a collection.
+	shortChain = 8
+)
+
+// search is a thread's search, and what its searches have cost in this pass.
+type search struct {
+	scratch      mem.Buffer
+	steps, links uint64
+
+	key       edgeKey
+	pending   uint32
+	thorough  bool
+	truncated bool
+}
+
+// scratch is a search's working memory.
+type scratch struct {
+	pending  [maxPending]visit
+	entries  [maxEntries]oop.Object
+	branches [maxEntries]branch
+}
+
+const scratchSize = maxPending*24 + maxEntries*(8+16)
+
+// visit is a container to open, which stands for weight of its kind.
+type visit struct {
+	object       oop.Object
+	weight       float64
+	quota, depth uint32
+}
+
+var searchIndirect = searchFrom
+
+// searchFrom adds the content of a container under the field that key names.
+//
+//go:nosplit
+func searchFrom(w *worker, gc *hook.Worker, root oop.Object, key edgeKey, weight float64, thorough bool) {
+	s, c := &w.search, classOf(root)
+	if c == nil || !s.scratch.Reserve(scratchSize) {
+		return
+	}
+	s.key, s.pending, s.thorough, s.truncated = key, 0, thorough, false
+	first := visit{root, weight, briefQuota, 0}
+	if thorough {
+		first.quota = thoroughQuota
+	}
+	isValue := key.detail&isThreadLocalValue != 0
+	if !isValue {
+		s.key.detail |= detail(c.index)
+	}
+	w.reach(first, !isValue)
+
+	entries := -1.0 // of the outermost container that counts its own
+	for s.pending > 0 {
+		if s.steps > stepBudget || gc.Interrupted() {
+			s.truncated = true
+			break
+		}
+		s.pending--
+		v := mem.At[scratch](s.scratch.Base).pending[s.pending%maxPending]
+		if size, ok := w.open(gc, v); ok && entries < 0 {
+			entries = float64(size)
+		}
+	}
+	if isValue && entries < 0 {
+		entries = 1
+	}
+	if entries > 0 || s.truncated {
+		key = edgeKey{s.key.ends, s.key.detail | isEntries}
+		if s.truncated {
+			key.detail |= isTruncated
+		}
+		w.add(key, weight*max(entries, 0), 0)
+	}
+}
+
+// reach counts an object as content, and has it opened if it is a container. One that is only the
+// inside of a wrapper does not count.
+//
+//go:nosplit
+func (w *worker) reach(v visit, isInside bool) {
+	s := &w.search
+	if v.object == 0 {
+		return
+	}
+	c := classOf(v.object)
+	if c == nil {
+		return
+	}
+	s.steps++
+	holds := c.holds(v.object)
+	if !holds || !isInside {
+		w.addContent(v.object, c, v.weight)
+	}
+	switch {
+	case !holds || v.depth >= maxDepth:
+	case s.pending < maxPending:
+		v.depth++
+		mem.At[scratch](s.scratch.Base).pending[s.pending] = v
+		s.pending++
+	default:
+		s.truncated = true
+	}
+}
+
+//go:nosplit
+func (w *worker) addContent(o oop.Object, c *class, weight float64) {
+	key := w.search.key
+	w.add(edgeKey{key.ends | origin(c.index), key.detail | isContent}, weight, o.SizeAs(c.shape))
+}
+
+// open reaches the content of one container, and returns its size if it has one.
+//
+//go:nosplit
+func (w *worker) open(gc *hook.Worker, v visit) (size uint32, ok bool) {
+	const mostOfOneKind, fewest = 32, 8
+	s, c := &w.search, classOf(v.object)
+	if c.role == wrapper {
+		// The second part goes on the stack first, so that the first supplies the size.
+		w.reach(visit{follow(v.object, c.parts[1]), v.weight, v.quota, v.depth}, true)
+		w.reach(visit{follow(v.object, c.parts[0]), v.weight, v.quota, v.depth}, true)
+		return sizeField(v.object, c)
+	}
+	size = s.size(gc, v.object, c)
+	if size == 0 || c.role == chain && size < shortChain {
+		return 0, c.role != chain
+	}
+	wanted := size / fewest
+	if s.thorough {
+		wanted = max(wanted, fewest)
+	}
+	found := s.gather(v.object, c, size, max(min(wanted, mostOfOneKind, v.quota), 1))
+	// Any one of the inner containers could be the one that grows, so look at as many as possible.
+	if more := min(v.quota/2, maxEntries); found < min(size, more) && s.areContainers(c, found) {
+		found = s.gather(v.object, c, size, more)
+	}
+	if found == 0 {
+		return size, true
+	}
+	v.weight, v.quota = v.weight*float64(size)/float64(found), v.quota/found
+	for i := range found {
+		v.object = mem.At[scratch](s.scratch.Base).entries[i%maxEntries]
+		w.reachEntry(v, c)
+	}
+	return size, true
+}
+
+// reachEntry reaches what one entry of a container of class c holds.
+//
+//go:nosplit
+func (w *worker) reachEntry(v visit, c *class) {
+	const mostFields = 8
+	entry := v.object
+	if c.role == array || c.role == list {
+		w.reach(v, false)
+		return
+	}
+	e := classOf(entry)
+	if e == nil {
+		return
+	}
+	if c.role != chain {
+		for i := range e.payload {
+			v.object = follow(entry, e.payload[i])
+			w.reach(v, false)
+		}
+		return
+	}
+	w.addContent(entry, e, v.weight)
+	if spans := e.klass.Spans(); spans.Count > 0 {
+		span := spans.At(spans.Count - 1)
+		for i := range min(span.Count, mostFields) {
+			// What leads to another chain is a link, or else may lead back to this one.
+			if v.object = entry.Reference(span.At(i)); v.object != 0 {
+				if t := classOf(v.object); t != nil && t.role != chain {
+					w.reach(v, false)
+				}
+			}
+		}
+	}
+}
+
+// areContainers reports whether any of the gathered entries holds a container.
+//
+//go:nosplit
+func (s *search) areContainers(c *class, found uint32) bool {
+	for i := range found {
+		o := mem.At[scratch](s.scratch.Base).entries[i%maxEntries]
+		if e := classOf(o); e != nil && (c.role == hashed || c.role == linked) {
+			o = follow(o, e.payload[0])
+		}
+		if o != 0 {
+			if t := classOf(o); t != nil && t.role >= wrapper && t.role != chain {
+				return true
+			}
+		}
+	}
+	return false
+}
