@@ -30,7 +30,8 @@ var errAlreadyActive = errors.New("the agent is already in this JVM, and the fir
 	"load it once, and use `heaptap set` to change its options")
 
 // Start makes the program an agent. Call it once, from an init function of the main package.
-func Start() {
+func Start(extra ...Extension) {
+	extensions = extra
 	spawn(func() {
 		for {
 			l := nextLoan()

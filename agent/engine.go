@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/heaptap/heaptap/internal/jvmti"
@@ -28,12 +27,6 @@ type engine interface {
 
 // engineStarter starts an engine in a JVM that is running, or leaves that JVM untouched.
 type engineStarter func(t *jvmti.Thread) (engine, error)
-
-// prepareHook begins the hook engine's slow preparation, in the background. With -agentpath it is
-// called before the JVM has a heap.
-func prepareHook(*session) engineStarter {
-	return func(*jvmti.Thread) (engine, error) { return nil, errors.New("this build has no hook engine") }
-}
 
 // startEngine starts the engine that the options ask for. The notice tells of a fallback.
 func (s *session) startEngine(t *jvmti.Thread) (notice string, err error) {

@@ -65,19 +65,20 @@ func locateG1(p *planner) func() {
 // the marking object is the one that the heap points to, that points back, and that holds bitmaps
 // which cover exactly the heap.
 func (h *g1Heap) findBitmaps(p *planner, count int) (pair mem.Address) {
-	const objectWords, backPointerWithin = 64, 4
+	const objectWords, bitmapWords, backPointerWithin = 64, 9, 4
 	start, words := p.reserved()
 	shift := mem.Address(bits.TrailingZeros(uint(p.layout.Alignment)))
 	for object, fields := range p.pointees(p.Size("G1CollectedHeap"), objectWords) {
 		if !slices.Contains(fields[:backPointerWithin], p.jvm.heap) {
 			continue
 		}
-		// A bitmap has the heap's start and size, a shift, the bits and their number.
+		// A bitmap has the heap's start and size, a shift, and soon after the bits and their number.
 		var marks []bitmap
 		var places []mem.Address
-		for i := range len(fields) - 4 {
-			if f := fields[i:]; f[0] == start && f[1] == words && uint32(f[2]) == uint32(shift-3) && f[4] == words*mem.WordSize>>shift {
-				marks = append(marks, bitmap{words: f[3], start: start, shift: shift})
+		for i := range len(fields) - bitmapWords {
+			f := fields[i:][:bitmapWords]
+			if n := slices.Index(f[4:], words*mem.WordSize>>shift); n >= 0 && f[0] == start && f[1] == words && uint32(f[2]) == uint32(shift-3) {
+				marks = append(marks, bitmap{words: f[3+n], start: start, shift: shift})
 				places = append(places, object+mem.Address(i)*mem.WordSize)
 			}
 		}

@@ -53,16 +53,36 @@ func symbolText(symbol mem.Address) string {
 //go:nosplit
 func (k Klass) Super() Klass { return Klass(k.at(layout.klass.super).Word()) }
 
+// bottom returns the class that an array's innermost elements have, or any other class itself.
+// For arrays of a primitive type it is 0.
+//
+//go:nosplit
+func (k Klass) bottom() Klass {
+	if k.Shape().IsObjectArray() {
+		k = Klass(k.at(layout.klass.bottom).Word())
+	}
+	if k.Shape().IsArray() {
+		return 0
+	}
+	return k
+}
+
+// IsLoaded is false for a class that is only in the class archive so far. The archive may have
+// put objects of it in the heap, which the JVM's own histogram leaves out.
+//
+//go:nosplit
+func (k Klass) IsLoaded() bool {
+	k = k.bottom()
+	return k == 0 || k.at(layout.klass.loaderData).Word() != 0
+}
+
 // Loader returns the class of the defining loader, and a number that no other live loader has.
 // Both are 0 for the bootstrap loader. It follows a reference that a collection may be changing,
 // so call it only from a visitor's Finish.
 //
 //go:nosplit
 func (k Klass) Loader() (class Klass, id uint64) {
-	if k.Shape().IsObjectArray() {
-		k = Klass(k.at(layout.klass.bottom).Word())
-	}
-	if k.Shape().IsArray() {
+	if k = k.bottom(); k == 0 || !k.IsLoaded() {
 		return 0, 0
 	}
 	place := k.at(layout.klass.loaderData).Word() + layout.klass.loader

@@ -93,3 +93,10 @@ func (q *Query) readFlags() {
 		}
 	}
 }
+
+// With returns the same description with another source of symbols.
+func (vm *VM) With(resolver symbols.Resolver) *VM {
+	other := *vm
+	other.symbols = resolver
+	return &other
+}

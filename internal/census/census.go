@@ -7,6 +7,7 @@ package census
 
 import (
 	"math"
+	"math/bits"
 	"sync/atomic"
 
 	"github.com/heaptap/heaptap/asm"
@@ -35,6 +36,8 @@ var current struct {
 	refs   snapshot.RefsMode
 	// rare is how many instances of a class each thread reads before it starts to sample.
 	rare uint64
+	// slowness is log2 of how many more instances it then takes for the gaps to grow by one.
+	slowness uint
 	// failed is set when there is no memory, or there are too many classes.
 	failed atomic.Bool
 }
@@ -62,9 +65,10 @@ var (
 //go:nosplit
 func begin(p *hook.Pass) {
 	// With many classes, even a few instances of each would add up.
-	const rareBudget, fewest, most = 1 << 17, 8, 256
+	const budgetBits, fewestBits, mostBits = 18, 3, 8
 	current.number, current.refs = p.Number, snapshot.RefsMode(wantedRefs.Load())
-	current.rare = min(max(rareBudget/(uint64(classes.count)+1), fewest), most)
+	rareBits := min(max(budgetBits-bits.Len32(classes.count), fewestBits), mostBits)
+	current.rare, current.slowness = 1<<uint(rareBits), uint(rareBits-2)
 	current.failed.Store(!classes.open())
 	p.Elements = current.refs != snapshot.RefsOff
 	outbox.start()

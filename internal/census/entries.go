@@ -129,14 +129,16 @@ func (s *search) size(gc *hook.Worker, o oop.Object, c *class) uint32 {
 //
 //go:nosplit
 func (s *search) gather(o oop.Object, c *class, size, wanted uint32) (found uint32) {
-	const emptySlotsPerEntry = 16
+	const slotsPerEntry = 1024 // the most to look through in a table that has been emptied
 	if c.role == linked || c.role == chain {
 		found, _ = s.trace(nil, o, c, wanted, true)
 		return found
 	}
 	table, span := slots(o, c)
-	wanted = max(wanted, 1)
-	step := max(size/wanted, span.Count/(emptySlotsPerEntry*64)/wanted) | 1
+	if wanted == 0 {
+		return 0
+	}
+	step := max(size/wanted, span.Count/slotsPerEntry/wanted) | 1
 	entries, most := &mem.At[scratch](s.scratch.Base).entries, min(2*wanted, maxEntries)
 	for i, turns := step/2, 0; i < span.Count && found < most; i += step {
 		for entry := table.Reference(span.At(i)); entry != 0 && found < most && turns < 4*maxEntries; turns++ {
@@ -204,7 +206,7 @@ func (s *search) trace(gc *hook.Worker, o oop.Object, c *class, most uint32, kee
 		for i := 0; i < maxLinks && c.links[i] != 0; i++ {
 			next := follow(at.node, c.links[i])
 			if next != 0 && next != at.from && next != at.node && next != o && next != landmark && waiting < maxEntries {
-				memory.branches[waiting] = branch{next, at.node}
+				memory.branches[waiting%maxEntries] = branch{next, at.node}
 				waiting++
 			}
 		}

@@ -23,8 +23,8 @@ type classRow struct {
 const classRowSize = 32
 
 const (
-	withName     = 1 << iota // its name, its loader's class and its loader's id
-	withFields               // reference fields: a fieldRow and a name each, then an empty fieldRow
+	withName   = 1 << iota // its name, its loader's class and its loader's id
+	withFields             // reference fields: a fieldRow and a name each, then an empty fieldRow
 	endOfClasses
 )
 
@@ -176,8 +176,9 @@ func (m *message) class(c *class) {
 			}
 		}
 	}
-	if row.objects == 0 && !c.hasStatics {
-		classes.remove(c) // it may have been unloaded already
+	// A class that the pass did not meet may have been unloaded already, so it is not read.
+	if row.objects == 0 && !c.hasStatics || !c.named && !c.klass.IsLoaded() {
+		classes.remove(c)
 		return
 	}
 	if !c.named {

@@ -85,7 +85,7 @@ func (w *worker) choose(c *class, counter *asm.Counter, size uint64, watching bo
 	if n < counter.Limit {
 		return weight{}
 	}
-	stride := min(1+4*(n-current.rare)/max(current.rare, 1), maxStride)
+	stride := min(1+(n-current.rare)>>current.slowness, maxStride)
 	if !watching {
 		counter.Limit = n + 1 + w.below(2*stride-1)
 	} else if w.below(stride) != 0 {
@@ -153,7 +153,7 @@ func (w *worker) count(from origin, target oop.Object, sample weight) *class {
 //go:nosplit
 func (w *worker) readStatics(gc *hook.Worker, mirror oop.Object) {
 	klass, statics := mirror.Statics()
-	if klass == 0 || statics.Count == 0 {
+	if klass == 0 || statics.Count == 0 || !klass.IsLoaded() {
 		return
 	}
 	index, ok := classes.indexOf(klass.Key())
@@ -196,7 +196,9 @@ func (w *worker) searchThreadLocal(gc *hook.Worker, entry oop.Object, c *class, 
 }
 
 //go:nosplit
-func hashOf(local oop.Object, c *class) detail { return detail(uint32(local.Int(oop.Offset(c.size)))) << 32 }
+func hashOf(local oop.Object, c *class) detail {
+	return detail(uint32(local.Int(oop.Offset(c.size)))) << 32
+}
 
 // elements reads part of an object array: all of a short one, and of a long one an even sample.
 //
@@ -240,4 +242,3 @@ func classOf(o oop.Object) *class {
 	}
 	return classes.at(index).known()
 }
-

@@ -116,7 +116,7 @@ func (w *worker) reach(v visit, isInside bool) {
 	case !holds || v.depth >= maxDepth:
 	case s.pending < maxPending:
 		v.depth++
-		mem.At[scratch](s.scratch.Base).pending[s.pending] = v
+		mem.At[scratch](s.scratch.Base).pending[s.pending%maxPending] = v
 		s.pending++
 	default:
 		s.truncated = true

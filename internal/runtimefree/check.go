@@ -3,8 +3,11 @@
 package runtimefree
 
 import (
+	"errors"
 	"fmt"
+	"path"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/heaptap/heaptap/internal/mem"
@@ -48,6 +51,8 @@ var harmless = map[string]bool{
 	"runtime.duffzero": true, "runtime.duffcopy": true, "runtime.load_g": true,
 }
 
+const maxOffences = 8
+
 // Check follows every direct call and jump from the roots, and returns the names of the functions
 // that it reached. The targets of indirect calls must be among the roots.
 func (p Program) Check(roots ...uint64) (reached []string, err error) {
@@ -60,6 +65,7 @@ func (p Program) Check(roots ...uint64) (reached []string, err error) {
 		target uint64
 	}
 	var work []call
+	var offences []string
 	for _, root := range roots {
 		work = append(work, call{"a hook", root})
 	}
@@ -77,7 +83,11 @@ func (p Program) Check(roots ...uint64) (reached []string, err error) {
 		case harmless[name]:
 			continue
 		case strings.HasPrefix(name, "runtime.") || strings.HasPrefix(name, "internal/runtime/") || !strings.Contains(name, "."):
-			return nil, fmt.Errorf("%s calls %s", c.from, name)
+			if offence := path.Base(c.from) + " calls " + name; !slices.Contains(offences, offence) {
+				offences = append(offences, offence)
+			}
+			delete(seen, c.target) // so that its other callers are named too
+			continue
 		}
 		targets, err := branches(f)
 		if err != nil {
@@ -89,6 +99,9 @@ func (p Program) Check(roots ...uint64) (reached []string, err error) {
 				work = append(work, call{name, target})
 			}
 		}
+	}
+	if len(offences) > 0 {
+		return nil, errors.New(strings.Join(offences[:min(len(offences), maxOffences)], ", "))
 	}
 	return reached, nil
 }
