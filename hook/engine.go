@@ -75,7 +75,7 @@ func configure(plan *Plan, all []Visitor) *Engine {
 		if slot.check == headerMark {
 			trampoline.LiveMask, trampoline.LiveValue = uintptr(layout.LockMask), uintptr(layout.MarkedValue)
 		}
-		if countInAssembly && !slot.inPart {
+		if countInAssembly && !slot.alwaysInGo {
 			trampoline.Counts = 1
 		}
 		if slot.object == 0 {

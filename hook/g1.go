@@ -19,8 +19,12 @@ var g1 = &collector{
 		{jdks: jdk(8, 8), purpose: "know when survivors are being scanned", action: onRootRegionScan, site: task("CMRootRegionScanTask")},
 		{jdks: since(11), purpose: "know when survivors are being scanned", action: onRootRegionScan, site: task("G1CMRootRegionScanTask")},
 		objects(jdk(8, 8), "survivors, as a cycle scans them", Concurrent, unchecked,
-			klassMethod(allKlasses, "oop_oop_iterate_nv(oopDesc*, G1RootRegionScanClosure*)")),
-		objects(since(11), "survivors, as a cycle scans them", Concurrent, unchecked,
+			klassMethod(butTypeArrays, "oop_oop_iterate_nv(oopDesc*, G1RootRegionScanClosure*)")),
+		survivingArrays(jdk(8, 8), klassMethod(typeArrays, "oop_oop_iterate_nv(oopDesc*, G1RootRegionScanClosure*)")),
+		objects(jdk(11, 17), "survivors, as a cycle scans them", Concurrent, unchecked,
+			dispatch(butTypeArrays, "G1RootRegionScanClosure")),
+		survivingArrays(jdk(11, 17), dispatch(typeArrays, "G1RootRegionScanClosure")),
+		objects(since(20), "survivors, as a cycle scans them", Concurrent, unchecked,
 			dispatch(allKlasses, "G1RootRegionScanClosure")),
 		walkAt(jdk(8, 11), "old objects, before Cleanup", onCleanup, virtual("VM_CGC_Operation", "VM_CGC_Operation::doit_prologue")),
 		walkAt(since(17), "old objects, before Cleanup", onCleanup, virtual("VM_G1PauseCleanup", "VM_G1PauseConcurrent::doit_prologue")),
@@ -38,10 +42,31 @@ var g1 = &collector{
 	cycle:  requestG1Cycle,
 }
 
+// survivingArrays is a row for the JDKs whose fillers are plain int arrays.
+func survivingArrays(jdks jvmversion.Range, at site) row {
+	r := objects(jdks, "surviving primitive arrays, less fillers", Concurrent, unchecked, at)
+	r.action, r.alwaysInGo = onSurvivingArray, true
+	return r
+}
+
+// onSurvivingArray tells a filler by its header: whatever was copied to a survivor region has an age.
+//
+//go:nosplit
+func onSurvivingArray(frame *asm.Frame) {
+	h, array := &g1Found, mem.Address(frame.Args[1])
+	region := h.region((array - h.marks[0].start) >> (h.regionShift & 63))
+	isYoung := h.tag == 0 || (region+h.tag).U32()&h.youngMask != 0
+	if !isYoung || array.Word()&h.ageAndLock != h.unlocked {
+		onObject(frame)
+	}
+}
+
 // g1Heap is where G1 keeps what the walk needs.
 type g1Heap struct {
 	regions, regionCount mem.Address // the table of pointers to regions
 	bottom, top, tag     mem.Address // offsets in a region; tag is 0 on JDK 8
+	regionShift          mem.Address
+	ageAndLock, unlocked mem.Address // of a header
 	youngMask            uint32
 	archiveMask          uint32
 	marks                [2]bitmap

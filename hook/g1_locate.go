@@ -37,6 +37,9 @@ func locateG1(p *planner) func() {
 	regionSize := p.Word(p.Field("G1HeapRegion::GrainBytes", "HeapRegion::GrainBytes"))
 	p.Check(h.regionCount*regionSize == words*mem.WordSize && p.Word(p.Word(h.regions)+h.bottom) == start,
 		"G1's regions do not cover the heap")
+	h.regionShift = mem.Address(bits.TrailingZeros(uint(regionSize)))
+	h.ageAndLock = mem.Address(p.Constant("markWord::age_mask_in_place", "markOopDesc::age_mask_in_place")) | p.layout.LockMask
+	h.unlocked = mem.Address(p.Constant("markWord::unlocked_value", "markOopDesc::unlocked_value"))
 	if h.fullIsWalked {
 		h.tag = p.Field("G1HeapRegion::_type", "HeapRegion::_type") + p.Field("G1HeapRegionType::_tag", "HeapRegionType::_tag")
 		h.youngMask = uint32(p.Constant("G1HeapRegionType::YoungMask", "HeapRegionType::YoungMask"))

@@ -70,6 +70,8 @@ var (
 	allKlasses      klasses = func(string) bool { return true }
 	objectArrays    klasses = func(kind string) bool { return kind == "ObjArrayKlass" }
 	butObjectArrays klasses = func(kind string) bool { return !objectArrays(kind) }
+	typeArrays      klasses = func(kind string) bool { return kind == "TypeArrayKlass" }
+	butTypeArrays   klasses = func(kind string) bool { return !typeArrays(kind) }
 )
 
 // klassKinds is in the order of a dispatch table.

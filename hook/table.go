@@ -66,10 +66,10 @@ type row struct {
 	check   liveness
 
 	// These are for slots that get an object.
-	object uintptr // which argument it is
-	during Kind    // the slot is armed only in passes of this kind
-	blind  bool    // referents are being moved, so a pass that wants elements gets a walk instead
-	inPart bool    // an object can come more than once
+	object     uintptr // which argument it is
+	during     Kind    // the slot is armed only in passes of this kind
+	blind      bool    // referents are being moved, so a pass that wants elements gets a walk instead
+	alwaysInGo bool    // the action decides which objects count
 }
 
 // objects is a row for a slot whose second argument is a live object.

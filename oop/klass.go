@@ -76,6 +76,13 @@ func (k Klass) IsLoaded() bool {
 	return k == 0 || k.at(layout.klass.loaderData).Word() != 0
 }
 
+// IsInitialized reports whether a class that is not an array has begun its static initializer.
+//
+//go:nosplit
+func (k Klass) IsInitialized() bool {
+	return k.at(layout.klass.state).U8() >= layout.klass.initializing
+}
+
 // Loader returns the class of the defining loader, and a number that no other live loader has.
 // Both are 0 for the bootstrap loader. It follows a reference that a collection may be changing,
 // so call it only from a visitor's Finish.

@@ -55,6 +55,8 @@ type klassLayout struct {
 	size, vtableLength, itableLength, mapCount mem.Address
 	loader, dataOfLoader                       mem.Address
 	loaderInHandle                             bool
+	state                                      mem.Address
+	initializing                               uint8
 }
 
 // layout describes the JVM that this process runs.
@@ -87,6 +89,8 @@ func ReadLayout(q *vmvars.Query, version jvmversion.Version) Layout {
 			mapCount:       q.Field("InstanceKlass::_nonstatic_oop_map_size"),
 			loader:         q.Field("ClassLoaderData::_class_loader"),
 			dataOfLoader:   q.Int(q.Symbol("java_lang_ClassLoader::_loader_data_offset")),
+			state:          q.Field("InstanceKlass::_init_state"),
+			initializing:   uint8(q.Constant("InstanceKlass::being_initialized")),
 			loaderInHandle: loaderInHandle.Contains(version),
 		},
 	}

@@ -82,9 +82,6 @@ func object(gc *hook.Worker, o oop.Object) {
 		return
 	}
 	c, counter := classes.at(index), mem.Index[asm.Counter](w.counters.Base, mem.Address(index))
-	if counter.Objects == 0 {
-		classes.confirm(c)
-	}
 	size := o.SizeAs(c.shape)
 	counter.Objects++
 	counter.Bytes += size

@@ -19,7 +19,6 @@ const (
 // pass shows the class to be alive, so its Klass cannot have been unloaded and reused.
 type class struct {
 	klass oop.Klass // 0 while the record is free
-	name  mem.Address
 	shape oop.Shape
 	index uint32 // in a free record, that of the next free one, plus one
 
@@ -33,7 +32,7 @@ type class struct {
 }
 
 const (
-	classSize  = 80 // at least the size of a class
+	classSize  = 72 // the size of a class
 	headerSize = 16 // of an asm.ClassTable
 	entrySize  = 16 // of an asm.ClassEntry
 	firstBits  = 11
@@ -160,15 +159,11 @@ func (t *classTable) newRecord(klass oop.Klass) uint32 {
 		t.limit++
 	}
 	t.count++
-	t.at(index).describe(klass, index)
-	return index
-}
-
-//go:nosplit
-func (c *class) describe(klass oop.Klass, index uint32) {
-	c.klass, c.name, c.shape, c.index = klass, klass.NameSymbol(), klass.Shape(), index
+	c := t.at(index)
+	c.klass, c.shape, c.index = klass, klass.Shape(), index
 	c.hasStatics, c.isHolder, c.named, c.hasFields = false, false, false, false
 	c.learned.Store(0)
+	return index
 }
 
 // makeRoom keeps the table at most half full, and a quarter while it is small.
@@ -195,23 +190,6 @@ func (t *classTable) makeRoom() bool {
 	t.outgrown[header.Shift%indexBits] = old
 	t.use(table)
 	return t.count < MaxClasses
-}
-
-// confirm catches the one way that a Klass is freed outside a collection: redefining a class leaves
-// old versions, which have a mirror but no instances.
-//
-//go:nosplit
-func (t *classTable) confirm(c *class) {
-	if c.name == c.klass.NameSymbol() && c.shape == c.klass.Shape() {
-		return
-	}
-	t.lock.Acquire()
-	if c.name != c.klass.NameSymbol() || c.shape != c.klass.Shape() {
-		c.describe(c.klass, c.index)
-		entry, _, _ := find(mem.Address(t.table.Load()), c.klass.Key())
-		entry.Shape = int32(c.shape)
-	}
-	t.lock.Release()
 }
 
 // remove forgets a class, without touching its Klass. No other thread may be using the table.

@@ -153,7 +153,9 @@ func (w *worker) count(from origin, target oop.Object, sample weight) *class {
 //go:nosplit
 func (w *worker) readStatics(gc *hook.Worker, mirror oop.Object) {
 	klass, statics := mirror.Statics()
-	if klass == 0 || statics.Count == 0 || !klass.IsLoaded() {
+	// A class that lost a race to be defined, or an old version of a redefined one, has a live mirror
+	// and yet can be freed at any pause. Such a class is never initialized.
+	if klass == 0 || statics.Count == 0 || !klass.IsInitialized() {
 		return
 	}
 	index, ok := classes.indexOf(klass.Key())
@@ -161,7 +163,6 @@ func (w *worker) readStatics(gc *hook.Worker, mirror oop.Object) {
 		return
 	}
 	c := classes.at(index)
-	classes.confirm(c)
 	c.hasStatics, c.isHolder = true, true
 	w.readSpan(gc, mirror, c, snapshot.StaticField, statics, reading{weight: certain, thorough: true})
 }
