@@ -21,7 +21,7 @@ type library struct{ handle unsafe.Pointer }
 
 func openLibrary(path string) library { return dlopen(path, C.RTLD_LAZY) }
 
-var libjvm = sync.OnceValue(func() library { return dlopen("libjvm.so", C.RTLD_LAZY|C.RTLD_NOLOAD) })
+var libjvmExports = sync.OnceValue(func() library { return dlopen("libjvm.so", C.RTLD_LAZY|C.RTLD_NOLOAD) })
 
 func dlopen(path string, mode C.int) library {
 	text := C.CString(path)
@@ -44,7 +44,7 @@ func (l library) find(name string) uintptr {
 type exports struct{}
 
 func (exports) Lookup(name string) (symbols.Symbol, bool) {
-	address := libjvm().find(name)
+	address := libjvmExports().find(name)
 	return symbols.Symbol{Address: address}, address != 0
 }
 
