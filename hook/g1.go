@@ -154,8 +154,8 @@ func walkG1(w *Worker, i mem.Address) bool {
 		return true
 	}
 	bottom, top := (region + h.bottom).Word(), (region + h.top).Word()
-	// A full collection does not mark the closed regions of the class archive, where all is live.
-	if tag := (region + h.tag).U32(); !w.concurrent && tag&h.archiveMask != 0 && tag&1 != 0 {
+	// Marking may pass over the closed regions of the class archive, where all is live.
+	if tag := (region + h.tag).U32(); tag&h.archiveMask != 0 && tag&1 != 0 {
 		for o := oop.Object(bottom); o < oop.Object(top); o += oop.Object(o.Size()) {
 			w.visit(o, false)
 		}

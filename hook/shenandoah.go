@@ -32,7 +32,7 @@ type shenandoahHeap struct {
 	withoutObjects       uint32      // a bit for each state in which no object starts in a region
 	marks                bitmap
 	inPause              mem.Address
-	global               mem.Address // in generational mode, the generation that spans the heap
+	global, globalSize   mem.Address // in generational mode, the generation that spans the heap
 }
 
 var shen shenandoahHeap
@@ -51,7 +51,7 @@ func locateShenandoah(p *planner) func() {
 		h.withoutObjects |= 1 << p.Constant("ShenandoahHeapRegion::_"+state)
 	}
 	if p.heapClasses[0] == "ShenandoahGenerationalHeap" {
-		h.global = p.Word(heap + p.Field("ShenandoahHeap::_global_generation"))
+		h.global, h.globalSize = p.Word(heap+p.Field("ShenandoahHeap::_global_generation")), p.Size("ShenandoahGeneration")
 	}
 	p.layout.ForwardedHeaders = p.Enabled("UseCompactObjectHeaders")
 
@@ -82,7 +82,7 @@ func beginShenandoahCollection(Kind) {
 
 //go:nosplit
 func onShenandoahMarked(frame *asm.Frame) {
-	if shen.global != 0 && !sharesPointer(mem.Address(frame.Args[0]), shen.global) {
+	if shen.global != 0 && !isGlobal(mem.Address(frame.Args[0])) {
 		return
 	}
 	inPause, c := shen.inPause.U8() != 0, &running[Concurrent]
@@ -98,16 +98,16 @@ func onShenandoahMarked(frame *asm.Frame) {
 	joinWalk(Concurrent, !inPause)
 }
 
-// sharesPointer reports whether a task works for a generation: both then point to the generation's
-// reference processor.
+// isGlobal reports whether a task works for the global generation: both then point to that
+// generation's reference processor.
 //
 //go:nosplit
-func sharesPointer(task, generation mem.Address) bool {
-	const firstField, taskWords, generationWords, lowestPointer = 3, 5, 8, 1 << 16
+func isGlobal(task mem.Address) bool {
+	const firstField, taskWords, lowestPointer = 3, 5, 1 << 16
 	for i := mem.Address(firstField); i < taskWords; i++ {
 		field := *mem.Index[mem.Address](task, i)
-		for j := range mem.Address(generationWords) {
-			if field >= lowestPointer && field == *mem.Index[mem.Address](generation, j) {
+		for j := range shen.globalSize / mem.WordSize {
+			if field >= lowestPointer && field == *mem.Index[mem.Address](shen.global, j) {
 				return true
 			}
 		}
