@@ -117,6 +117,7 @@ func (s *session) start(t *jvmti.Thread) (notice string, err error) {
 		logf("%s", notice)
 	}
 	spawn(s.runTimer)
+	spawn(settle)
 	return strings.Join(notices, "; "), nil
 }
 

@@ -121,12 +121,12 @@ func TestJavaToolOptions(t *testing.T) {
 		jvm := start(t, cmd)
 		jvm.collect()
 		for command, want := range map[string]string{
-			child + " & " + child + " && wait $!":                                " 0",
-			fmt.Sprintf("%s %d VM.uptime >/dev/null", jdk.Tool("jcmd"), jvm.PID): " 0",
-			jdk.Tool("keytool") + " -list -keystore missing >/dev/null":          " 1",
+			child + " & " + child + " && wait $!":                                "0",
+			fmt.Sprintf("%s %d VM.uptime >/dev/null", jdk.Tool("jcmd"), jvm.PID): "0",
+			jdk.Tool("keytool") + " -list -keystore missing >/dev/null":          "1",
 		} {
 			if status := jvm.Ask("shell " + command); status != want {
-				t.Errorf("%s: status%s", command, status)
+				t.Errorf("%s: status %s", command, status)
 			}
 		}
 		jvm.Finish()

@@ -33,8 +33,12 @@ func TestArchive(t *testing.T) {
 	collectors := []jvmrun.Collector{jvmrun.Serial, jvmrun.G1}
 	jvmtest.EachCollector(t, jdks, collectors, func(t *testing.T, jdk *jvmrun.JDK, collector jvmrun.Collector) {
 		const secret = "hunter2"
+		checkJNI := "-Xcheck:jni"
+		if jdk.Major == 8 {
+			checkJNI = "-XX:-CheckJNICalls" // its own lambdas cause warnings
+		}
 		agent := agentWith(t, noLimits, `alert_command=echo "$HEAPTAP_ALERT $HEAPTAP_ARCHIVE" >>ran #`+secret)
-		cmd := java(t, jdk, append(jdk.Flags(collector), agent, "-Dpassword="+secret, "-XX:OnError=echo "+secret, "-Xcheck:jni")...)
+		cmd := java(t, jdk, append(jdk.Flags(collector), agent, "-Dpassword="+secret, "-XX:OnError=echo "+secret, checkJNI)...)
 		cmd.Args, cmd.Env = append(cmd.Args, "--token="+secret), append(cmd.Env, "TOKEN="+secret)
 		jvm := start(t, cmd)
 		jvm.Ask("exhaust 8")

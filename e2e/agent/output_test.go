@@ -74,7 +74,7 @@ func TestAlerts(t *testing.T) {
 	cmd := java(t, jvmtest.Newest(t), agentWith(t, "alert_class=25%", "alert_heap=45%", "alert_metaspace=1k", "log=agent.log", command))
 	cmd.Env = append(cmd.Env, "OWN=inherited")
 	jvm := start(t, cmd)
-	for _, megabytes := range []string{"1", "9", "0", "6", "0"} {
+	for _, megabytes := range []string{"0", "1", "9", "0", "6", "0"} {
 		jvm.Ask("megabytes " + megabytes)
 		jvm.collect()
 	}

@@ -72,8 +72,8 @@ func TestSignals(t *testing.T) {
 					cmd.Env = append(cmd.Env, "LD_PRELOAD="+preload)
 					jvm := start(t, cmd)
 					attach(jvm)
-					if caught := jvm.Ask("storm"); caught != " 2000 2000 20 20" {
-						t.Errorf("the application caught%s", caught)
+					if caught := jvm.Ask("storm"); caught != "2000 2000 20 20" {
+						t.Errorf("the application caught %s", caught)
 					}
 					jvm.collect()
 					jvm.Ask("hook")
@@ -154,7 +154,9 @@ func TestThreadLimit(t *testing.T) {
 	jvm.Ask("gc")
 	jvm.Finish()
 	requireSnapshots(t, jvm.path(historyFile), 2)
-	requireSnapshots(t, jvm.path("app-oom.zip"), 0)
+	if texts := fmt.Sprint(jvmtest.History(t, jvm.path("app-oom.zip")).Texts()); !strings.Contains(texts, `"hog"`) {
+		t.Errorf("the archive does not show the threads:\n%s", texts)
+	}
 }
 
 func TestAddressSpaceLimit(t *testing.T) {
