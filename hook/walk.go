@@ -145,8 +145,11 @@ func (w *Worker) yield() bool {
 func (w *Worker) carryOn() bool {
 	const batchesPerCheck = 64
 	w.batches++
-	return w.yield() && (!w.concurrent || w.batches%batchesPerCheck != 0 || !memoryIsShort())
+	return w.yield() && (!w.concurrent || w.batches%batchesPerCheck != 0 || !memoryIsShortIndirect())
 }
+
+// The pointer keeps the deepest chain of calls within Go's limit, with arm64's larger frames too.
+var memoryIsShortIndirect = memoryIsShort
 
 // memoryIsShort reports whether the application is using up the last of the heap while the walk
 // keeps the collector from freeing any. A heap that is full but quiet can be walked.

@@ -193,7 +193,7 @@ func (m *message) class(c *class) {
 		m.word(m.name(c.klass))
 	}
 	if row.flags&withFields != 0 {
-		m.fields(c.klass)
+		fieldsIndirect(m, c.klass)
 	}
 }
 
@@ -210,6 +210,8 @@ func (m *message) name(k oop.Klass) uint64 {
 	}
 	return id
 }
+
+var fieldsIndirect = (*message).fields
 
 //go:nosplit
 func (m *message) fields(k oop.Klass) {

@@ -56,10 +56,10 @@ func (w *worker) examine(gc *hook.Worker, o oop.Object, c *class, counter *asm.C
 	c.markHolder()
 	spans := c.klass.Spans()
 	for i := range spans.Count {
-		w.readSpan(gc, o, c, snapshot.InstanceField, spans.At(i), how)
+		readSpanIndirect(w, gc, o, c, snapshot.InstanceField, spans.At(i), how)
 	}
 	if c.referent != 0 {
-		w.readSpan(gc, o, c, c.strength, oop.Span{Start: oop.Offset(c.referent), Count: 1}, how)
+		readSpanIndirect(w, gc, o, c, c.strength, oop.Span{Start: oop.Offset(c.referent), Count: 1}, how)
 	}
 	if c.role == threadLocalEntry && sample.count != 0 {
 		w.searchThreadLocal(gc, o, c, sample)
@@ -111,6 +111,8 @@ type reading struct {
 	thorough  bool
 	skipLarge bool // searchLarge has seen to the large collections
 }
+
+var readSpanIndirect = (*worker).readSpan
 
 //go:nosplit
 func (w *worker) readSpan(gc *hook.Worker, o oop.Object, c *class, kind snapshot.FieldKind, span oop.Span, how reading) {
@@ -164,7 +166,7 @@ func (w *worker) readStatics(gc *hook.Worker, mirror oop.Object) {
 	}
 	c := classes.at(index)
 	c.hasStatics, c.isHolder = true, true
-	w.readSpan(gc, mirror, c, snapshot.StaticField, statics, reading{weight: certain, thorough: true})
+	readSpanIndirect(w, gc, mirror, c, snapshot.StaticField, statics, reading{weight: certain, thorough: true})
 }
 
 // searchLarge finds the one instance, among many harmless ones, whose collection is growing.
