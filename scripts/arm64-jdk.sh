@@ -1,5 +1,6 @@
 #!/bin/sh
-# Unpacks Debian's arm64 JDK 17 and the libraries that it needs into a folder, for qemu-user.
+# Unpacks Debian's arm64 JDK 17 and the libraries that it needs into a folder.
+# Its subfolder "emulated" is a Java home whose bin/java runs that JDK under qemu-user.
 # It uses an apt state of its own, so it needs no root and leaves the system's packages alone.
 set -eu
 
@@ -27,4 +28,12 @@ done
 find "$work/root" -type l -lname '/*' | while read -r link; do
 	ln -sfn "$root$(readlink "$link")" "$link"
 done
+
+mkdir -p "$work/root/emulated/bin"
+cat >"$work/root/emulated/bin/java" <<'END'
+#!/bin/sh
+root=$(cd "$(dirname "$0")/../.." && pwd)
+exec qemu-aarch64-static -L "$root" "$root/usr/lib/jvm/java-17-openjdk-arm64/bin/java" "$@"
+END
+chmod +x "$work/root/emulated/bin/java"
 mv "$work/root" "$root"

@@ -1,0 +1,98 @@
+package e2e
+
+import (
+	"debug/elf"
+	"fmt"
+	"go/version"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/heaptap/heaptap/internal/jvmrun"
+	"github.com/heaptap/heaptap/internal/jvmtest"
+	"github.com/heaptap/heaptap/internal/matrix"
+)
+
+var releaseCompilers = map[string]string{"amd64": "x86_64-linux-gnu-gcc", "arm64": "aarch64-linux-gnu-gcc"}
+
+func releaseAgent(t *testing.T, arch string) string {
+	t.Helper()
+	jvmtest.Tool(t, releaseCompilers[arch])
+	jvmtest.Tool(t, "micromamba")
+	return jvmtest.Make(t, "build/release/"+arch+"/libheaptap.so")
+}
+
+// cached returns a file that one of the scripts keeps in heaptap's cache.
+func cached(t *testing.T, path, script string) string {
+	t.Helper()
+	dir, err := os.UserCacheDir()
+	if err != nil {
+		t.Fatal(err)
+	}
+	path = filepath.Join(dir, "heaptap", path)
+	if _, err := os.Stat(path); err != nil {
+		jvmtest.Missing(t, fmt.Sprintf("%s, from %s,", path, script))
+	}
+	return path
+}
+
+func requireExactCase(t *testing.T, c matrix.Case, setup matrix.Setup) {
+	t.Helper()
+	if result := c.Run(t.Context(), setup); result.Status != matrix.Exact {
+		t.Errorf("%s: %s", result.Status, result.Report())
+	}
+}
+
+func TestReleaseNeedsOnlyOldGlibcAndExportsOnlyItsEntryPoints(t *testing.T) {
+	for arch := range releaseCompilers {
+		t.Run(arch, func(t *testing.T) {
+			library, err := elf.Open(releaseAgent(t, arch))
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer library.Close()
+			symbols, err := library.DynamicSymbols()
+			if err != nil {
+				t.Fatal(err)
+			}
+			var exports []string
+			for _, symbol := range symbols {
+				// glibc numbers its releases as Go does.
+				release := "go" + strings.TrimPrefix(symbol.Version, "GLIBC_")
+				switch {
+				case symbol.Section != elf.SHN_UNDEF && elf.ST_BIND(symbol.Info) != elf.STB_LOCAL:
+					exports = append(exports, symbol.Name)
+				case symbol.Version != "" && (!version.IsValid(release) || version.Compare(release, "go2.17") > 0):
+					t.Errorf("it needs %s@%s", symbol.Name, symbol.Version)
+				}
+			}
+			if slices.Sort(exports); !slices.Equal(exports, []string{"Agent_OnAttach", "Agent_OnLoad"}) {
+				t.Errorf("it exports %v", exports)
+			}
+		})
+	}
+}
+
+func TestReleaseIsExactOnGlibc217(t *testing.T) {
+	library := releaseAgent(t, "amd64")
+	glibc := cached(t, "glibc-2.17-amd64/x86_64-conda-linux-gnu/sysroot/lib64", "scripts/release-agent.sh")
+	original := jvmtest.JDK(t, 17)
+	jdk := jvmtest.CopyJDK(t, original)
+
+	// The launcher finds its home from the running program, which is now the old dynamic linker.
+	bin := filepath.Join(jdk.Home, "bin")
+	runTool(t, "cp", filepath.Join(glibc, "ld-2.17.so"), bin)
+	runTool(t, "mv", jdk.Tool("java"), jdk.Tool("launcher"))
+	wrapper := fmt.Sprintf("#!/bin/sh\nexec '%[1]s/ld-2.17.so' --library-path '%[2]s:%[1]s/../lib:%[3]s/..' '%[1]s/launcher' \"$@\"\n", bin, glibc, original.Home)
+	if err := os.WriteFile(jdk.Tool("java"), []byte(wrapper), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range matrix.Cases(jdk, []jvmrun.Collector{jvmrun.Parallel}) {
+		requireExactCase(t, c, matrix.Setup{Library: library})
+		requireExactCase(t, c, matrix.Setup{Library: library, Late: true})
+		return
+	}
+	t.Fatal("the JDK does not start on glibc 2.17")
+}
