@@ -12,15 +12,16 @@ import (
 
 // page is what the template shows. The scripts draw the rest from Data and Columns.
 type page struct {
-	Name    string
-	Header  *snapshot.Header
-	Newest  *snapshot.Entry // nil without snapshots
-	Runs    int
-	Leaks   leaks.Result
-	Process snapshot.Process
-	Windows []snapshot.Window
-	Texts   []snapshot.Text
-	Damage  []snapshot.Damage
+	Name       string
+	Header     *snapshot.Header
+	Newest     *snapshot.Entry // nil without snapshots
+	Runs       int
+	Leaks      leaks.Result
+	EarlierRun bool // Leaks is of the run before the newest
+	Process    snapshot.Process
+	Windows    []snapshot.Window
+	Texts      []snapshot.Text
+	Damage     []snapshot.Damage
 
 	GraphAt, GraphSince *snapshot.Entry
 	OmittedEdges        int
@@ -47,6 +48,7 @@ func newPage(history *snapshot.History, name string, budget int) *page {
 		p.addNewest()
 		p.addGraph(entries, &classes)
 	}
+	p.addSuspects(entries)
 	p.addCollections(history, entries)
 	p.Data.MaxHeap = p.Header.MaxHeap
 	p.Data.Process = chartProcess(entries)
@@ -92,11 +94,21 @@ func (p *page) addSnapshots(history *snapshot.History, classes *classTable) []*s
 			Objects: entry.Objects, Bytes: entry.Bytes,
 		})
 	}
+	return entries
+}
+
+// addSuspects looks past a fresh restart: the leak that ended the run before is why it is read.
+func (p *page) addSuspects(entries []*snapshot.Entry) {
 	p.Leaks = leaks.Analyze(entries)
+	if p.Leaks.TooFew {
+		restart := slices.IndexFunc(entries, func(e *snapshot.Entry) bool { return e.Header == p.Header })
+		if earlier := leaks.Analyze(entries[:max(0, restart)]); len(earlier.Suspects) > 0 {
+			p.Leaks, p.EarlierRun = earlier, true
+		}
+	}
 	for _, suspect := range p.Leaks.Suspects {
 		p.Data.Suspects = append(p.Data.Suspects, suspect.Class)
 	}
-	return entries
 }
 
 func (p *page) addNewest() {

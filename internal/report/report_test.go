@@ -30,6 +30,19 @@ func TestMergedCollectionsKeepTheExtremes(t *testing.T) {
 	}
 }
 
+func TestSuspectsOutlastARestart(t *testing.T) {
+	shape := snapshottest.Shape{Snapshots: 10, Classes: 50, References: 50, Leak: 5000}
+	path := shapeFile(t, shape)
+	snapshottest.Write(t, path, snapshottest.Header(2), snapshottest.NewGenerator(shape).Next())
+	var html bytes.Buffer
+	must(t, Write(&html, snapshottest.Open(t, path), "app.htap"))
+	for _, want := range []string{"pid 2", "the one before the newest", snapshottest.LeakHolder} {
+		if !bytes.Contains(html.Bytes(), []byte(want)) {
+			t.Errorf("the page lacks %q", want)
+		}
+	}
+}
+
 // With every class changing at every snapshot, most counts cannot be in the page.
 func noisyWeek(b *testing.B) string {
 	path := b.TempDir() + "/noisy.htap"

@@ -30,13 +30,24 @@ function colorName(series, index) {
  */
 function plotSeries(series, index) {
   const stroke = () => themeColor(colorName(series, index));
-  const line = { show: !series.hidden, stroke, width: 1.75, spanGaps: true, points: { show: series.values.length === 1, fill: stroke } };
+  const line = { stroke, width: 1.75, spanGaps: true, points: { show: series.values.length === 1, fill: stroke } };
   switch (series.style) {
     case "area": return { ...line, fill: () => `${stroke()}1f` };
     case "dots": return { ...line, paths: () => null, points: { show: true, size: series.values.length > 500 ? 2.5 : 5, width: 0, fill: stroke } };
     case "limit": return { ...line, width: 1, dash: [5, 4] };
     default: return line;
   }
+}
+
+/**
+ * A distant limit would flatten the lines that matter, so it waits to be ticked in the legend.
+ * @param {ChartData} chart
+ * @param {SeriesData} series
+ */
+function startsShown(chart, series) {
+  /** @param {SeriesData} line */
+  const peak = ({ values }) => values.reduce((/** @type {number} */ most, value) => Math.max(most, value ?? 0), 0);
+  return series.style !== "limit" || chart.series.some((other) => other !== series && peak(other) > peak(series) / 5);
 }
 
 /**
@@ -99,7 +110,7 @@ function addChart(parent, clock, chart, labelOf = (label) => element("bdi", {}, 
   const when = span("muted");
   const readouts = chart.series.map(() => span("value"));
   const legend = element("ul", { className: "legend" }, ...chart.series.map((series, i) => {
-    const toggle = element("input", { type: "checkbox", checked: !series.hidden, ariaLabel: `Show ${series.label}` });
+    const toggle = element("input", { type: "checkbox", checked: startsShown(chart, series), ariaLabel: `Show ${series.label}` });
     toggle.onchange = () => plot.setSeries(i + 1, { show: toggle.checked });
     toggle.style.color = `var(${colorName(series, i)})`;
     return element("li", {}, toggle, labelOf(series.label), readouts[i]);
@@ -134,7 +145,7 @@ function addChart(parent, clock, chart, labelOf = (label) => element("bdi", {}, 
       y: { range: (_, _min, max) => [0, max * 1.08 || 1] },
     },
     axes: plotAxes(chart.unit),
-    series: [{}, ...chart.series.map(plotSeries)],
+    series: [{}, ...chart.series.map((series, i) => ({ ...plotSeries(series, i), show: startsShown(chart, series) }))],
     hooks: { setCursor: [({ cursor }) => readOut(cursor.idx)] },
   }, [times, ...chart.series.map((series) => series.values)], area);
   readOut(null);

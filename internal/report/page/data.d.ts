@@ -56,8 +56,6 @@ interface SeriesData {
   label: string;
   values: (number | null)[];
   style?: "area" | "dots" | "limit";
-  /** Until the reader ticks it in the legend. */
-  hidden?: boolean;
 }
 
 interface GraphData {

@@ -7,9 +7,7 @@ function showHeap(data, heap) {
   if (data.snapshots.length > 0) {
     /** @type {SeriesData[]} */
     const series = [{ label: "Live objects", values: data.snapshots.map((snapshot) => snapshot.bytes), style: "area" }];
-    // A distant limit would flatten the line that matters.
-    const hidden = data.snapshots.every((snapshot) => snapshot.bytes < data.maxHeap / 5);
-    if (data.maxHeap) series.push({ label: "Maximum heap", values: heap.times.map(() => data.maxHeap), style: "limit", hidden });
+    if (data.maxHeap) series.push({ label: "Maximum heap", values: heap.times.map(() => data.maxHeap), style: "limit" });
     addChart(parent, heap.times, { title: "Live heap at each snapshot", unit: "bytes", series });
   }
 
