@@ -13,6 +13,7 @@ import (
 	"github.com/heaptap/heaptap/internal/jvmrun"
 	"github.com/heaptap/heaptap/internal/jvmtest"
 	"github.com/heaptap/heaptap/internal/matrix"
+	"github.com/heaptap/heaptap/snapshot"
 )
 
 var releaseCompilers = map[string]string{"amd64": "x86_64-linux-gnu-gcc", "arm64": "aarch64-linux-gnu-gcc"}
@@ -78,21 +79,17 @@ func TestReleaseNeedsOnlyOldGlibcAndExportsOnlyItsEntryPoints(t *testing.T) {
 func TestReleaseIsExactOnGlibc217(t *testing.T) {
 	library := releaseAgent(t, "amd64")
 	glibc := cached(t, "glibc-2.17-amd64/x86_64-conda-linux-gnu/sysroot/lib64", "scripts/release-agent.sh")
-	original := jvmtest.JDK(t, 17)
-	jdk := jvmtest.CopyJDK(t, original)
+	jdk := jvmtest.CopyJDK(t, jvmtest.JDK(t, 8)) // later builds need this system's libstdc++
 
 	// The launcher finds its home from the running program, which is now the old dynamic linker.
 	bin := filepath.Join(jdk.Home, "bin")
 	runTool(t, "cp", filepath.Join(glibc, "ld-2.17.so"), bin)
 	runTool(t, "mv", jdk.Tool("java"), jdk.Tool("launcher"))
-	wrapper := fmt.Sprintf("#!/bin/sh\nexec '%[1]s/ld-2.17.so' --library-path '%[2]s:%[1]s/../lib:%[3]s/..' '%[1]s/launcher' \"$@\"\n", bin, glibc, original.Home)
+	wrapper := fmt.Sprintf("#!/bin/sh\nexec '%[1]s/ld-2.17.so' --library-path '%[2]s' '%[1]s/launcher' \"$@\"\n", bin, glibc)
 	if err := os.WriteFile(jdk.Tool("java"), []byte(wrapper), 0o755); err != nil {
 		t.Fatal(err)
 	}
-	for _, c := range matrix.Cases(jdk, []jvmrun.Collector{jvmrun.Parallel}) {
-		requireExactCase(t, c, matrix.Setup{Library: library})
-		requireExactCase(t, c, matrix.Setup{Library: library, Late: true})
-		return
+	for _, late := range []bool{false, true} {
+		requireExactCase(t, matrix.Case{JDK: jdk, Collector: jvmrun.Parallel, Kind: snapshot.Full}, matrix.Setup{Library: library, Late: late})
 	}
-	t.Fatal("the JDK does not start on glibc 2.17")
 }
