@@ -34,7 +34,7 @@ func TestRetainedSetStaysExactUnderAllocation(t *testing.T) {
 	t.Parallel()
 	const cycles = 50
 	eachConcurrent(t, longTermJDKs, func(t *testing.T, c matrix.Case) {
-		options := append(gcLog(c.JDK), "-Xms192m", "-Xmx192m", "-XX:G1ReservePercent=0", "-XX:G1HeapWastePercent=0", "-XX:MaxTenuringThreshold=2")
+		options := append(gcLog(c.JDK), "-Xms192m", "-Xmx192m", "-XX:G1ReservePercent=0", "-XX:G1HeapWastePercent=0")
 		jvm := jvmtest.StartStress(t, c, withAgent(t, "archive=off", options...))
 		jvm.Do("grow", "ballast 25")
 		counts, since := jvm.Settle()

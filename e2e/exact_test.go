@@ -26,7 +26,8 @@ var (
 
 // hookable reports whether the agent promises to hook a case.
 func hookable(c matrix.Case) bool {
-	return slices.Contains(hookedGCs, c.Collector) && (c.Collector != jvmrun.ZGCSingle || c.JDK.Major >= 17)
+	left := map[jvmrun.Collector][]int{jvmrun.G1: {9, 10}, jvmrun.ZGCSingle: {11}}
+	return slices.Contains(hookedGCs, c.Collector) && !slices.Contains(left[c.Collector], c.JDK.Major)
 }
 
 // eachHookable runs a subtest for each case that the agent promises to hook.

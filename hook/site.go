@@ -1,11 +1,15 @@
 package hook
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/heaptap/heaptap/internal/mem"
 )
+
+// ErrPatched is part of the error for a slot that does not hold the function that libjvm put there.
+var ErrPatched = errors.New("perhaps because another tool has patched it")
 
 // Slot is one function pointer to replace.
 type Slot struct {
@@ -41,7 +45,7 @@ func (p *planner) method(class string, names ...string) (Slot, int) {
 	function := p.Symbol(names...)
 	index := slices.Index(functions, function)
 	if !p.Check(index >= 0 && !slices.Contains(functions[index+1:], function),
-		"the vtable for %s does not hold %s exactly once, perhaps because another tool has patched it", class, names[0]) {
+		"the vtable for %s does not hold %s exactly once, %w", class, names[0], ErrPatched) {
 		return Slot{}, 0
 	}
 	return Slot{Name: fmt.Sprintf("vtable for %s [%d]", class, index), Address: start + mem.Address(index)*mem.WordSize, Original: function}, index
@@ -173,7 +177,7 @@ func dispatchTable(selected klasses, class, function string) site {
 			}
 			value := p.Word(slot.Address)
 			p.Check(value == slot.Original || value == slot.Unresolved,
-				"%s does not hold its own function, perhaps because another tool has patched it", slot.Name)
+				"%s does not hold its own function, %w", slot.Name, ErrPatched)
 			slots = append(slots, slot)
 		}
 		return slots

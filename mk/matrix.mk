@@ -27,3 +27,14 @@ soak: jdks
 ROUNDS ?= 5
 harmless: jdks
 	$(E2E) -v -run '^TestNoMoreStallsThanWithoutTheAgent$$/$(CASES)' -harmless $(ROUNDS)
+
+.PHONY: recordings
+
+# Records what planning reads from each JDK, for the tests that replay it with no JVM.
+# Without address randomisation the collectors' recordings are alike, and a third of the size.
+recordings: build/heaptap jdks
+	@mkdir -p testdata/recordings
+	@set -e; scripts/jdks.sh list | while read -r major home; do \
+		echo "recording JDK $$major"; \
+		setarch -R build/heaptap doctor "$$home" --record testdata/recordings/jdk$$major.rec >/dev/null; \
+	done

@@ -3,6 +3,7 @@
 #
 #   jdks.sh install   installs the missing ones from conda-forge, if micromamba is present
 #   jdks.sh missing   names the missing ones; fails on any if HEAPTAP_ALL_JDKS is set
+#   jdks.sh list      prints the major version and the home of each installed one
 #   jdks.sh home      prints the home of one JDK: JAVA_HOME, the one on PATH, or the newest installed
 set -eu
 
@@ -39,6 +40,13 @@ missing)
 	echo "Not tested on JDK$missing. With micromamba on PATH, 'make test' installs them into $cache." >&2
 	[ -z "${HEAPTAP_ALL_JDKS:-}" ]
 	;;
+list)
+	for release in $releases; do
+		if home=$(home_of "$release"); then
+			echo "${release%%.*} $home"
+		fi
+	done
+	;;
 home)
 	if [ -x "${JAVA_HOME:-}/bin/javac" ] && [ -n "${JAVA_HOME:-}" ]; then
 		echo "$JAVA_HOME"
@@ -55,7 +63,7 @@ home)
 	exit 1
 	;;
 *)
-	echo "usage: $0 install|missing|home" >&2
+	echo "usage: $0 install|missing|list|home" >&2
 	exit 2
 	;;
 esac

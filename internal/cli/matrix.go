@@ -42,8 +42,8 @@ The exit status is 1 if any case differs or failed.`,
 	format := addFormatFlag(cmd, markdownFormat)
 	collectors := addCollectorFlag(cmd)
 	kind := addChoiceFlag(cmd, "kind", "all", "the kind of collection to try", "all", "full", "concurrent")
-	library := cmd.Flags().String("library", "", "the agent's `FILE`, if it is not installed beside heaptap")
-	cmd.Flags().StringArrayVar(&setup.JVMOptions, "jvm-option", nil, "an `OPTION` for every JVM; can be repeated")
+	library := addLibraryFlag(cmd)
+	addJVMOptionFlag(cmd, &setup.JVMOptions)
 	cmd.Flags().StringVar(&setup.AgentOptions, "agent-options", "", "`OPTIONS` for the agent, as after -agentpath")
 	cmd.Flags().BoolVar(&setup.Late, "late", false, "attach the agent to the running JVM, in place of -agentpath")
 	cmd.RunE = func(cmd *cobra.Command, homes []string) (err error) {
@@ -63,7 +63,7 @@ The exit status is 1 if any case differs or failed.`,
 		}
 		cases = slices.DeleteFunc(cases, func(c matrix.Case) bool { return *kind != "all" && *kind != c.Kind.String() })
 		if len(cases) == 0 {
-			return errors.New("none of these JDKs has such a collector; leave out --collector and --kind to try all they have")
+			return errNoSuchCollector
 		}
 		return runMatrix(cmd, *format, cases, setup)
 	}
@@ -120,6 +120,12 @@ func printMatrix(cmd *cobra.Command, format string, results []matrix.Result) err
 	}
 	return err
 }
+
+func addJVMOptionFlag(cmd *cobra.Command, list *[]string) {
+	cmd.Flags().StringArrayVar(list, "jvm-option", nil, "an `OPTION` for each JVM that is started; can be repeated")
+}
+
+var errNoSuchCollector = errors.New("this Java has no such collector; leave out --collector to try all that it has")
 
 // collectorFlag is a list of collectors, in any letter case.
 type collectorFlag []jvmrun.Collector

@@ -69,7 +69,7 @@ func (s *Stress) Collect() *snapshot.Snapshot {
 // From then on, every snapshot must have these.
 func (s *Stress) Settle() (counts string, since time.Time) {
 	s.t.Helper()
-	s.Do("gc", "gc", "gc", "gc")
+	s.Do(matrix.Settle...)
 	return s.Ask("counts"), time.Now().Add(time.Millisecond)
 }
 

@@ -20,8 +20,11 @@ type Difference struct {
 }
 
 func (d Difference) String() string {
-	return fmt.Sprintf("%q: heaptap has %d objects in %d bytes, the %s has %d in %d",
-		d.Class, d.Got.Objects, d.Got.Bytes, d.Oracle, d.Want.Objects, d.Want.Bytes)
+	if d.Oracle == "workload" {
+		return fmt.Sprintf("%q: heaptap has %d objects, the workload holds %d", d.Class, d.Got.Objects, d.Want.Objects)
+	}
+	return fmt.Sprintf("%q: heaptap has %d objects in %d bytes, the JVM %d in %d",
+		d.Class, d.Got.Objects, d.Got.Bytes, d.Want.Objects, d.Want.Bytes)
 }
 
 // NoDeadSpace makes a full GC compact the whole heap. Otherwise it covers some garbage with fillers,

@@ -105,7 +105,7 @@ func (c Case) Run(ctx context.Context, setup Setup) Result {
 	if err != nil {
 		return Result{Case: c, Status: Failed, Reason: err.Error()}
 	}
-	defer trial.Kill()
+	defer trial.Stop()
 
 	differences, err := trial.run(ctx)
 	var refusal Refusal
@@ -149,11 +149,17 @@ func (t *Trial) finish(ctx context.Context) error {
 	return err
 }
 
-// lastWords gives a crashing JVM a moment to finish its crash log.
-func (t *Trial) lastWords() string {
+// Stop ends the JVM, after a moment in which it can remove its files or finish its crash log.
+func (t *Trial) Stop() {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
-	_, _ = t.Wait(ctx) // a JVM that hangs still has its output so far
+	if _, err := t.Wait(ctx); err != nil {
+		t.Kill()
+	}
+}
+
+func (t *Trial) lastWords() string {
+	t.Stop()
 	output := t.Stderr() + t.CrashLog()
 	if !strings.HasPrefix(t.Stdout(), "ready") {
 		output += t.Stdout() // where HotSpot reports a failed start

@@ -56,7 +56,7 @@ func (c Case) Start(dir string, setup Setup) (*Trial, error) {
 	trial := &Trial{File: filepath.Join(dir, "workload.htap"), kind: c.Kind, setup: setup}
 	args := slices.Concat(c.JDK.Flags(c.Collector), NoDeadSpace, []string{"-Xms512m", "-Xmx512m"})
 	if c.Kind == snapshot.Concurrent {
-		args = append(args, "-XX:+ExplicitGCInvokesConcurrent")
+		args = append(args, "-XX:+ExplicitGCInvokesConcurrent", "-XX:MaxTenuringThreshold=1")
 	}
 	if setup.Library != "" && !setup.Late {
 		args = append(args, "-agentpath:"+setup.Library+"="+trial.agentOptions())
@@ -117,18 +117,23 @@ func (t *Trial) Do(ctx context.Context, commands ...string) error {
 	return nil
 }
 
+// Settle is the commands after which no garbage is left. A concurrent cycle keeps what finalizers
+// are about to get, young objects that only dead old ones hold, and on G1 young class loaders.
+var Settle = []string{"gc", "gc", "gc", "gc"}
+
 // Check has the workload carry out commands, collects, and compares the snapshot with both oracles.
 func (t *Trial) Check(ctx context.Context, commands ...string) ([]Difference, error) {
+	collect, compare := SameGC, CompareSameGC
+	if t.kind == snapshot.Concurrent {
+		collect, compare = t.quietCycle, CompareQuietHeap
+		commands = slices.Concat(commands, Settle, []string{"sprout"}) // so that the cycle finds survivors too
+	}
 	if err := t.Do(ctx, commands...); err != nil {
 		return nil, err
 	}
 	counts, err := t.Ask(ctx, "counts")
 	if err != nil {
 		return nil, err
-	}
-	collect, compare := SameGC, CompareSameGC
-	if t.kind == snapshot.Concurrent {
-		collect, compare = t.quietCycle, CompareQuietHeap
 	}
 	jvm, s, err := collect(ctx, t.Process, t.File)
 	if err != nil {
@@ -154,10 +159,6 @@ func SameGC(ctx context.Context, p *jvmrun.Process, file string) (jvmrun.Histogr
 
 // quietCycle returns the snapshot of a concurrent cycle, and the JVM's histogram straight after it.
 func (t *Trial) quietCycle(ctx context.Context, p *jvmrun.Process, file string) (jvmrun.Histogram, *snapshot.Snapshot, error) {
-	// A cycle keeps what finalizers are about to get, and young objects that only dead old ones hold.
-	if err := t.Do(ctx, "gc", "gc", "gc"); err != nil {
-		return nil, nil, err
-	}
 	since := time.Now()
 	if err := t.Do(ctx, "gc"); err != nil {
 		return nil, nil, err

@@ -34,9 +34,12 @@ type Recording struct {
 }
 
 // Start returns a recording that fills itself from a JVM as it is used.
-func Start(name string, resolver symbols.Resolver, memory io.ReaderAt) *Recording {
-	return &Recording{Name: name, Symbols: map[string]symbols.Symbol{}, Memory: map[int64]*Block{}, resolver: resolver, memory: memory}
+func Start(resolver symbols.Resolver, memory io.ReaderAt) *Recording {
+	return &Recording{Symbols: map[string]symbols.Symbol{}, Memory: map[int64]*Block{}, resolver: resolver, memory: memory}
 }
+
+// Finish notes the outcome, and lets go of the JVM.
+func (r *Recording) Finish(outcome string) { r.Outcome, r.resolver, r.memory = outcome, nil, nil }
 
 // Lookup implements symbols.Resolver.
 func (r *Recording) Lookup(name string) (symbols.Symbol, bool) {

@@ -19,6 +19,7 @@ import java.util.function.IntSupplier;
  *
  * <pre>
  * grow      keep one more batch, and drop another
+ * sprout    keep a batch of plain objects and arrays, whose garbage any collection can free
  * shrink    drop the oldest batch, which leaves holes in old data
  * counts    reply with CLASS=COUNT for what is strongly held
  * gc        System.gc(), then wait for finalizers
@@ -107,11 +108,9 @@ public class Workload {
         final List<Thread> parked = new ArrayList<>();
         volatile boolean released;
 
-        Batch() throws Exception {
+        Batch() {
             addPlain();
             addArrays();
-            addReferences();
-            addLoaders();
             for (int i = 0; i < 300; i++) {
                 hold(Capturing.of(i));
             }
@@ -232,9 +231,16 @@ public class Workload {
         switch (command) {
             case "grow":
                 Batch batch = new Batch();
+                batch.addReferences();
+                batch.addLoaders();
                 batch.addLingering();
                 batches.add(batch);
-                sink = new Batch();
+                Batch dropped = new Batch();
+                dropped.addReferences();
+                dropped.addLoaders();
+                break;
+            case "sprout":
+                batches.add(new Batch());
                 break;
             case "shrink":
                 batches.remove(0).release();
