@@ -2,6 +2,7 @@
 
 PREFIX ?= /usr/local
 DESTDIR ?=
+DIST ?= dist
 DIST_ARCHES ?= amd64 arm64
 
 .PHONY: install uninstall dist
@@ -20,4 +21,4 @@ uninstall:
 	packaging/uninstall.sh "$(DESTDIR)$(PREFIX)"
 
 dist: build/share $(foreach arch,$(DIST_ARCHES),build/release/$(arch)/heaptap build/release/$(arch)/libheaptap.so)
-	packaging/dist.sh $(DIST_ARCHES)
+	packaging/dist.sh "$(DIST)" $(DIST_ARCHES)

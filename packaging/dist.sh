@@ -1,6 +1,10 @@
 #!/bin/sh
-# Packs the release builds of the given architectures into dist/, as tar.gz, deb and rpm.
+# Packs the release builds of the given architectures as tar.gz, deb and rpm.
+#
+# usage: dist.sh FOLDER ARCH...
 set -eu
+dist=$1
+shift
 
 nfpm_version=v2.45.2
 tools=${XDG_CACHE_HOME:-$HOME/.cache}/heaptap/nfpm-$nfpm_version
@@ -12,15 +16,15 @@ VERSION=${VERSION:-$(go version -m build/heaptap | awk '$1 == "mod" && sub(/^v/,
 MAINTAINER=${MAINTAINER:-heaptap}
 export VERSION MAINTAINER ARCH STAGE
 
-rm -rf dist build/stage
-mkdir dist
+mkdir -p "$dist"
+rm -rf build/stage
 for ARCH; do
 	name=heaptap-$VERSION-linux-$ARCH
 	STAGE=build/stage/$name
 	packaging/install.sh "build/release/$ARCH" "$STAGE"
-	tar -C build/stage --sort=name --owner=0 --group=0 --numeric-owner -czf "dist/$name.tar.gz" "$name"
+	tar -C build/stage --sort=name --owner=0 --group=0 --numeric-owner -czf "$dist/$name.tar.gz" "$name"
 	for format in deb rpm; do
-		"$tools/nfpm" package --config packaging/nfpm.yaml --packager $format --target dist
+		"$tools/nfpm" package --config packaging/nfpm.yaml --packager $format --target "$dist"
 	done
 done
-cd dist && sha256sum heaptap* >SHA256SUMS
+cd "$dist" && sha256sum heaptap* >SHA256SUMS

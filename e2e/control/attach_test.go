@@ -172,7 +172,7 @@ func TestSet(t *testing.T) {
 	if got := j.status().Options; !strings.Contains(got, "refs=off") || !strings.Contains(got, "top=3") {
 		t.Errorf("options: %q", got)
 	}
-	j.Ask("gc")
+	j.snapshot(held)
 	jvmtest.Eventually(t, "the top line", func() bool { return strings.Contains(j.Stderr(), heldClass) })
 	j.heaptap("detach")
 	j.refuses("attach", "set", "top=2")
@@ -199,6 +199,7 @@ func impostor(t *testing.T, compiler string, arguments ...string) target {
 }
 
 func TestSIGQUITGoesOnlyToAJVMThatCatchesIt(t *testing.T) {
+	t.Parallel() // heaptap gives a young process some seconds to become a JVM
 	t.Run("sleep", func(t *testing.T) {
 		t.Parallel()
 		sleep := jvmtest.StartCommand(t, exec.Command("sleep", "600"))

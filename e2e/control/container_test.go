@@ -18,10 +18,10 @@ import (
 )
 
 var (
-	asNobody = []string{"setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"}
+	asNobody = []string{"setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "--pdeathsig=keep"}
 	// Root outside is nobody in there, and may not even own a file in its /tmp.
 	inUserNamespace = []string{
-		"setpriv", "--reuid=100000", "--regid=100000", "--clear-groups",
+		"setpriv", "--reuid=100000", "--regid=100000", "--clear-groups", "--pdeathsig=keep",
 		"unshare", "--user", "--map-root-user", "--mount", "sh", "-c", `mount -t tmpfs tmp /tmp && exec "$@"`, "-",
 	}
 )

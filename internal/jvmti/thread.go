@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 	"unsafe"
 )
 
@@ -80,6 +81,11 @@ func (t *Thread) In(env *Env) *Thread {
 func (t *Thread) NewEnv() (*Env, error) {
 	const version12 = 0x30010200
 	functions, err := t.getEnv(version12)
+	// From JDK 9 an agent can be attached while the JVM still starts. Until the live phase, it is refused.
+	for deadline := time.Now().Add(startupTime); errors.Is(err, errDetached) && time.Now().Before(deadline); {
+		time.Sleep(5 * time.Millisecond)
+		functions, err = t.getEnv(version12)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("this JVM does not offer JVMTI: %w", err)
 	}
@@ -93,10 +99,20 @@ func (t *Thread) FindJNI() (err error) {
 	return err
 }
 
+// getEnvError is a JNI status.
+type getEnvError int32
+
+const (
+	errDetached getEnvError = -2
+	startupTime             = 30 * time.Second
+)
+
+func (e getEnvError) Error() string { return fmt.Sprintf("GetEnv returned %d", int32(e)) }
+
 func (t *Thread) getEnv(version uintptr) (env *table, err error) {
 	status, err := t.invoke(t.vm, 6, uintptr(unsafe.Pointer(&env)), version)
 	if err == nil && int32(status) != 0 {
-		err = fmt.Errorf("GetEnv returned %d", int32(status))
+		err = getEnvError(status)
 	}
 	return env, err
 }
