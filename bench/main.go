@@ -36,6 +36,9 @@ var suites = []suite{
 	{"young", selection{"Serial,Parallel,G1", "map", "100k", "default"}, (*bench).youngCost},
 	{"footprint", selection{"Parallel,G1", "map,classes", "100k", "default"}, (*bench).footprint},
 	{"dump", selection{"Parallel,G1", "map", "10M", "default"}, (*bench).againstHeapDump},
+	{"alloc", selection{"G1", "map", "5M", "default"}, (*bench).samplingCost},
+	{"sample", selection{"G1", "map", "5M", "default"}, (*bench).sampleCost},
+	{"offheap", selection{"Serial", "map", "1k", "default"}, (*bench).offHeapCost},
 }
 
 // bench is what all measurements share.
@@ -61,7 +64,7 @@ func run() error {
 	var b bench
 	var chosen selection
 	home := flag.String("jdk", "25", "a Java home, or the version of one that \"make jdks\" installed")
-	names := flag.String("suites", "full,concurrent,young,footprint,dump", "what to measure")
+	names := flag.String("suites", "full,concurrent,young,footprint,dump,alloc,sample,offheap", "what to measure")
 	library := flag.String("agent", "build/libheaptap.so", "the agent library, with the heaptap command beside it")
 	java := flag.String("java", "", "more JVM options")
 	flag.StringVar(&chosen.collectors, "collectors", "", "of Serial,Parallel,G1,ZGC,ZGC-single,Shenandoah (default: the suite's)")

@@ -50,7 +50,11 @@ func (b *bench) javaCommand(ctx context.Context, h heap, options ...string) (*ex
 
 func (b *bench) start(ctx context.Context, h heap, options ...string) (*subject, error) {
 	workload := []string{"-XX:+AlwaysPreTouch", "Workload", h.shape, strconv.Itoa(h.objects), strconv.Itoa(b.classes)}
-	cmd, err := b.javaCommand(ctx, h, slices.Concat(options, workload)...)
+	return b.startProgram(ctx, h, slices.Concat(options, workload)...)
+}
+
+func (b *bench) startProgram(ctx context.Context, h heap, args ...string) (*subject, error) {
+	cmd, err := b.javaCommand(ctx, h, args...)
 	if err != nil {
 		return nil, err
 	}
