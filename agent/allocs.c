@@ -1,4 +1,5 @@
 // The SampledObjectAlloc callback, and the care of the weak references that it makes.
+#include "redraw.h"
 #include "stacks.h"
 
 enum { EXCEPTION_CLEAR = 17, IS_SAME_OBJECT = 24, NEW_WEAK_GLOBAL_REF = 226, DELETE_WEAK_GLOBAL_REF = 227 };
@@ -16,6 +17,33 @@ uint64_t heaptap_min_size, heaptap_max_size;
 // HotSpot draws the distance to a thread's next sample just before it reports this one.
 static __thread uint64_t drawn_with;
 
+heaptap_redraw_plan heaptap_redraw;
+
+// Has HotSpot draw the distance to this thread's next sample again. Returns the thread, or NULL.
+static char *redraw(void) {
+	const uint64_t longest_distance = UINT64_C(1) << 36;
+	const heaptap_redraw_plan *plan = &heaptap_redraw;
+	char *thread = plan->on ? ((char *(*)(void))plan->current_thread)() : NULL;
+	if (thread == NULL || *(uint64_t *)(thread + plan->countdown) > longest_distance) return NULL;
+	((void (*)(void *, uintptr_t))plan->pick_next_sample)(thread + plan->countdown, 0);
+	drawn_with = __atomic_load_n(&heaptap_heap.interval, __ATOMIC_RELAXED);
+	return thread;
+}
+
+// Stands in for the heap's mem_allocate; redraw.go says why. The thread is in the VM, so no
+// collection can take its buffer meanwhile.
+void *heaptap_allocate_outside_tlab(void *heap, uintptr_t words, bool *overhead_limit_exceeded) {
+	const heaptap_redraw_plan *plan = &heaptap_redraw;
+	void *memory = ((void *(*)(void *, uintptr_t, bool *))plan->mem_allocate)(heap, words, overhead_limit_exceeded);
+	char *thread = redraw();
+	if (thread != NULL) {
+		// The next allocation takes the slow path, where HotSpot marks the new distance in the buffer.
+		*(uintptr_t *)(thread + plan->tlab_end) = *(uintptr_t *)(thread + plan->tlab_top);
+		*(uintptr_t *)(thread + plan->tlab_uncounted) = 0;
+	}
+	return memory;
+}
+
 void heaptap_on_sampled_alloc(void *jvmti, void *jni, void *thread, void *object, void *class, int64_t size) {
 	heaptap_sampler *sampler = &heaptap_heap;
 	bool exact = sampler->least == sampler->most;
@@ -25,6 +53,8 @@ void heaptap_on_sampled_alloc(void *jvmti, void *jni, void *thread, void *object
 	bool wanted = (uint64_t)size >= __atomic_load_n(&heaptap_min_size, __ATOMIC_RELAXED) &&
 	              (uint64_t)size <= __atomic_load_n(&heaptap_max_size, __ATOMIC_RELAXED);
 	if (exact && !wanted) return;
+	// JDK 11 shortens the distance that follows a large sample.
+	redraw();
 
 	int64_t now = heaptap_now();
 	int cost = EVENT_NS;

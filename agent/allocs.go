@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/heaptap/heaptap/hook"
 	"github.com/heaptap/heaptap/internal/capture"
 	"github.com/heaptap/heaptap/internal/jvmti"
 	"github.com/heaptap/heaptap/internal/options"
@@ -28,10 +29,11 @@ const leastHeapInterval, mostHeapInterval = 32 << 10, 256 << 20
 
 // allocations is option alloc.
 type allocations struct {
-	sink *sink
+	session *session
 	// exactFromStart means that no thread ever drew a longer distance to its next sample.
-	exactFromStart bool
-	current        atomic.Pointer[sampling]
+	exactFromStart  bool
+	changedInterval bool
+	current         atomic.Pointer[sampling]
 }
 
 // sampling lasts from when alloc is turned on until it is turned off.
@@ -39,6 +41,7 @@ type sampling struct {
 	env     *jvmti.Env
 	queue   *queue
 	sweeper *sweeper
+	redraw  redraw
 	// exactFrom is the size from which no allocation is missed.
 	exactFrom uint64
 
@@ -61,25 +64,32 @@ func (a *allocations) load(t *jvmti.Thread, settings options.Options) error {
 	if settings.Alloc == (options.SizeRange{}) && settings.AllocExact == 0 {
 		return nil
 	}
-	if env, err := listenApart(t, nil, jvmti.CanGenerateSampledObjectAllocEvents); err == nil {
-		interval, _ := heapIntervals(settings)
-		a.exactFromStart = t.In(env).SetHeapSamplingInterval(interval) == nil && settings.AllocExact > 0
-		_ = t.In(env).DisposeEnvironment()
-	}
+	interval, _ := heapIntervals(settings)
+	a.changedInterval = setInterval(t, interval) == nil
+	a.exactFromStart = a.changedInterval && settings.AllocExact > 0
 	return nil
+}
+
+// setInterval holds the sampler, which only one agent can, no longer than it must.
+func setInterval(t *jvmti.Thread, interval uint64) error {
+	env, err := listenApart(t, nil, jvmti.CanGenerateSampledObjectAllocEvents)
+	if err != nil {
+		return err
+	}
+	return errors.Join(t.In(env).SetHeapSamplingInterval(interval), t.In(env).DisposeEnvironment())
 }
 
 func (a *allocations) configure(t *jvmti.Thread, settings options.Options) error {
 	s := a.current.Load()
 	switch {
 	case settings.Alloc == options.SizeRange{}:
-		a.stop(t)
+		a.pause(t)
 	case s == nil:
 		if err := a.start(t, settings); err != nil {
 			return fmt.Errorf("option alloc is off: %w", err)
 		}
 	case s.window != settings.Alloc:
-		a.sink.window(s.moveWindow(settings.Alloc))
+		a.session.sink.window(s.moveWindow(settings.Alloc))
 	}
 	return nil
 }
@@ -109,18 +119,22 @@ func (a *allocations) start(t *jvmti.Thread, settings options.Options) (err erro
 	} else if err != nil {
 		return err
 	}
-	t = t.In(s.env)
+	t, a.changedInterval = t.In(s.env), true
 	least, most := heapIntervals(settings)
 	s.table = newSiteTable(snapshot.HeapSite, &C.heaptap_heap, least, most)
 	s.sweeper = newSweeper(s.table)
 	s.queue = openQueue(&C.heaptap_heap.queue, s.receive)
 	filterSizes(s.window)
 
+	var unfixed error
+	if s.redraw, unfixed = startRedraw(t, a.session.path(settings.DebugFile)); unfixed != nil {
+		logf("cannot correct this JVM's allocation sampler, so estimates may be off by a fifth: %v", unfixed)
+	}
 	err = s.sweeper.start(s.queue)
 	if err == nil {
 		err = errors.Join(t.SetHeapSamplingInterval(least), t.Listen(jvmti.SampledObjectAlloc, uintptr(C.heaptap_on_sampled_alloc)))
 	}
-	if err == nil && a.exactFromStart {
+	if err == nil && a.exactFromStart && (unfixed == nil || t.OffersVersion(samplerMissesNoneSince)) {
 		// A thread reports nothing until it takes a new allocation buffer, and a collection ends the old ones.
 		err = t.ForceGarbageCollection()
 		s.exactFrom = settings.AllocExact
@@ -178,7 +192,7 @@ func (a *allocations) contribute(to *snapshot.Snapshot) {
 	if s == nil {
 		return
 	}
-	s.sweeper.sweepAfter(to.Collection)
+	s.sweeper.sweepAfter(to.Collection, sweepPatience(to))
 	s.queue.with(func() {
 		if s.queue.lost() > 0 {
 			s.table.Estimate()
@@ -187,17 +201,38 @@ func (a *allocations) contribute(to *snapshot.Snapshot) {
 	})
 }
 
+// sweepPatience is how long a snapshot waits for its live figures. Where the JVM may exit straight
+// after this collection, it is the collection that waits for the snapshot.
+func sweepPatience(s *snapshot.Snapshot) time.Duration {
+	if hook.AwaitsReader(s.UsedAfter) {
+		return 0
+	}
+	return 250 * time.Millisecond
+}
+
+// stop leaves the interval as another profiler would expect to find it.
 func (a *allocations) stop(t *jvmti.Thread) {
+	const hotSpotInterval = 512 << 10
+	a.pause(t)
+	if a.changedInterval && !exiting.Load() {
+		_ = setInterval(t, hotSpotInterval)
+	}
+}
+
+func (a *allocations) pause(t *jvmti.Thread) {
 	if s := a.current.Swap(nil); s != nil {
 		s.end(t)
 		var totals *snapshot.Window
 		s.queue.with(func() { totals = s.closeWindow() })
-		a.sink.window(totals)
+		a.session.sink.window(totals)
 	}
 }
 
 func (s *sampling) end(t *jvmti.Thread) {
+	// On JDK 11 only this takes the sampler off the allocation path.
+	_ = t.In(s.env).Ignore(jvmti.SampledObjectAlloc)
 	_ = t.In(s.env).DisposeEnvironment()
+	s.redraw.stop()
 	s.queue.close()
 	s.sweeper.stop()
 }

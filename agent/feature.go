@@ -31,7 +31,7 @@ func newFeatures(s *session) []feature {
 		lifeEvents{},
 		&processFigures{},
 		&monitors{},
-		&allocations{sink: s.sink},
+		&allocations{session: s},
 		&offHeap{},
 	}
 }

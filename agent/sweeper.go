@@ -43,7 +43,7 @@ type sweep struct {
 
 func newSweeper(table *sites.Table) *sweeper {
 	return &sweeper{
-		table: table, dueAt: leastSweep, due: make(chan struct{}, 1), requests: make(chan sweep),
+		table: table, dueAt: leastSweep, due: make(chan struct{}, 1), requests: make(chan sweep, 1),
 		stopping: make(chan struct{}), stopped: make(chan struct{}),
 	}
 }
@@ -109,22 +109,19 @@ func (s *sweeper) wakeIfDue() {
 	}
 }
 
-// sweepAfter brings the live figures up to a collection. If the JVM stays at a safepoint, they
-// remain those of the collection before.
-func (s *sweeper) sweepAfter(c snapshot.Collection) {
-	const patience = 250 * time.Millisecond
+// sweepAfter brings the live figures up to a collection. That has to wait for the end of the
+// pause; until then they remain those of the collection before.
+func (s *sweeper) sweepAfter(c snapshot.Collection, patience time.Duration) {
 	request := sweep{mem.Monotonic.Now() - int64(time.Since(c.Time)+c.Duration), make(chan struct{})}
-	timeout := time.After(patience)
 	select {
 	case s.requests <- request:
-	case <-s.stopped:
-		return
-	case <-timeout:
-		return
+	default:
+		return // an earlier request is still waiting
 	}
 	select {
 	case <-request.done:
-	case <-timeout:
+	case <-s.stopped:
+	case <-time.After(patience):
 	}
 }
 

@@ -129,11 +129,16 @@ func endCollection(kind Kind) {
 	if c.Kind != Young || waiting == queueSize/4 {
 		mem.Signal(finished.eventfd)
 	}
-	if c.Pass != 0 && jvm.exitsOnExhaustion && c.UsedAfter > jvm.maxHeap/10*8 {
+	if c.Pass != 0 && AwaitsReader(c.UsedAfter) {
 		awaitReader(written + 1)
 	}
 	c.start = 0
 }
+
+// AwaitsReader reports whether a collection that leaves this much in use is held until it has been read.
+//
+//go:nosplit
+func AwaitsReader(used uint64) bool { return jvm.exitsOnExhaustion && used > jvm.maxHeap/10*8 }
 
 // awaitReader holds the collection briefly until its snapshot is on disk, since a JVM that exits
 // on OutOfMemoryError does so straight after a collection, and tells no agent.

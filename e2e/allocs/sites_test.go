@@ -123,7 +123,7 @@ func TestSamplesOutliveTheirClassesAndDoNotKeepThem(t *testing.T) {
 		s := start(t, jdk, jvmrun.G1, "alloc=100k..,alloc_exact=100k")
 		// More methods than the agent remembers at once.
 		s.Ask("loaders 18000")
-		s.snapshot()
+		s.Ask("gc")
 		if unloaded := s.snapshot().Process.ClassesUnloaded; unloaded < 18000 {
 			t.Errorf("%d classes were unloaded", unloaded)
 		}
@@ -144,6 +144,21 @@ func TestAllocIsRefusedWhereThereIsNoSampler(t *testing.T) {
 			s.finish()
 			if !strings.Contains(s.Stderr(), c.remedy) {
 				t.Errorf("stderr lacks %q", c.remedy)
+			}
+		})
+	}
+}
+
+func TestSitesAreOnDiskWhenTheHeapRunsOut(t *testing.T) {
+	for _, flag := range []string{"-XX:+ExitOnOutOfMemoryError", "-XX:-ExitOnOutOfMemoryError"} {
+		t.Run(flag, func(t *testing.T) {
+			s := start(t, jvmtest.Newest(t), jvmrun.G1, "alloc=on", flag)
+			s.Send("exhaust")
+			if s.Wait() == 0 {
+				t.Fatal("the heap did not run out")
+			}
+			if live := sum(s.allocs(), "short[]", ".keep").LiveBytes; live < 200<<20 {
+				t.Errorf("the leak's site has %d live bytes in a full heap of 256 MiB", live)
 			}
 		})
 	}

@@ -38,6 +38,7 @@ public final class Allocator {
             case "mix": mix(count); break;
             case "mix-in-threads": inThreads(size, () -> mix(count)); break;
             case "keep": keep(count, size); break;
+            case "exhaust": while (true) keep(1, 1024);
             case "drop": kept.clear(); break;
             case "gc": System.gc(); break;
             case "loaders": loaders(count); break;
