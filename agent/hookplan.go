@@ -65,6 +65,7 @@ func prepareHook(s *session) engineStarter {
 			return nil, err
 		}
 		defer func() { _ = lib.symbols.Close() }()
+		findMetaspace(lib.vm)
 		if hooks, err = newHooks(t, lib.vm); err != nil {
 			return nil, err
 		}

@@ -5,18 +5,19 @@ package agent
 
 extern heaptap_queue heaptap_threads, heaptap_monitors;
 void heaptap_on_thread_start(void *, void *, void *);
-void heaptap_on_thread_end(void *, void *, void *);
 void heaptap_on_monitor_enter(void *, void *, void *, void *);
 void heaptap_on_monitor_entered(void *, void *, void *, void *);
 */
 import "C"
 
 import (
+	"errors"
 	"fmt"
 	"sync/atomic"
 
 	"github.com/heaptap/heaptap/internal/capture"
 	"github.com/heaptap/heaptap/internal/jvmti"
+	"github.com/heaptap/heaptap/internal/mem"
 	"github.com/heaptap/heaptap/internal/options"
 	"github.com/heaptap/heaptap/internal/process"
 	"github.com/heaptap/heaptap/snapshot"
@@ -72,13 +73,14 @@ func (p *processFigures) configure(t *jvmti.Thread, _ options.Options) error {
 	if p.current.Load() != nil {
 		return nil
 	}
-	err := p.start(t, &C.heaptap_threads, process.NewThreads(), []callback{
-		{jvmti.ThreadEnd, C.heaptap_on_thread_end},
-		{jvmti.ThreadStart, C.heaptap_on_thread_start},
-	})
+	threads := process.NewThreads()
+	err := p.start(t, &C.heaptap_threads, threads, []callback{{jvmti.ThreadStart, C.heaptap_on_thread_start}})
 	if err == nil {
-		t = t.In(p.current.Load().env)
-		err = t.InFrame(func() error { return nameRunningThreads(t) })
+		err = t.InFrame(func() error {
+			return eachThread(t, func(id int, name string) {
+				p.current.Load().queue.with(func() { threads.Add(id, name) })
+			})
+		})
 	}
 	if err != nil {
 		return fmt.Errorf("threads are not counted: %w", err)
@@ -86,20 +88,48 @@ func (p *processFigures) configure(t *jvmti.Thread, _ options.Options) error {
 	return nil
 }
 
-func nameRunningThreads(t *jvmti.Thread) error {
+// eachThread gives the kernel's id and the name of each running thread.
+func eachThread(t *jvmti.Thread, visit func(id int, name string)) error {
+	vm, err := hotSpot()
+	if err != nil {
+		return err
+	}
 	threads, err := t.GetAllThreads()
+	if err != nil || len(threads) == 0 {
+		return err
+	}
+	class, err := t.FindClass("java/lang/Thread")
+	if err != nil {
+		return err
+	}
+	hotSpotThread, err := t.GetFieldID(class, "eetop", "J")
+	if err != nil {
+		return err
+	}
 	for _, thread := range threads {
-		if err == nil {
-			_, err = t.Call(uintptr(C.heaptap_on_thread_start), uintptr(t.Env().Pointer()), uintptr(t.JNIEnv()), thread)
+		name, nameErr := t.ThreadName(thread)
+		address, err := t.GetLongField(thread, hotSpotThread)
+		if err := errors.Join(nameErr, err); err != nil {
+			return err
+		}
+		// A thread that has just ended has no address, or one that leads nowhere.
+		if q := vm.Query(); address != 0 {
+			native := q.Word(mem.Address(address) + q.Field("JavaThread::_osthread", "Thread::_osthread"))
+			if id := q.Int(native + q.Field("OSThread::_thread_id")); q.Err() == nil {
+				visit(int(id), name)
+			}
 		}
 	}
-	return err
+	return nil
 }
 
 func (p *processFigures) contribute(s *snapshot.Snapshot) {
 	p.watcher.contribute(s)
 	vm, _ := hotSpot()
 	p.counters.Fill(&s.Process, vm)
+	if used := metaspaceWords.Load(); used != nil {
+		s.Process.Metaspace = (*used)() * mem.WordSize
+	}
 }
 
 // monitors is option monitors.

@@ -16,7 +16,7 @@ func (s *subject) wantOffHeap(when string, bytes uint64) {
 }
 
 func TestOffHeapBytesAreExactAndHaveSites(t *testing.T) {
-	jvmtest.EachJDK(t, []int{8, 9, 11, 17, 21, 25}, func(t *testing.T, jdk *jvmrun.JDK) {
+	jvmtest.EachJDK(t, []int{8, 10, 11, 17, 21, 25}, func(t *testing.T, jdk *jvmrun.JDK) {
 		s := start(t, jdk, jvmrun.Serial, "offheap=on", "-Xcheck:jni")
 		base := s.snapshot().Process.OffHeap
 		s.Ask("malloc 50000 1000")

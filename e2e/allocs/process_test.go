@@ -21,6 +21,7 @@ func TestProcessFiguresMatchTheJVMsOwn(t *testing.T) {
 		s.Ask("figures")
 		s.Ask("threads 120")
 		s.Ask("loaders 100")
+		s.Ask("gc") // some JDKs give metaspace back only after the snapshot
 		got := s.snapshot().Process
 		var want snapshot.Process
 		_, err := fmt.Sscan(s.Ask("figures"), &want.Metaspace, &want.CompiledCode, &want.ClassesLoaded, &want.ClassesUnloaded, &want.ThreadsStarted, &want.ThreadsLive)
@@ -42,7 +43,8 @@ func TestProcessFiguresMatchTheJVMsOwn(t *testing.T) {
 		within(t, "classes unloaded", got.ClassesUnloaded, want.ClassesUnloaded, 0)
 		within(t, "threads started", got.ThreadsStarted, want.ThreadsStarted, 0.01)
 		within(t, "live threads", got.ThreadsLive, want.ThreadsLive, 0.01)
-		if got.Threads[0] != pool || len(got.Monitors) > 0 {
+		elder := snapshot.ThreadCount{Pattern: "Reference Handler", Live: 1} // older than the agent
+		if got.Threads[0] != pool || !slices.Contains(got.Threads, elder) || len(got.Monitors) > 0 {
 			t.Errorf("threads are %v, and monitors %v", got.Threads, got.Monitors)
 		}
 		s.finish()
@@ -56,7 +58,7 @@ func TestThreadsAreNamedOnAttachWithoutPerfData(t *testing.T) {
 	s.control("detach")
 	s.attach("refs=off")
 	s.Ask("threads 60")
-	if got := s.snapshot().Process; got.Threads[0] != pool || got.RSS == 0 || got.CompiledCode == 0 {
+	if got := s.snapshot().Process; got.Threads[0] != pool || got.RSS == 0 || got.Metaspace == 0 || got.CompiledCode == 0 {
 		t.Errorf("got %+v", got)
 	}
 	s.finish()

@@ -16,10 +16,10 @@ type Kind uint64
 const (
 	// Method describes method ID: its Class, Name and File, and its lines in Table.
 	Method Kind = iota
-	// Begin is a thread that started, or a sampled allocation: Amount bytes of Class, by the thread
-	// called Name, with its frames in Table.
+	// Begin is thread ID, which started under Name, or a sampled allocation: Amount bytes of Class,
+	// by the thread called Name, with its frames in Table.
 	Begin
-	// End is the end of what began with the same ID.
+	// End is the freeing of the block that began with the same ID.
 	End
 	// Wait is a wait of Amount nanoseconds for a monitor of Class.
 	Wait

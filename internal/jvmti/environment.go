@@ -31,7 +31,6 @@ const (
 	VMInit                  Event = 50
 	VMDeath                 Event = 51
 	ThreadStart             Event = 52
-	ThreadEnd               Event = 53
 	DataDumpRequest         Event = 71
 	MonitorContendedEnter   Event = 75
 	MonitorContendedEntered Event = 76

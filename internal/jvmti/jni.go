@@ -95,6 +95,17 @@ func (t *Thread) GetMethodID(class Object, name, signature string) (Method, erro
 	return t.handle(Function{"GetMethodID", 33}, class, uintptr(cString(name)), uintptr(cString(signature)))
 }
 
+// GetFieldID finds an instance field by its name and its signature.
+func (t *Thread) GetFieldID(class Object, name, signature string) (Field, error) {
+	return t.handle(Function{"GetFieldID", 94}, class, uintptr(cString(name)), uintptr(cString(signature)))
+}
+
+// GetLongField reads a long field.
+func (t *Thread) GetLongField(object Object, field Field) (int64, error) {
+	value, err := t.JNI(Function{"GetLongField", 101}, object, field)
+	return int64(value), err
+}
+
 // GetStaticMethodID finds a static method.
 func (t *Thread) GetStaticMethodID(class Object, name, signature string) (Method, error) {
 	return t.handle(Function{"GetStaticMethodID", 113}, class, uintptr(cString(name)), uintptr(cString(signature)))

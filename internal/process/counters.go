@@ -31,6 +31,7 @@ var perfCounters = []struct {
 	{"java.cls.unloadedClasses", func(p *snapshot.Process) *uint64 { return &p.ClassesUnloaded }},
 	{"java.cls.sharedUnloadedClasses", func(p *snapshot.Process) *uint64 { return &p.ClassesUnloaded }},
 	{"java.threads.started", func(p *snapshot.Process) *uint64 { return &p.ThreadsStarted }},
+	{"java.threads.live", func(p *snapshot.Process) *uint64 { return &p.ThreadsLive }},
 	{"sun.gc.metaspace.used", func(p *snapshot.Process) *uint64 { return &p.Metaspace }},
 }
 

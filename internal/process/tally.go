@@ -4,8 +4,11 @@ package process
 import (
 	"cmp"
 	"maps"
+	"os"
 	"slices"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/heaptap/heaptap/internal/capture"
 	"github.com/heaptap/heaptap/snapshot"
@@ -18,36 +21,42 @@ const maxPatterns, maxMonitorClasses = 256, 1024
 
 // Threads counts live threads by the pattern of the name that each started with.
 type Threads struct {
-	patterns map[uint64]string // by thread
-	live     map[string]uint64 // by pattern
-	started  uint64
+	patterns map[int]string // by the kernel's id
+	pruneAt  int
 }
 
 // NewThreads returns a count of no threads.
-func NewThreads() *Threads {
-	return &Threads{patterns: map[uint64]string{}, live: map[string]uint64{}}
-}
+func NewThreads() *Threads { return &Threads{patterns: map[int]string{}} }
 
-// Receive takes a thread's Begin or End.
-func (t *Threads) Receive(r *capture.Record) {
-	if r.Kind == capture.Begin {
-		pattern := capture.ThreadPattern(r.Name)
-		t.patterns[r.ID] = pattern
-		t.live[pattern]++
-		t.started++
-	} else if pattern, ok := t.patterns[r.ID]; ok {
-		delete(t.patterns, r.ID)
-		if t.live[pattern]--; t.live[pattern] == 0 {
-			delete(t.live, pattern)
-		}
+// Receive takes a thread's Begin.
+func (t *Threads) Receive(r *capture.Record) { t.Add(int(r.ID), string(r.Name)) }
+
+// Add notes a thread of this process.
+func (t *Threads) Add(id int, name string) {
+	const leastPrune = 1024
+	t.patterns[id] = capture.ThreadPattern([]byte(name))
+	if len(t.patterns) > t.pruneAt {
+		t.prune()
+		t.pruneAt = leastPrune + 2*len(t.patterns)
 	}
 }
 
-// Fill sets the figures of threads, the commonest pattern first.
+// prune forgets the threads that have ended. Signal 0 is not sent: it only asks whether one exists.
+func (t *Threads) prune() {
+	pid := os.Getpid()
+	maps.DeleteFunc(t.patterns, func(id int, _ string) bool { return unix.Tgkill(pid, id, 0) != nil })
+}
+
+// Fill sets the live threads, the commonest pattern first.
 func (t *Threads) Fill(p *snapshot.Process) {
-	p.ThreadsLive, p.ThreadsStarted = uint64(len(t.patterns)), t.started
-	rows := make([]snapshot.ThreadCount, 0, len(t.live))
-	for pattern, live := range t.live {
+	t.prune()
+	p.ThreadsLive = uint64(len(t.patterns))
+	counts := map[string]uint64{}
+	for _, pattern := range t.patterns {
+		counts[pattern]++
+	}
+	rows := make([]snapshot.ThreadCount, 0, len(counts))
+	for pattern, live := range counts {
 		rows = append(rows, snapshot.ThreadCount{Pattern: pattern, Live: live})
 	}
 	slices.SortFunc(rows, func(a, b snapshot.ThreadCount) int {
