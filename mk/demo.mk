@@ -1,5 +1,20 @@
-.PHONY: demo
+.PHONY: demo corpus
 
-# `scripts/jdks.sh home` prints the JDK to run it with.
+DEMO := build/demo
+
 demo: all | need-jdk
-	@echo "the demo program is not written yet" >&2; exit 1
+	@rm -rf $(DEMO) && mkdir -p $(DEMO)/classes
+	@"$$(scripts/jdks.sh home)/bin/javac" -d $(DEMO)/classes testdata/demo/com/shop/Shop.java
+	"$$(scripts/jdks.sh home)/bin/java" -Xms512m -Xmx512m -agentpath:build/libheaptap.so=file=$(DEMO)/shop.htap -cp $(DEMO)/classes com.shop.Shop
+	@echo
+	build/heaptap histo $(DEMO)/shop.htap --top 6
+	@echo
+	build/heaptap diff $(DEMO)/shop.htap --top 6
+	@echo
+	build/heaptap leaks $(DEMO)/shop.htap
+	@echo
+	build/heaptap report $(DEMO)/shop.htap -o $(DEMO)/shop.html
+
+# `make test` runs each program of testdata/leaks in one setting; this runs it in all of them.
+corpus: jdks | need-go need-gcc
+	go test -trimpath ./e2e -run TestLeakCorpus -count 1 -corpus.all

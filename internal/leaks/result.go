@@ -94,11 +94,11 @@ func (p Path) Hops() []string {
 			hops = append(hops, step.Name())
 		}
 		if step.Container != "" {
-			hops = append(hops, fmt.Sprintf("%s (%s)", simpleName(step.Container), entries(step.Entries)))
+			hops = append(hops, fmt.Sprintf("%s (%s)", SimpleName(step.Container), entries(step.Entries)))
 		}
 	}
 	if len(p) > 0 {
-		hops = append(hops, simpleName(p[len(p)-1].Target))
+		hops = append(hops, SimpleName(p[len(p)-1].Target))
 	}
 	return hops
 }
@@ -110,4 +110,17 @@ func entries(n uint64) string {
 		return "1 entry"
 	}
 	return humanize.Comma(int64(n)) + " entries"
+}
+
+// Roughly spells a duration in one unit, since a forecast is no more precise than that.
+func Roughly(d time.Duration) string {
+	switch {
+	case d < 2*time.Minute:
+		return fmt.Sprintf("%.0f s", max(d.Seconds(), 1))
+	case d < 2*time.Hour:
+		return fmt.Sprintf("%.0f min", d.Minutes())
+	case d < 48*time.Hour:
+		return fmt.Sprintf("%.0f h", d.Hours())
+	}
+	return fmt.Sprintf("%.0f days", d.Hours()/24)
 }

@@ -73,5 +73,5 @@ func (g *Graph) isBypassed(s *slot) bool {
 	return g.hasHoldings && !s.isStatic() && s.from.role == plumbing
 }
 
-// simpleName drops the package.
-func simpleName(class string) string { return class[strings.LastIndexByte(class, '.')+1:] }
+// SimpleName drops the package.
+func SimpleName(class string) string { return class[strings.LastIndexByte(class, '.')+1:] }
