@@ -19,9 +19,18 @@ const (
 // Analyze judges the newest process among entries, which are oldest first. It decodes a few dozen
 // of them and passes over damaged ones.
 func Analyze(entries []*snapshot.Entry) Result {
+	return analyzeWith(entries, func(entries []*snapshot.Entry) []*snapshot.Entry { return choose(entries, anyEntry) })
+}
+
+// picker returns the snapshots to decode.
+type picker func([]*snapshot.Entry) []*snapshot.Entry
+
+func anyEntry(*snapshot.Entry) bool { return true }
+
+func analyzeWith(entries []*snapshot.Entry, pick picker) Result {
 	entries = newestProcess(entries)
 	for {
-		result, damaged := analyze(entries)
+		result, damaged := analyze(entries, pick)
 		if damaged == nil {
 			return result
 		}
@@ -29,7 +38,7 @@ func Analyze(entries []*snapshot.Entry) Result {
 	}
 }
 
-func analyze(entries []*snapshot.Entry) (_ Result, damaged *snapshot.Entry) {
+func analyze(entries []*snapshot.Entry, pick picker) (_ Result, damaged *snapshot.Entry) {
 	result := Result{Snapshots: len(entries), TooFew: len(entries) < MinSnapshots}
 	if len(entries) > 0 {
 		result.From, result.To = entries[0].Time, entries[len(entries)-1].Time
@@ -43,7 +52,7 @@ func analyze(entries []*snapshot.Entry) (_ Result, damaged *snapshot.Entry) {
 		result.TooFew = true
 		return result, nil
 	}
-	h, damaged := load(choose(entries), parts)
+	h, damaged := load(pick(entries), parts)
 	if damaged != nil {
 		return result, damaged
 	}

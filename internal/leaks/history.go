@@ -87,7 +87,7 @@ func isRequested(cause string) bool {
 
 // choose picks snapshots spread over the whole time, more densely towards its end. Of each stretch
 // it takes the smallest, so that a sawtooth shows its troughs and not a beat with the spacing.
-func choose(entries []*snapshot.Entry) []*snapshot.Entry {
+func choose(entries []*snapshot.Entry, eligible func(*snapshot.Entry) bool) []*snapshot.Entry {
 	if len(entries) <= maxPoints {
 		return entries
 	}
@@ -98,6 +98,7 @@ func choose(entries []*snapshot.Entry) []*snapshot.Entry {
 		// The count weighs in so that a long silence cannot squeeze all snapshots into one stretch.
 		place := 0.7*min(max(e.Time.Sub(first.Time).Seconds()/span, 0), 1) + 0.3*float64(i+1)/float64(len(entries))
 		switch at := int((maxPoints - 2) * (place + place*place) / 2); {
+		case !eligible(e):
 		case at > stretch:
 			chosen, stretch = append(chosen, e), at
 		case e.Bytes < chosen[len(chosen)-1].Bytes:

@@ -58,6 +58,7 @@ type run struct {
 	collections  [snapshot.Walk + 1]collectionTotal
 	latest       snapshot.Collection
 	rowMetrics   []prometheus.Metric
+	tracker      leaks.Tracker
 	unanalysed   bool
 	nextAnalysis time.Time
 	announced    []suspectKey
@@ -174,7 +175,7 @@ func (f *follower) loadRows() error {
 
 func (f *follower) analyse(now time.Time) {
 	start := time.Now()
-	f.view.Leaks = leaks.Analyze(f.history.Entries())
+	f.view.Leaks = f.run.tracker.Analyze(f.history.Entries())
 	f.run.unanalysed, f.run.nextAnalysis = false, now.Add(analysisRest*time.Since(start))
 
 	for _, suspect := range f.view.Leaks.Suspects {
