@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/heaptap/heaptap/internal/frames"
 	"github.com/heaptap/heaptap/internal/leaks"
 	"github.com/heaptap/heaptap/internal/table"
 	"github.com/heaptap/heaptap/snapshot"
@@ -147,9 +148,7 @@ func writeSuspect(w io.Writer, style table.Style, rank int, s leaks.Suspect, exh
 // shownFrames reaches past the JDK's frames, to the code that the user can open.
 func shownFrames(stack []string) int {
 	const ofApplication = 3
-	return ofApplication + max(0, slices.IndexFunc(stack, func(frame string) bool {
-		return !strings.HasPrefix(frame, "java.") && !strings.HasPrefix(frame, "jdk.") && !strings.HasPrefix(frame, "sun.")
-	}))
+	return ofApplication + frames.FirstOfApplication(stack)
 }
 
 func perHour(bytes float64) string { return table.SizeChange(math.Ceil(bytes)).String() + "/h" }

@@ -45,7 +45,7 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 		"number":     func(n int) table.Count { return table.Count(n) },
 		"rate":       func(perHour float64) string { return table.SizeChange(math.Ceil(perHour)).String() + "/h" },
 		"countRate":  func(perHour float64) string { return table.CountChange(math.Ceil(perHour)).String() },
-		"roughly":    roughly,
+		"roughly":    leaks.Roughly,
 		"rounded":    func(d time.Duration) time.Duration { return d.Round(100 * time.Microsecond) },
 		"iso":        func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
 		"sparkline":  sparkline,
@@ -84,10 +84,6 @@ func pack(block []byte) (template.HTML, error) {
 	}
 	err := zip.Close()
 	return template.HTML(base64.StdEncoding.EncodeToString(packed.Bytes())), err
-}
-
-func roughly(d time.Duration) string {
-	return strings.TrimSpace(humanize.RelTime(time.Time{}, time.Time{}.Add(max(d, time.Second)), "", ""))
 }
 
 // sparkline returns an SVG point list in a box of 100 by 100.
