@@ -44,6 +44,7 @@ type sink struct {
 
 // progress is the state after a snapshot has arrived.
 type progress struct {
+	began      time.Time // when its collection did
 	arrived    time.Time
 	err        error // why it was not written
 	written    uint64
@@ -94,7 +95,10 @@ func (k *sink) snapshot(s *snapshot.Snapshot) {
 	err := k.write(1, func(w *snapshot.Writer) error { return w.WriteSnapshot(s) })
 
 	before := k.progress()
-	after := &progress{arrived: time.Now(), err: err, written: before.written, newest: before.newest, superseded: make(chan struct{})}
+	after := &progress{
+		began: s.Time.Add(-s.Duration), arrived: time.Now(), err: err,
+		written: before.written, newest: before.newest, superseded: make(chan struct{}),
+	}
 	if err == nil {
 		after.written++
 		after.newest = s.Time

@@ -12,19 +12,43 @@ import (
 // snapshotTimeout is how long a snapshot may take to arrive after its collection was asked for.
 const snapshotTimeout = 5 * time.Minute
 
+var errWalkAbandoned = errors.New("the cycle's walk was abandoned, as the application needed the collector; try again")
+
 // snapshotNow takes a snapshot whatever it costs, and returns once that is on disk.
 func (s *session) snapshotNow(t *jvmti.Thread) (notice string, err error) {
-	before := s.sink.progress()
-	if notice, err = s.engine.collect(t, true); err != nil {
-		return "", err
+	const attempts = 3
+	asked := time.Now()
+	for range attempts {
+		abandoned := s.engine.stats().Abandoned
+		if notice, err = s.engine.collect(t, true); err != nil {
+			return "", err
+		}
+		if err = s.awaitSnapshot(asked, abandoned); !errors.Is(err, errWalkAbandoned) {
+			break
+		}
 	}
-	select {
-	case <-before.superseded:
-		return notice, s.sink.progress().err
-	case <-s.halted:
-		return "", errors.New("the agent stopped before the snapshot was taken")
-	case <-time.After(snapshotTimeout):
-		return "", errors.New("the collection gave no snapshot within 5 minutes; see `heaptap status` for abandoned walks")
+	return notice, err
+}
+
+// awaitSnapshot passes over a collection that began before it was asked for: that shows an older heap.
+func (s *session) awaitSnapshot(asked time.Time, abandoned uint64) error {
+	timeout, poll := time.After(snapshotTimeout), time.Tick(200*time.Millisecond)
+	for {
+		newest := s.sink.progress()
+		if !newest.began.Before(asked) {
+			return newest.err
+		}
+		select {
+		case <-newest.superseded:
+		case <-poll:
+			if s.engine.hasCycle() && s.engine.stats().Abandoned != abandoned {
+				return errWalkAbandoned
+			}
+		case <-s.halted:
+			return errors.New("the agent stopped before the snapshot was taken")
+		case <-timeout:
+			return errors.New("the collection gave no snapshot within 5 minutes; see `heaptap status` for abandoned walks")
+		}
 	}
 }
 

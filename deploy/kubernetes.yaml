@@ -29,7 +29,7 @@ spec:
       initContainers:
         - name: copy-agent
           image: registry.example.com/heaptap
-          command: [cp, /usr/local/lib/libheaptap.so, /opt/heaptap/]
+          command: [cp, /usr/local/lib/heaptap/libheaptap.so, /opt/heaptap/]
           volumeMounts:
             - { name: heaptap-agent, mountPath: /opt/heaptap }
       containers:

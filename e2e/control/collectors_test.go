@@ -201,3 +201,17 @@ func TestSIGQUITSnapshotIsOptIn(t *testing.T) {
 		wantHeld(t, jvmtest.Heaptap(t, "histo", filepath.Join(j.Dir, "app.htap"), "--format", "json"), held+1)
 	})
 }
+
+// A collection that began before the request may end after it, and is no answer.
+func TestSnapshotIsNeverOlderThanTheRequest(t *testing.T) {
+	eachCollector(t, hooked, func(t *testing.T, jdk *jvmrun.JDK, collector jvmrun.Collector) {
+		j := start(t, jdk, collector, "-XX:+ExplicitGCInvokesConcurrent")
+		j.heaptap("attach", "engine=hook")
+		j.Ask("collect")
+		for round := 1; round <= *rounds/2; round++ {
+			j.Ask("hold 100")
+			j.snapshot(held + round*100)
+		}
+		j.finishQuietly()
+	})
+}
