@@ -159,7 +159,7 @@ var fieldKinds = map[snapshot.FieldKind]string{
 func ofLink(value func(*leaks.Link) any) func(refRow) any {
 	return func(r refRow) any {
 		if r.Link == nil {
-			return nil
+			return ""
 		}
 		return value(r.Link)
 	}

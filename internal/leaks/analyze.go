@@ -132,7 +132,7 @@ func (a *analysis) matters(l *leak) bool {
 	}
 	for c, claim := range l.claims {
 		// An estimate counts only as far as the exact class counts bear it out.
-		if _, grows := a.piles[c]; grows || l.isCounted && !claim.estimated {
+		if _, grows := a.piles[c]; grows || l.isCounted {
 			certain += claim.bytes
 		}
 	}

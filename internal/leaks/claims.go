@@ -1,6 +1,9 @@
 package leaks
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // leak is a suspect in the making.
 type leak struct {
@@ -88,14 +91,22 @@ func (a *analysis) follow(l *leak, s *slot, depth int, flow func(*edge) amount) 
 		if e.kind == pinned {
 			m.bytes = m.objects * e.to.bytes.last() / max(e.to.objects.last(), 1)
 		}
-		a.take(l, e.to, claim{m, e, depth, e.sampled})
+		a.take(l, e.to, claim{m, e, depth, e.sampled || e.kind == contained})
 	}
 }
 
 // claimFrom claims all that grows behind a field.
 func (a *analysis) claimFrom(l *leak, root *slot) {
 	l.root, l.holder = root, root
-	a.follow(l, root, 0, func(e *edge) amount { return a.rates(e.count, e.bytes, l.window) })
+	a.follow(l, root, 0, func(e *edge) amount {
+		own := a.rates(e.count, e.bytes, l.window)
+		if e.sampled && e.kind == contained && l.unit == unitEntries {
+			// The entries are counted more precisely than their content.
+			average := amount{e.count.last(), e.bytes.last()}.times(l.pace / l.driver.last())
+			return amount{max(own.objects, average.objects), max(own.bytes, average.bytes)}
+		}
+		return own
+	})
 	a.spread(l, 0)
 }
 
@@ -124,6 +135,8 @@ func (a *analysis) spread(l *leak, next int) {
 				switch {
 				case isChain && a.edgeOf[edgeKey{held.via.slot, e.to, contained}] != nil:
 					return amount{} // the holding has counted it
+				case c.role == plumbing && a.rate(e.count, l.window) < held.objects/4:
+					return amount{} // too rare to be in these collections, so it is in somebody else's
 				case e.sampled:
 					// Sampling noise would swamp the edge's own growth, but hardly moves its average.
 					return amount{e.count.last(), e.bytes.last()}.times(held.objects / max(c.objects.last(), 1))
@@ -202,6 +215,9 @@ func (a *analysis) balance() {
 	}
 }
 
+// payloadFields are where the JDK's collections keep what their users put in.
+var payloadFields = []string{"key", "value", "val", "item"}
+
 // partsOfContainers lists the classes that a leak's containers are built of.
 func (a *analysis) partsOfContainers(l *leak) []*class {
 	var parts []*class
@@ -222,8 +238,8 @@ func (a *analysis) partsOfContainers(l *leak) []*class {
 	for i := 0; i < len(parts); i++ {
 		for _, s := range parts[i].slots {
 			for _, e := range s.edges {
-				isUsersField := s.field.Name == "key" || s.field.Name == "value" || s.field.Name == "val" || s.field.Name == "item"
-				if e.kind == direct && e.to.role == plumbing && !s.isStatic() && !isUsersField && parts[i].name != "java.lang.Object[]" {
+				isPart := e.to.role == plumbing || strings.HasPrefix(e.to.name, "java.util.") && parts[i].role != plumbing
+				if e.kind == direct && isPart && !s.isStatic() && !slices.Contains(payloadFields, s.field.Name) && parts[i].name != "java.lang.Object[]" {
 					visit(e.to)
 				}
 			}

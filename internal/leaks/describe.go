@@ -181,7 +181,7 @@ func (a *analysis) evidence(l *leak, main *class) []string {
 	evidence := []string{a.rise(what, l.driver, l.window, format)}
 	if l.kind == Heap && l.unit != unitObjects && a.piles[main].inNumber {
 		evidence = append(evidence, a.rise("instances of "+main.name, main.objects, l.window, count))
-	} else if l.kind == Heap && l.claims[main] == nil && !main.isPrimitiveArray() {
+	} else if l.kind == Heap && l.unit != unitBytes && !main.isPrimitiveArray() && a.room(main, l.window).objects < l.pace/10 {
 		evidence = append(evidence, "the number of "+main.name+" does not grow: the same objects are added again")
 	}
 	evidence = append(evidence, l.notes...)

@@ -100,7 +100,7 @@ func (s *slot) holdsPrimitives() bool {
 
 // byNearness orders fields that may lead to the same content: the one to fix comes first.
 func byNearness(l, m *leak) int {
-	return cmp.Or(cmp.Compare(l.root.distance(), m.root.distance()),
+	return cmp.Or(compareBool(l.root.sampled, m.root.sampled), cmp.Compare(l.root.distance(), m.root.distance()),
 		cmp.Compare(l.root.from.objects.last(), m.root.from.objects.last()), cmp.Compare(l.root.name(), m.root.name()))
 }
 

@@ -123,6 +123,12 @@ func (a *analysis) admitOffHeap() {
 	case grows && l == nil:
 		l = a.newLeak(w, native, unitBytes)
 		a.admit(l)
+	case grows && l.bytesPerHour() > a.rate(native, w):
+		// It is a leak of heap first of all, and stays one.
+		heap := l
+		l = a.newLeak(w, native, unitBytes)
+		l.seed, l.notes = buffers, []string{"the buffers are part of the leak of " + a.mainClass(heap).name}
+		a.admit(l)
 	case grows:
 		l.notes = append(l.notes, a.rise("memory outside the heap", native, w, size))
 	case l != nil && native.last() == 0 && a.gain(buffers.objects, l.window) >= leastDirectBuffers:

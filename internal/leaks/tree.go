@@ -62,6 +62,9 @@ func (g *Graph) Tree(name string, direction Direction, depth, width int) Link {
 		var next []node
 		for _, n := range level {
 			edges := n.class.edges(direction)
+			if n.class != c && direction == Referents { // an instance does not hold its class's statics
+				edges = slices.DeleteFunc(edges, func(e *edge) bool { return e.slot.isStatic() })
+			}
 			shown := min(len(edges), width)
 			n.Further, n.Omitted = make([]Link, shown), len(edges)-shown
 			for i, e := range edges[:shown] {

@@ -29,6 +29,13 @@ func (a *analysis) admitUnheld() {
 		}
 		group := a.pilesAbove(c)
 		top := group[len(group)-1]
+		if owner := a.ownerOf(group); owner != nil {
+			for _, member := range slices.Backward(group) {
+				a.claimClass(owner, member)
+			}
+			a.recount()
+			continue
+		}
 		l := a.newLeak(p.window, c.bytes, unitBytes)
 		if a.piles[top].inNumber {
 			l = a.newLeak(p.window, top.objects, unitObjects)
@@ -51,6 +58,35 @@ func (a *analysis) isAccountedFor(c *class) bool {
 		return held != nil && held.estimated && c.role != application && !l.settled ||
 			c.role == plumbing && slices.Contains(a.partsOfContainers(l), c)
 	})
+}
+
+// ownerOf finds the known leak that a group of piles is part of, where sampling has hidden that.
+func (a *analysis) ownerOf(group []*class) *leak {
+	top := group[len(group)-1]
+	for _, l := range a.leaks {
+		if l.settled {
+			continue
+		}
+		// A few new entries in a large container can all be missed, but their number is known.
+		pace, seen := a.unclaimed(top, l.window).objects, 0.0
+		for c, held := range l.claims {
+			if held.depth == 0 && c.role <= top.role {
+				seen += held.objects
+			}
+		}
+		if l.unit == unitEntries && !l.root.holdsPrimitives() && seen < l.pace/2 && pace > l.pace/2 && pace < 1.25*l.pace {
+			return l
+		}
+		for _, c := range group {
+			for _, e := range c.incoming {
+				if from := e.slot.from; l.claims[from] != nil && !e.slot.isStatic() && e.slot.keepsAlive() && from.role != plumbing &&
+					a.piles[from].inNumber && !slices.Contains(group, from) && e.bytes.last()-e.bytes[l.start] >= a.gain(c.bytes, l.window)/4 {
+					return l
+				}
+			}
+		}
+	}
+	return nil
 }
 
 // growsWith finds, in a file without references, the leak whose curve a class follows.
@@ -134,12 +170,22 @@ func (a *analysis) entranceScore(e *edge, group []*class, w window) int {
 		return 6 // it may have grown beyond what the search saw
 	case e.kind == contained && s.truncated && s.container == e.to:
 		return 6
+	case e.kind == contained && s.isSearchedInPart() && e.to == group[len(group)-1] && !e.to.isPrimitiveArray():
+		return 2 // one of many inner containers may be the one that grows
 	case s.container == e.to || !a.isLinked(e.to, group):
 		return 0
 	case e.kind == direct:
 		return 4
 	}
 	return 2
+}
+
+// isSearchedInPart reports whether the field leads to more containers than a search opens.
+func (s *slot) isSearchedInPart() bool {
+	const opened = 1000
+	return s.sampled || slices.ContainsFunc(s.edges, func(e *edge) bool {
+		return e.kind == contained && e.to.role == plumbing && e.count.last() > opened
+	})
 }
 
 // isLinked reports whether instances of a class lead to others of it by way of the group.

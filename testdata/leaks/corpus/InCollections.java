@@ -91,7 +91,7 @@ class OneOfMany implements Program {
     OneOfMany() {
         for (int i = 0; i < 100_000; i++) {
             accounts.add(new Account());
-            accounts.get(i).history.add(Ballast.array[i % Ballast.SIZE]);
+            accounts.get(i).history.addAll(Ballast.list.subList(0, i % 7));
         }
     }
 

@@ -3,7 +3,7 @@ package corpus;
 import java.util.*;
 import java.util.concurrent.*;
 
-// leak: corpus.HandMadeList.head corpus.HandMadeList$Node
+// leak: corpus.HandMadeList.head corpus.Item
 class HandMadeList implements Program {
     static class Node {
         final Node next;
