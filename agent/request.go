@@ -18,7 +18,9 @@ var errNotActive = errors.New("the agent is not active in this JVM; run `heaptap
 // answerRequest replaces the request in a file with its reply.
 func answerRequest(t *jvmti.Thread, path string) error {
 	file, err := os.OpenFile(path, os.O_RDWR, 0)
-	if err != nil {
+	if errors.Is(err, os.ErrNotExist) {
+		return nil // the heaptap command gave up waiting, and withdrew it
+	} else if err != nil {
 		return fmt.Errorf("cannot open the request: %w", err)
 	}
 	defer file.Close()

@@ -78,6 +78,7 @@ func TestContainers(t *testing.T) {
 				want := append(j.files(), "data/app-1.htap", "tmp/.java_pid1") // HotSpot removes its socket at exit
 				j.heaptap("attach", "file=/var/data/app-%p.htap")              // through an absolute symlink
 				j.snapshot(held)
+				wantHeld(t, jvmtest.Heaptap(t, "histo", j.status().FileFromHere, "--format", "json"), held)
 				j.heaptap("set", "refs=off")
 				j.heaptap("detach")
 				j.snapshot(held)
@@ -88,6 +89,37 @@ func TestContainers(t *testing.T) {
 			})
 		}
 	})
+}
+
+func TestGivingUpLeavesNothingBehind(t *testing.T) {
+	j := contain(t, jvmtest.Newest(t), "exec", asNobody)
+	pid, err := strconv.Atoi(j.pid)
+	check(t, err)
+	stop := func() {
+		check(t, unix.Kill(pid, unix.SIGSTOP))
+		jvmtest.Eventually(t, "the stop", func() bool { return strings.Contains(read(t, j.proc("status")), "(stopped)") })
+	}
+	stop()
+	j.refuses("is stopped", "attach")
+	check(t, unix.Kill(pid, unix.SIGCONT))
+	_, err = open(t, pid).Jcmd(t.Context(), "VM.version") // from now on it has a socket
+	check(t, err)
+
+	want := j.files()
+	stop()
+	j.refuses("--timeout", "attach", "--timeout=200ms")
+	client := jvmtest.StartCommand(t, exec.Command(jvmtest.CLI(t), "attach", j.pid))
+	jvmtest.Eventually(t, "the library's copy", func() bool { return len(j.files()) > len(want) })
+	check(t, client.Signal(os.Interrupt))
+	if status := client.Wait(); status != 1 {
+		t.Errorf("status %d after an interrupt", status)
+	}
+	check(t, unix.Kill(pid, unix.SIGCONT))
+	if !slices.Equal(j.files(), want) {
+		t.Errorf("files: %q, want %q", j.files(), want)
+	}
+	j.heaptap("attach")
+	j.finishQuietly()
 }
 
 // publicDir is a folder that every user may read and write.

@@ -76,6 +76,7 @@ func (j target) refuses(reason, command string, arguments ...string) {
 type status struct {
 	PID                                           int
 	JDK, Main, Agent, Engine, File, Options, User string
+	FileFromHere                                  string `json:"file_from_here"`
 	Snapshots                                     int
 }
 

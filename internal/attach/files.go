@@ -1,6 +1,7 @@
 package attach
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"path"
 	"strconv"
 
+	securejoin "github.com/cyphar/filepath-securejoin"
 	pathrs "github.com/cyphar/filepath-securejoin/pathrs-lite"
 	"golang.org/x/sys/unix"
 )
@@ -75,7 +77,15 @@ func (j *JVM) HostPath(name string) string {
 	if !j.Contained() {
 		return name
 	}
-	return procPath(j.PID, "root") + name
+	// The caller would follow an absolute symlink from its own root.
+	root := procPath(j.PID, "root")
+	resolved := root + name
+	_ = j.asOwner(func() error {
+		joined, err := securejoin.SecureJoin(root, name)
+		resolved = cmp.Or(joined, resolved)
+		return err
+	})
+	return resolved
 }
 
 // Contained reports whether the JVM has a file system view of its own.

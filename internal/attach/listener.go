@@ -114,6 +114,9 @@ func (j *JVM) startListener(ctx context.Context) (net.Conn, error) {
 		case !state.catchesSIGQUIT && (timedOut || !starting):
 			return nil, fmt.Errorf("JVM %d has no attach socket and does not catch SIGQUIT, so it was left alone; "+
 				"with -Xrs, %s must not be deleted", j.PID, j.socketPath())
+		case state.stopped && !signalled:
+			// It would find the signal after the trigger file has gone.
+			return nil, fmt.Errorf("JVM %d is stopped; resume it with `kill -CONT %d`, or leave the debugger", j.PID, j.PID)
 		case timedOut:
 			return nil, fmt.Errorf("JVM %d did not open its attach socket within %v; it may be stopped, or have attaching disabled", j.PID, listenerTimeout)
 		case state.catchesSIGQUIT && (!signalled || starting && time.Now().After(signalAt)):

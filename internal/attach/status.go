@@ -14,11 +14,11 @@ import (
 
 // status is the part of /proc/PID/status that attaching needs; procfs omits signals and groups.
 type status struct {
-	pid            int // of the process, where a thread was asked for
-	innerPID       int
-	owner          credentials
-	catchesSIGQUIT bool
-	exited         bool
+	pid             int // of the process, where a thread was asked for
+	innerPID        int
+	owner           credentials
+	catchesSIGQUIT  bool
+	exited, stopped bool
 }
 
 func readStatus(pid int) (status, error) {
@@ -48,6 +48,7 @@ func parseStatus(text string) (status, error) {
 		owner:          credentials{uid: uids[1], gid: gids[1], groups: numbers(rows["Groups"]), capabilities: capabilities},
 		catchesSIGQUIT: caught&(1<<(unix.SIGQUIT-1)) != 0,
 		exited:         strings.HasPrefix(rows["State"], "Z"),
+		stopped:        strings.HasPrefix(strings.ToUpper(rows["State"]), "T"),
 	}, nil
 }
 
