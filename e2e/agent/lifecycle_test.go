@@ -18,7 +18,7 @@ import (
 var exits = flag.Int("exits", 3, "runs of each JDK and collector in TestExitInAStorm")
 
 func TestExitInAStorm(t *testing.T) {
-	collectors := []jvmrun.Collector{jvmrun.Serial, jvmrun.Parallel, jvmrun.G1}
+	collectors := []jvmrun.Collector{jvmrun.Serial, jvmrun.Parallel, jvmrun.G1, jvmrun.ZGC, jvmrun.Shenandoah}
 	jvmtest.EachCollector(t, []int{8, 25}, collectors, func(t *testing.T, jdk *jvmrun.JDK, collector jvmrun.Collector) {
 		for range *exits {
 			jvm := start(t, java(t, jdk, append(jdk.Flags(collector), agentWith(t, "interval=10ms", "force=on"))...))
