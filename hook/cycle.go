@@ -59,6 +59,8 @@ func (c *g1Cycles) allowed() bool { return c.concurrent == 0 || c.concurrent.U8(
 var (
 	wantCycle     atomic.Bool
 	cyclesStarted atomic.Uint64
+	// asking counts the requests whose cycle has not ended. At exit it no longer falls.
+	asking atomic.Int32
 )
 
 // onCollect receives G1CollectedHeap::collect(cause).
@@ -69,7 +71,7 @@ func onCollect(frame *asm.Frame) {
 		return
 	}
 	for cause := range uint32(maxCauses) {
-		if mem.Equal(causeName(cause).CText(), g1Found.cycles.cause) {
+		if !walk.exiting.Load() && mem.Equal(causeName(cause).CText(), g1Found.cycles.cause) {
 			frame.Args[1] = uintptr(cause)
 			return
 		}
@@ -77,9 +79,26 @@ func onCollect(frame *asm.Frame) {
 	frame.Done = 1 // better no collection than a full one
 }
 
+// onStopUnlessAsking leaves JDK 8's marking thread running if we are asking for a cycle as the JVM
+// exits. Were the cycle to start without that thread, the next pause would wait for it for ever.
+//
+//go:nosplit
+func onStopUnlessAsking(frame *asm.Frame) {
+	onStop(frame)
+	if asking.Load() > 0 {
+		frame.Done = 1
+	}
+}
+
 func requestG1Cycle(force func() error) error {
 	// While mixed collections are due G1 answers with those, of which it plans about eight.
 	const attempts, settle = 24, 20 * time.Millisecond
+	asking.Add(1)
+	defer func() {
+		if !walk.exiting.Load() {
+			asking.Add(-1)
+		}
+	}()
 	release := keepHeapSize(g1Found.cycles.freeRatio)
 	defer release()
 	before := cyclesStarted.Load()

@@ -34,7 +34,8 @@ var g1 = &collector{
 		walkAt(since(21), "the same, when nothing is compacted", onPauseWorker, task("G1FullGCResetMetadataTask")),
 
 		{purpose: "turn our own request into a concurrent cycle", action: onCollect, site: heapMethod("collect")},
-		stopAtExit,
+		{jdks: jdk(8, 8), purpose: stopAtExit.purpose, site: stopAtExit.site, action: onStopUnlessAsking},
+		{jdks: since(11), purpose: stopAtExit.purpose, site: stopAtExit.site, action: onStop},
 	},
 	locate: locateG1,
 	begin:  beginG1,

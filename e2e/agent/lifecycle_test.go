@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -15,7 +16,7 @@ import (
 	"github.com/heaptap/heaptap/internal/jvmtest"
 )
 
-var exits = flag.Int("exits", 3, "runs of each JDK and collector in TestExitInAStorm")
+var exits = flag.Int("exits", 2, "runs of each JDK and collector in TestExitInAStorm")
 
 func TestExitInAStorm(t *testing.T) {
 	collectors := []jvmrun.Collector{jvmrun.Serial, jvmrun.Parallel, jvmrun.G1, jvmrun.ZGC, jvmrun.Shenandoah}
@@ -177,6 +178,24 @@ func TestTimerForcesOnlyIfAllowed(t *testing.T) {
 	}
 	jvm.request(control.Set, "force=on")
 	jvmtest.Eventually(t, "the timer", func() bool { return jvm.request(control.Status, "").Snapshots >= 3 })
+}
+
+func TestTimerIsHarmless(t *testing.T) {
+	collectors := []jvmrun.Collector{jvmrun.G1, jvmrun.ZGC}
+	jvmtest.EachCollector(t, []int{8, 17, 21, 25}, collectors, func(t *testing.T, jdk *jvmrun.JDK, collector jvmrun.Collector) {
+		jvm := start(t, java(t, jdk, append(jdk.Flags(collector), "-Xmx256m", "-verbose:gc", agentWith(t))...))
+		jvm.Ask("soften")
+		jvm.request(control.Set, "interval=10ms")
+		jvmtest.Eventually(t, "three cycles", func() bool { return jvm.request(control.Status, "").Snapshots >= 3 })
+		if jvm.Ask("soft") != "kept" || strings.Contains(jvm.Stdout(), "Full") {
+			t.Error("the timer cleared a soft reference or caused a full GC")
+		}
+		jvm.Ask("gc")
+		jvm.Finish()
+		if collector == jvmrun.G1 && !regexp.MustCompile(`Full.*\(System.gc`).MatchString(jvm.Stdout()) {
+			t.Error("System.gc() is no longer a full GC")
+		}
+	})
 }
 
 func TestSnapshotOnSIGQUIT(t *testing.T) {

@@ -166,6 +166,11 @@ public class Subject {
                 }
                 sink = null;
                 return "";
+            case "soften":
+                kept.add(0, new SoftReference<>(new Item()));
+                return "";
+            case "soft":
+                return ((SoftReference<?>) kept.get(0)).get() == null ? " cleared" : " kept";
             case "megabytes":
                 for (int i = 16 * Integer.parseInt(argument); i > 0; i--) {
                     kept.add(new long[8 << 10]);
