@@ -80,9 +80,12 @@ const (
 )
 
 //go:nosplit
+func (h *zHeap) units() mem.Address { return (h.granules + zUnit - 1) / zUnit }
+
+//go:nosplit
 func beginSingleZ(Kind) {
 	zWalking = zYoung
-	offerWalk(z.granules/zUnit, true)
+	offerWalk(z.units(), true)
 }
 
 //go:nosplit
@@ -95,7 +98,7 @@ func beginGenerationalZ(Kind) { zWalking = zYoung }
 func onZMajorMarkStart(*asm.Frame) {
 	pass.lock.Acquire()
 	if pass.open && zWalking == zYoung {
-		offerWalk(z.granules/zUnit, false)
+		offerWalk(z.units(), false)
 		zYoungOffered = pass.Number
 	}
 	pass.lock.Release()
@@ -117,7 +120,7 @@ func onZGenerationMarked(frame *asm.Frame) {
 	pass.lock.Acquire()
 	if generation == zOld && zWalking == zYoung && pass.open && zYoungOffered == pass.Number && walk.state == noWalk {
 		zWalking = zOld
-		offerWalk(z.granules/zUnit, true)
+		offerWalk(z.units(), true)
 	}
 	wanted := generation == zWalking
 	pass.lock.Release()
@@ -129,7 +132,8 @@ func onZGenerationMarked(frame *asm.Frame) {
 //go:nosplit
 func walkZ(w *Worker, unit mem.Address) (ok bool) {
 	var used mem.Address
-	for i := unit * zUnit; i < (unit+1)*zUnit; i++ {
+	end := min((unit+1)*zUnit, z.granules)
+	for i := unit * zUnit; i < end; i++ {
 		used |= *mem.Index[mem.Address](z.table, i)
 	}
 	if used == 0 {
@@ -138,7 +142,7 @@ func walkZ(w *Worker, unit mem.Address) (ok bool) {
 	// Other threads free pages meanwhile, though none that this cycle has marked.
 	mem.Call(z.keepPages, z.allocator, 0, 0)
 	ok = true
-	for i := unit * zUnit; ok && i < (unit+1)*zUnit; i++ {
+	for i := unit * zUnit; ok && i < end; i++ {
 		if page := (z.table + i*mem.WordSize).Acquire(); page != 0 && (page+z.start).Word() == i<<(z.granuleShift&63) {
 			ok = w.walkZPage(page)
 		}

@@ -31,7 +31,7 @@ func locateZ(p *planner, prefix string) zHeap {
 		largeKind:    uint8(p.Constant(prefix+"PageType::large", prefix+"PageTypeLarge")),
 	}
 	h.granules = p.Word(p.Symbol(prefix+"AddressOffsetMax")) >> h.granuleShift
-	p.Check(h.granules > 0 && h.granules%zUnit == 0, "ZGC's page table has an impossible size")
+	p.Check(h.granules > 0 && h.granules&(h.granules-1) == 0, "ZGC's page table has an impossible size")
 	return h
 }
 
