@@ -102,6 +102,8 @@ func testGraph(t *testing.T, browser context.Context) {
 	tab.expect(".focus:focus", "Cart 3,000 objects")
 }
 
+const nextFrame = `new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))`
+
 func testCharts(t *testing.T, browser context.Context) {
 	tab := openTab(t, browser, pageOf(t, sampleFile(t)))
 	tab.expect("#class-chart .legend", "byte[] 360 kB")
@@ -109,11 +111,23 @@ func testCharts(t *testing.T, browser context.Context) {
 	tab.expect("#class-chart .legend", "byte[] 120 kB")
 	tab.press("#class-chart .plot", "++"+kb.ArrowRight)
 	tab.expect("#class-chart .legend", "byte[] 240 kB")
+
+	// A drag over the right half zooms in, so that the left edge is the second snapshot.
+	tab.press("#class-chart .plot", kb.Escape)
+	box := evaluate[map[string]float64](tab, `{ const area = document.querySelector("#class-chart .u-over");
+		area.scrollIntoView({ block: "center" }); area.getBoundingClientRect().toJSON() }`)
+	left, y := chromedp.MouseEvent(chromedp.MouseMoved, box["x"]+5, box["y"]+50), box["y"]+50
+	evaluate[bool](tab, nextFrame+`.then(() => true)`)
+	tab.do(left)
+	tab.expect("#class-chart .legend", "byte[] 120 kB")
+	tab.do(chromedp.DragAndDropXY(box["x"]+box["width"]/2, y, box["x"]+box["width"]-5, y), left)
+	tab.expect("#class-chart .legend", "byte[] 240 kB")
+
 	tab.expect("#heap", "Maximum heap 4.29 GB", "After 900 kB", "Young 1 ms")
 	tab.expect("#process", "RSS 94.4 MB", "Metaspace 9.44 MB", "direct buffers 4.1 kB", "Live 21", "Loaded 900", "http-# 20", "CartCache 3 1s")
 
 	tab.do(chromedp.EmulateViewport(400, 800))
-	if width := evaluate[int](tab, `new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(() => done(document.documentElement.scrollWidth))))`); width > 400 {
+	if width := evaluate[int](tab, nextFrame+`.then(() => document.documentElement.scrollWidth)`); width > 400 {
 		t.Errorf("the page is %d pixels wide on a screen of 400", width)
 	}
 }

@@ -7,7 +7,7 @@ const timeTicks = [
   [86400, "{MMM} {D}", null, null, null, null, null, null, 1],
   [60, "{HH}:{mm}", "\n{MMM} {D}", null, "\n{MMM} {D}", null, null, null, 1],
   [1, "{HH}:{mm}:{ss}", "\n{MMM} {D}", null, "\n{MMM} {D}", null, null, null, 1],
-  [0.001, "{mm}:{ss}.{fff}", null, null, null, null, null, null, 1],
+  [0.001, "{HH}:{mm}:{ss}.{fff}", null, null, null, null, null, null, 1],
 ];
 
 /** @param {string} name */
@@ -57,7 +57,7 @@ function startsShown(chart, series) {
 function plotAxes(unit) {
   const common = { stroke: () => themeColor("--muted"), font: "11px system-ui, sans-serif", ticks: { show: false } };
   return [
-    { ...common, grid: { show: false }, space: 64, size: 40, values: timeTicks },
+    { ...common, grid: { show: false }, space: (_plot, _axis, _min, _max, width) => Math.max(76, width / 7), size: 40, values: timeTicks },
     {
       ...common,
       size: 62,
