@@ -20,5 +20,7 @@ install: build/heaptap build/libheaptap.so build/share
 uninstall:
 	packaging/uninstall.sh "$(DESTDIR)$(PREFIX)"
 
+# A package is named for the version that Go stamps into its binaries.
+dist: export GOFLAGS += -buildvcs=auto
 dist: build/share $(foreach arch,$(DIST_ARCHES),build/release/$(arch)/heaptap build/release/$(arch)/libheaptap.so)
 	packaging/dist.sh "$(DIST)" $(DIST_ARCHES)

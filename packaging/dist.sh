@@ -11,7 +11,7 @@ tools=${XDG_CACHE_HOME:-$HOME/.cache}/heaptap/nfpm-$nfpm_version
 [ -x "$tools/nfpm" ] || GOBIN=$tools go install -trimpath "github.com/goreleaser/nfpm/v2/cmd/nfpm@$nfpm_version"
 
 # Go stamps the tag into the binary, or else a version made of the commit's time and hash.
-VERSION=${VERSION:-$(go version -m build/heaptap | awk '$1 == "mod" && sub(/^v/, "", $3) { print $3 }')}
+VERSION=${VERSION:-$(go version -m "build/release/$1/heaptap" | awk '$1 == "mod" && sub(/^v/, "", $3) { print $3 }')}
 : "${VERSION:?this is not a git checkout, so name one: make dist VERSION=1.2.3}"
 MAINTAINER=${MAINTAINER:-heaptap}
 export VERSION MAINTAINER ARCH STAGE
