@@ -25,4 +25,9 @@ func TestArm64IsExactUnderEmulation(t *testing.T) {
 	} {
 		t.Run(c.Name(), func(t *testing.T) { requireExactCase(t, c, setup) })
 	}
+	t.Run("attached, with 64 KB pages", func(t *testing.T) {
+		t.Setenv("QEMU_PAGESIZE", "65536")
+		setup.Late, setup.AgentOptions = true, "refs=exact"
+		requireExactCase(t, matrix.Case{JDK: jdk, Collector: jvmrun.Parallel, Kind: snapshot.Full}, setup)
+	})
 }
