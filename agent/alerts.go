@@ -9,6 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/heaptap/heaptap/internal/options"
+	"github.com/heaptap/heaptap/internal/table"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
@@ -121,8 +122,8 @@ func (s *session) raise(a alert) {
 	// The details go in the environment, where a class's name cannot become shell syntax.
 	err := startCommand(command, []string{
 		"HEAPTAP_ALERT=" + a.kind,
-		"HEAPTAP_MESSAGE=" + printable(a.message),
-		"HEAPTAP_CLASS=" + printable(a.class),
+		"HEAPTAP_MESSAGE=" + table.Printable(a.message),
+		"HEAPTAP_CLASS=" + table.Printable(a.class),
 		fmt.Sprint("HEAPTAP_BYTES=", a.bytes),
 		fmt.Sprint("HEAPTAP_LIMIT=", a.limit),
 		fmt.Sprint("HEAPTAP_PID=", s.header.PID),

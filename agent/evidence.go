@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/heaptap/heaptap/internal/jvmti"
 	"github.com/heaptap/heaptap/internal/mem"
+	"github.com/heaptap/heaptap/internal/table"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
@@ -27,7 +28,7 @@ func summary(h snapshot.Header, description string) string {
 		{"Collector", h.Collector},
 		{"Max heap", humanize.IBytes(h.MaxHeap)},
 	} {
-		fmt.Fprintf(&out, "%-10s %s\n", row[0], printable(row[1]))
+		fmt.Fprintf(&out, "%-10s %s\n", row[0], table.Printable(row[1]))
 	}
 	return out.String()
 }
@@ -46,14 +47,14 @@ func threadDump(t *jvmti.Thread) string {
 			if err != nil {
 				name = err.Error()
 			}
-			fmt.Fprintf(&out, "\"%s\"\n   java.lang.Thread.State: %v\n", printable(name), stack.State)
+			fmt.Fprintf(&out, "\"%s\"\n   java.lang.Thread.State: %v\n", table.Printable(name), stack.State)
 			for _, frame := range stack.Frames {
 				if described[frame] == "" {
 					text, err := t.DescribeFrame(frame)
 					if err != nil {
 						text = err.Error()
 					}
-					described[frame] = printable(text)
+					described[frame] = table.Printable(text)
 				}
 				fmt.Fprintf(&out, "\tat %s\n", described[frame])
 			}
@@ -93,7 +94,7 @@ func flagsReport() string {
 	for _, argument := range q.Words(q.Word(q.Field("Arguments::_jvm_args_array")), int(count)) {
 		// An argument may be too long to read, which must not hide the others.
 		text, _ := mem.Reader{ReaderAt: mem.Self{}}.CString(argument)
-		fmt.Fprintf(&out, "  %s\n", printable(redact(text)))
+		fmt.Fprintf(&out, "  %s\n", table.Printable(redact(text)))
 	}
 	if err := q.Err(); err != nil {
 		fmt.Fprintln(&out, err)

@@ -22,9 +22,3 @@ func TestRedact(t *testing.T) {
 		}
 	}
 }
-
-func TestPrintableKeepsOneLine(t *testing.T) {
-	if got, want := printable("a\nb\x1b[2J\u202e漢"), `a\nb\x1b[2J\u202e漢`; got != want {
-		t.Errorf("got %s, want %s", got, want)
-	}
-}

@@ -3,12 +3,11 @@ package agent
 import (
 	"fmt"
 	"os"
-	"strconv"
-	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
-	"unicode"
+
+	"github.com/heaptap/heaptap/internal/table"
 )
 
 // logPath is the log file, if there is one. It is opened for each line, so it can be rotated.
@@ -34,7 +33,7 @@ func logTo(path string) error {
 
 // logf writes one line.
 func logf(format string, arguments ...any) {
-	line := "heaptap: " + printable(fmt.Sprintf(format, arguments...)) + "\n"
+	line := "heaptap: " + table.Printable(fmt.Sprintf(format, arguments...)) + "\n"
 	if path := logPath.Load(); path != nil {
 		if file, err := openLog(*path); err == nil {
 			defer file.Close()
@@ -45,17 +44,4 @@ func logf(format string, arguments ...any) {
 	}
 	// os.Stderr would kill the process if it is a broken pipe.
 	_, _ = syscall.Write(syscall.Stderr, []byte(line))
-}
-
-// printable escapes what could start a new line or steer a terminal.
-func printable(text string) string {
-	var out strings.Builder
-	for _, r := range text {
-		if unicode.IsGraphic(r) {
-			out.WriteRune(r)
-		} else {
-			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return out.String()
 }
