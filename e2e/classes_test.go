@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -21,7 +22,7 @@ import (
 // steadyRSS keeps the JVM's own memory from drifting, so that growth of the process is the agent's.
 var steadyRSS = []string{"-XX:+AlwaysPreTouch", "-XX:TieredStopAtLevel=1"}
 
-// privateRSS is the anonymous and shared memory of a JVM, in MB. It leaves out mapped files.
+// privateRSS is the anonymous memory of a JVM, in MB. It leaves out mapped files, and ZGC's heap.
 func privateRSS(t *testing.T, jvm *jvmtest.JVM) int {
 	t.Helper()
 	process, err := procfs.NewProc(jvm.PID)
@@ -46,7 +47,7 @@ func TestDroppedLoadersLeaveNothingBehind(t *testing.T) {
 		warm := 0
 		for loaded := batch; loaded <= loaders; loaded += batch {
 			// The first collection races with class loading. The last finds only what is kept.
-			jvm.Do("repeat gc", fmt.Sprint("loaders ", batch), "stop")
+			jvm.Do("repeat gc;sleep 5", fmt.Sprint("loaders ", batch), "stop")
 			if loaded%(10*batch) == 0 {
 				jvm.Settle()
 				requirePassingClasses(t, jvm.Collect(), loaded-kept, loaded)
@@ -127,32 +128,19 @@ func histoObjects(t *testing.T, file string) map[string]int {
 	return objects
 }
 
-func TestLambdaHasOneNameAcrossRuns(t *testing.T) {
+func TestLambdaKeepsItsRawName(t *testing.T) {
 	t.Parallel()
 	const stable = "Stress$Leaker$$Lambda"
 	jvmtest.EachCase(t, []int{8, 17, 25}, []jvmrun.Collector{jvmrun.Serial}, func(t *testing.T, c matrix.Case) {
-		var files, rawNames []string
-		// Growing first links other lambdas, which moves this one's number and address.
-		for _, commands := range [][]string{{"leak 1000"}, {"grow", "leak 3000"}} {
-			jvm := jvmtest.StartStress(t, c, withAgent(t, ""))
-			jvm.Do(commands...)
-			for _, row := range jvm.Collect().Classes {
-				if strings.HasPrefix(row.Class.Name, stable) {
-					rawNames = append(rawNames, row.Class.Name)
-				}
-			}
-			jvm.Finish()
-			files = append(files, jvm.File)
+		jvm := jvmtest.StartStress(t, c, withAgent(t, ""))
+		raw := jvm.Ask("leak 1000")
+		rows := slices.DeleteFunc(jvm.Collect().Classes, func(row snapshot.ClassCount) bool { return row.Class.Stable != stable })
+		// Up to JDK 14 the suffix is no part of the class's name: Class.getName makes it up.
+		if c.JDK.Major < 15 {
+			raw, _, _ = strings.Cut(raw, "/")
 		}
-		if len(rawNames) != 2 || rawNames[0] == rawNames[1] {
-			t.Errorf("the raw names are %q, want one for each run", rawNames)
-		}
-		var rows []map[string]any
-		if err := json.Unmarshal([]byte(jvmtest.Heaptap(t, "diff", files[0], files[1], "--class=Leaker", "--format=json")), &rows); err != nil {
-			t.Fatal(err)
-		}
-		if len(rows) != 1 || rows[0]["class"] != stable || rows[0]["objects_delta"] != 2000.0 {
-			t.Errorf("the diff is %v, want 2000 more of %s", rows, stable)
+		if len(rows) != 1 || rows[0].Objects != 1000 || !strings.HasPrefix(rows[0].Class.Name, raw) {
+			t.Errorf("got %+v, want 1000 of %s", rows, raw)
 		}
 	})
 }

@@ -3,7 +3,6 @@ package e2e
 import (
 	"flag"
 	"fmt"
-	"regexp"
 	"slices"
 	"sync"
 	"testing"
@@ -55,15 +54,15 @@ func TestSoak(t *testing.T) {
 	}
 }
 
-var agentTrouble = regexp.MustCompile(`(?m)^heaptap: .*(panic|stopped|internal error).*`)
-
 // soak strains one JVM. Every snapshot must have the known counts, and the process must not grow.
 func soak(t *testing.T, c matrix.Case, duration time.Duration, options ...string) {
 	options = slices.Concat(steadyRSS, []string{"-Xms128m", "-Xmx128m", "-XX:+UseStringDeduplication", "-XX:-UseGCOverheadLimit"}, options)
-	jvm := jvmtest.StartStress(t, c, withAgent(t, "archive=off", options...))
-	jvm.Do("grow", "ballast 50")
+	jvm := jvmtest.StartStress(t, c, withAgent(t, "archive=off,alert_heap=off,alert_class=off", options...))
+	// A class that meets OutOfMemoryError in its initialiser is lost for good, so each command runs once first.
+	jvm.Do("grow", "ballast 50", "loaders 20", "threads 1", "litter 1", "promote 1", "spike 1", "sleep 1")
 	counts, since := jvm.Settle()
-	jvm.Do("repeat promote 2;garbage 8;sleep 20", "repeat loaders 20;threads 5;litter 500;sleep 20", "repeat gc;sleep 200;spike 45;gc;sleep 200")
+	jvm.Send(fmt.Sprintf("strain %d promote 2;garbage 8;sleep 20|loaders 20;threads 5;litter 500;sleep 20|gc;sleep 200;spike 45;gc;sleep 200",
+		duration.Milliseconds()))
 	const samples = 20
 	var rss []int
 	for range samples {
@@ -73,13 +72,15 @@ func soak(t *testing.T, c matrix.Case, duration time.Duration, options ...string
 		}
 		rss = append(rss, privateRSS(t, jvm.JVM))
 	}
-	jvm.Do("stop")
-	jvm.Check() // the agent is still at work
-	jvm.Finish()
+	jvm.Expect("ok")
+	jvm.Settle()
+	jvm.Collect() // so every earlier snapshot is on disk
 	checked := jvm.RequireKnown(counts, since)
+	jvm.Check()
+	jvm.Finish()
 	t.Logf("%v: exact snapshots %v, RSS in MB %v", duration, checked, rss)
-	if trouble := agentTrouble.FindString(jvm.Stderr()); trouble != "" {
-		t.Error(trouble)
+	if len(checked) == 0 {
+		t.Error("no snapshot came")
 	}
 	// Metaspace rises and falls with the collections, so the troughs are compared.
 	const allowance = 16

@@ -78,7 +78,7 @@ func (s *Stress) RequireKnown(counts string, since time.Time) map[snapshot.Kind]
 	s.t.Helper()
 	checked := map[snapshot.Kind]int{}
 	for entry, snap := range History(s.t, s.File).Snapshots(snapshot.Classes) {
-		if snap.Time.Before(since) {
+		if snap.Time.Add(-snap.Duration).Before(since) {
 			continue
 		}
 		differences, err := matrix.CompareKnown(counts, jvmrun.HistogramOf(snap))

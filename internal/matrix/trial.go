@@ -171,14 +171,14 @@ func (t *Trial) quietCycle(ctx context.Context, p *jvmrun.Process, file string) 
 	return jvm, s, err
 }
 
-// Await waits for the agent to write the snapshot of a matching collection that ended after since.
+// Await waits for the agent to write the snapshot of a matching collection that began after since.
 func Await(ctx context.Context, file string, since time.Time, match func(snapshot.Collection) bool) (*snapshot.Snapshot, error) {
 	const patience = 20 * time.Second
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	since = since.Truncate(time.Millisecond)
+	since = since.Add(-time.Millisecond) // the file rounds times down
 	for {
-		s, err := find(file, func(c snapshot.Collection) bool { return !c.Time.Before(since) && match(c) })
+		s, err := find(file, func(c snapshot.Collection) bool { return c.Time.Add(-c.Duration).After(since) && match(c) })
 		if s != nil {
 			return s, nil
 		}

@@ -15,12 +15,13 @@ import java.util.function.LongSupplier;
  * spike P       hold P percent of the heap more, or what fits, then let go
  * loaders N     load N classes, each in its own loader, and keep the newest 100 of all time
  * define N NAME hold N instances of a new class with this URL-encoded name
- * leak N        hold N more instances of one capturing lambda
+ * leak N        hold N more instances of one capturing lambda, and reply with its name
  * threads N     run N short threads
  * litter N      drop N finalizable objects, and keep N equal strings
  * sleep MS      do nothing
  * repeat A;B    run commands over and over on a new thread
  * stop          end those threads
+ * strain MS A|B repeat A and B on a thread each for so long, without reading stdin meanwhile
  * </pre>
  */
 public class Stress extends Workload {
@@ -93,7 +94,7 @@ public class Stress extends Workload {
                 for (int i = 0; i < n; i++) {
                     kept.add(Leaker.of(i));
                 }
-                break;
+                return " " + Leaker.of(0).getClass().getName();
             case "threads":
                 for (int i = 0; i < n; i++) {
                     Thread thread = new Thread(() -> sink = chain());
@@ -113,6 +114,13 @@ public class Stress extends Workload {
                 break;
             case "repeat":
                 repeat(command.substring("repeat ".length()).split(";"));
+                break;
+            case "strain":
+                for (String commands : words[2].split("\\|")) {
+                    repeat(commands.split(";"));
+                }
+                Thread.sleep(n);
+                stop();
                 break;
             case "stop":
                 stop();
@@ -169,10 +177,9 @@ public class Stress extends Workload {
 
     void stop() throws InterruptedException {
         stopping = true;
-        for (Thread thread : repeaters) {
-            thread.join();
+        while (!repeaters.isEmpty()) { // an iterator might not fit in the heap
+            repeaters.remove(0).join();
         }
-        repeaters.clear();
         stopping = false;
     }
 
