@@ -8,6 +8,7 @@ const (
 	mirror
 	counter     // size is its value
 	threadLocal // size is its hash code
+	text        // parts[0] is its characters
 	node        // a container's own entry: payload, and links to more nodes
 	threadLocalEntry
 
@@ -38,6 +39,7 @@ const (
 
 var containers = [...]container{
 	{class: "java/lang/Class", role: mirror},
+	{class: "java/lang/String", role: text, parts: fields{"value"}},
 	{class: concurrent + "atomic/AtomicInteger", role: counter, size: "value"},
 	{class: concurrent + "ConcurrentHashMap$CounterCell", role: counter, size: "value"},
 

@@ -62,6 +62,21 @@ func slots(o oop.Object, c *class) (oop.Object, oop.Span) {
 	return objectArray(o)
 }
 
+// quickSize reads the size of a container that keeps one, or of a wrapper around such a one.
+//
+//go:nosplit
+func quickSize(o oop.Object, c *class) (uint32, bool) {
+	if c.role == wrapper && c.size == 0 {
+		if o = follow(o, c.parts[0]); o == 0 {
+			return 0, false
+		}
+		if c = classOf(o); c == nil || c.role < wrapper {
+			return 0, false
+		}
+	}
+	return sizeField(o, c)
+}
+
 // isLarge tells cheaply whether a container may have largeCollection entries.
 //
 //go:nosplit

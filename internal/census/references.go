@@ -130,8 +130,15 @@ func (w *worker) readSpan(gc *hook.Worker, o oop.Object, c *class, kind snapshot
 		switch t.known(); {
 		case t.role == threadLocal:
 			w.add(edgeKey{from | origin(t.index), isThreadLocal | hashOf(target, t)}, 1, 0)
-		case t.holds(target) && (!how.skipLarge || !c.watches(span.At(i)) || !isLarge(target, t)):
+		case t.role == text && how.thorough:
+			w.addLongText(from, target, t)
+		case !t.holds(target):
+		case !how.skipLarge || !c.watches(span.At(i)):
 			searchIndirect(w, gc, target, edgeKey{from, how.flag}, how.count, how.thorough)
+		case !isLarge(target, t):
+			_, w.search.isCounted = quickSize(target, t)
+			searchIndirect(w, gc, target, edgeKey{from, how.flag}, how.count, how.thorough)
+			w.search.isCounted = false
 		}
 	}
 }
@@ -169,16 +176,40 @@ func (w *worker) readStatics(gc *hook.Worker, mirror oop.Object) {
 	readSpanIndirect(w, gc, mirror, c, snapshot.StaticField, statics, reading{weight: certain, thorough: true})
 }
 
-// searchLarge finds the one instance, among many harmless ones, whose collection is growing.
+// searchLarge finds the one instance, among many harmless ones, whose collection is growing. It
+// counts the entries of the small ones too, since the error of a sample would hide that growth.
 //
 //go:nosplit
 func (w *worker) searchLarge(gc *hook.Worker, o oop.Object, c *class) {
 	for i := range c.watchCount {
 		offset := oop.Offset(c.watched[i%maxWatched])
-		if target := o.Reference(offset); target != 0 {
-			if t := classOf(target); t != nil && t != c && t.holds(target) && isLarge(target, t) {
-				searchIndirect(w, gc, target, edgeKey{ends: originOf(c, snapshot.InstanceField, offset)}, 1, false)
-			}
+		target := o.Reference(offset)
+		if target == 0 {
+			continue
+		}
+		t := classOf(target)
+		if t == nil || t == c || !t.holds(target) {
+			continue
+		}
+		from := originOf(c, snapshot.InstanceField, offset)
+		switch size, ok := quickSize(target, t); {
+		case size >= largeCollection || !ok && isLarge(target, t):
+			searchIndirect(w, gc, target, edgeKey{ends: from}, 1, false)
+		case size > 0:
+			w.add(edgeKey{from, detail(t.index) | isEntries}, float64(size), 0)
+		}
+	}
+}
+
+// addLongText counts a long string's characters as the field's content: it may grow by concatenation.
+//
+//go:nosplit
+func (w *worker) addLongText(from origin, o oop.Object, c *class) {
+	const longText = 4096
+	if characters := follow(o, c.parts[0]); characters != 0 {
+		if t := classOf(characters); t != nil && characters.SizeAs(t.shape) >= longText {
+			w.add(edgeKey{from | origin(t.index), detail(c.index) | isContent}, 1, characters.SizeAs(t.shape))
+			w.add(edgeKey{from, detail(c.index) | isEntries}, float64(characters.Length()), 0)
 		}
 	}
 }

@@ -31,6 +31,7 @@ type search struct {
 	pending   uint32
 	thorough  bool
 	truncated bool
+	isCounted bool // searchLarge has added the root's entries
 }
 
 // scratch is a search's working memory.
@@ -85,7 +86,7 @@ func searchFrom(w *worker, gc *hook.Worker, root oop.Object, key edgeKey, weight
 	if isValue && entries < 0 {
 		entries = 1
 	}
-	if entries > 0 || s.truncated {
+	if (entries > 0 || s.truncated) && !s.isCounted {
 		key = edgeKey{s.key.ends, s.key.detail | isEntries}
 		if s.truncated {
 			key.detail |= isTruncated

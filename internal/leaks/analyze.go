@@ -13,6 +13,7 @@ const (
 	leastEntries      = 100
 	leastHeldBytes    = 32 << 10  // behind a field of the application
 	leastLibraryBytes = 256 << 10 // anywhere else
+	sampledMargin     = 10        // times as many entries, where some of them are estimated
 	leastHeapPerYear  = 0.01
 )
 
@@ -127,14 +128,36 @@ func (a *analysis) matters(l *leak) bool {
 	if l.isApplications() {
 		least = leastHeldBytes
 	}
-	if l.isCounted && l.pace*span >= leastEntries*least/leastHeldBytes {
-		return true
+	enough := leastEntries * least / leastHeldBytes
+	if l.root != nil && (l.unit == unitBytes || l.root.holdsPrimitives()) {
+		enough = least
+	}
+	if l.root != nil && l.root.sampled {
+		enough *= sampledMargin
+	}
+	if (l.isExact || l.unit == unitEntries) && l.pace*span >= enough {
+		return !a.isHandedOver(l)
 	}
 	for c, claim := range l.claims {
 		// An estimate counts only as far as the exact class counts bear it out.
-		if _, grows := a.piles[c]; grows || l.isCounted {
+		if _, grows := a.piles[c]; grows || l.isExact {
 			certain += claim.bytes
 		}
 	}
-	return certain*span >= least
+	return certain*span >= least && !a.isHandedOver(l)
+}
+
+// isHandedOver reports whether a field merely gains what another one loses, as the two lists of a pool do.
+func (a *analysis) isHandedOver(l *leak) bool {
+	c := a.mainClass(l)
+	if a.rate(c.objects, l.window) > l.pace/2 || l.unit != unitEntries || c.isPrimitiveArray() {
+		return false
+	}
+	return slices.ContainsFunc(c.incoming, func(e *edge) bool {
+		if e.kind != contained {
+			return false
+		}
+		lost := -a.rate(e.slot.entries, l.window)
+		return lost > 0.8*l.pace && lost < 1.25*l.pace
+	})
 }

@@ -9,16 +9,17 @@ import (
 type leak struct {
 	kind Kind
 	window
-	driver    series  // the measure whose growth gave it away
-	unit      string  // of driver
-	pace      float64 // of driver, per hour
-	isCounted bool    // driver is an exact number of entries or references
-	settled   bool    // it grew and stopped: it explains growth and is not reported
+	driver  series  // the measure whose growth gave it away
+	unit    string  // of driver
+	counted *class  // whose instances driver counts, unless it measures root
+	pace    float64 // of driver, per hour
+	isExact bool    // driver is no estimate
+	settled bool    // it grew and stopped: it explains growth and is not reported
 
 	root       *slot  // the field whose content grows, if one is known
 	holder     *slot  // root, or the application's field that leads to it
 	above      Path   // from holder down to root
-	seed       *class // without root, the class that it was found by
+	seed       *class // the class that names it, unless its claims say better
 	alsoHeldBy []*slot
 	candidates []*slot // without holder, the fields that cannot be told apart
 
@@ -227,8 +228,10 @@ func (a *analysis) partsOfContainers(l *leak) []*class {
 			seen[c], parts = true, append(parts, c)
 		}
 	}
-	if l.root != nil && l.root.container != nil && l.root.container.role != application {
-		visit(l.root.container)
+	for _, s := range append([]*slot{l.root}, l.alsoHeldBy...) {
+		if s != nil && s.container != nil && s.container.role != application {
+			visit(s.container)
+		}
 	}
 	for _, c := range l.order {
 		if c.role == plumbing {

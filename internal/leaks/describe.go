@@ -168,11 +168,11 @@ func (a *analysis) evidence(l *leak, main *class) []string {
 	case l.unit == unitThreads:
 		what = "live threads"
 	case l.unit == unitObjects:
-		what = "instances of " + l.seed.name
+		what = "instances of " + l.counted.name
 	case l.unit == unitBytes && l.kind == OffHeap && l.root == nil:
 		what, format = "memory outside the heap", size
-	case l.unit == unitBytes && l.seed != nil && l.kind == Heap:
-		what, format = "all "+l.seed.name, size
+	case l.unit == unitBytes && l.counted != nil:
+		what, format = "all "+l.counted.name, size
 	case l.unit == unitBytes:
 		what, format = "arrays in "+l.root.name(), size
 	default:

@@ -49,13 +49,9 @@ func (a *analysis) pilesUp(s *slot) bool {
 // fieldGrowth tries a field's measures, the most trustworthy first.
 func (a *analysis) fieldGrowth(s *slot) *leak {
 	if s.entries != nil {
-		w, ok := a.growth(s.entries, leastObjects)
-		if !ok && s.container.isPrimitiveArray() {
-			w, ok = a.whole(), a.doubles(s.entries, leastEntries)
-		}
-		if ok {
+		if w, ok := a.growth(s.entries, leastObjects); ok && (!s.sampled || a.isBeyondChance(s, w)) {
 			l := a.newLeak(w, s.entries, unitEntries)
-			l.isCounted = !s.sampled
+			l.isExact = !s.sampled
 			return l
 		}
 	}
@@ -65,23 +61,47 @@ func (a *analysis) fieldGrowth(s *slot) *leak {
 		if e.kind == pinned {
 			continue
 		}
-		// A field of a fixed number of objects that is set in ever more of them will come to an end,
-		// but nothing shows that before it does.
 		driver, unit := e.count, unitReferences
 		w, ok := a.growth(driver, leastObjects)
 		if !ok && e.to.isArray() && (e.to.isPrimitiveArray() || s.entries == nil) {
 			driver, unit = e.bytes, unitBytes
 			w, ok = a.growthInBytes(driver)
+			ok = ok && !a.isSpareCapacity(e.to, a.rate(driver, w), w)
 		}
 		if !ok || e.sampled && !a.bearsOut(e, w) {
 			continue
 		}
 		if bytes := a.rate(e.bytes, w); best == nil || bytes > most {
 			best, most = a.newLeak(w, driver, unit), bytes
-			best.isCounted = unit == unitReferences && !e.sampled && !s.truncated
+			best.isExact = !e.sampled && !s.truncated
 		}
 	}
 	return best
+}
+
+// isSpareCapacity reports whether arrays grow inside a builder or stream whose length does not:
+// it is being reused, and has met a larger job.
+func (a *analysis) isSpareCapacity(array *class, bytesPerHour float64, w window) bool {
+	return slices.ContainsFunc(array.incoming, func(e *edge) bool {
+		if e.kind != contained || !e.slot.holdsPrimitives() || e.slot.container.isArray() || a.rate(e.bytes, w) < bytesPerHour/2 {
+			return false
+		}
+		_, grows := a.growth(e.slot.entries, leastObjects)
+		return !grows && e.count.last() < e.count[w.start]+leastObjects
+	})
+}
+
+// isBeyondChance judges the growth of entries that were sampled. The agent counts those of the
+// application's fields nearly all; for the others, the exact count of a class must agree.
+func (a *analysis) isBeyondChance(s *slot, w window) bool {
+	if a.gain(s.entries, w) < leastEntries {
+		return false
+	}
+	pace := a.rate(s.entries, w)
+	return slices.ContainsFunc(s.edges, func(e *edge) bool {
+		_, grows := a.piles[e.to]
+		return e.kind == contained && grows && (e.to.isPrimitiveArray() || a.rate(e.to.objects, w) > pace/4)
+	}) || !s.field.JDK && s.entries[w.start:w.end].drawdown() == 0 && a.gain(s.entries, w) >= leastEntries*sampledMargin
 }
 
 // bearsOut checks the growth of a sampled edge against the exact count of its class.
@@ -188,8 +208,14 @@ func (a *analysis) admitLibraryHolders(found []*leak) {
 				return !l.root.isStatic() && m.claims[l.root.from] != nil && m.claims[l.root.from].objects > 0 ||
 					l.unit == m.unit && l.pace > 0.9*m.pace && l.pace < 1.1*m.pace && a.mainClass(l) == a.mainClass(m)
 			})
-		if !isMirror {
-			a.climb(l)
+		if isMirror {
+			continue
+		}
+		a.climb(l)
+		if i := slices.IndexFunc(a.leaks, func(m *leak) bool { return l.holder != nil && m.holder == l.holder && !m.settled }); i >= 0 {
+			a.absorb(a.leaks[i], l)
+			a.recount()
+		} else {
 			a.admit(l)
 		}
 	}
@@ -234,7 +260,7 @@ func (a *analysis) climb(l *leak) {
 		}
 		level = next
 	}
-	if l.root.field.Name == "" || l.root.from.role == plumbing && !l.root.isStatic() {
+	if l.root.field.Name == "" || !l.root.isStatic() && (l.root.from.role == plumbing || l.root.from.name == "java.lang.String") {
 		l.holder = nil
 	}
 }

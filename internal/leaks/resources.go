@@ -18,6 +18,7 @@ const (
 	leastOffHeapBytes  = 512 << 10
 	leastDirectBuffers = 16
 
+	maxTenuring  = 15 // collections that an object can survive in the young generation
 	directBuffer = "java.nio.DirectByteBuffer"
 )
 
@@ -101,8 +102,16 @@ func (a *analysis) markLoaders() {
 	if l == nil || l.settled || l.kind != Heap || l.claims[loader] == nil {
 		return
 	}
+	// G1's young collections keep every class loader, so a dead one survives until it is promoted.
+	if newest := a.newest(); l.root == nil && newest.Kind == snapshot.Concurrent && newest.Header.Collector == "G1" &&
+		newest.Index-a.points[l.start].Index <= maxTenuring {
+		l.settled = true
+		return
+	}
+	if l.counted != loader {
+		l.notes = append(l.notes, a.rise("instances of "+loader.name, loader.objects, l.window, count))
+	}
 	l.kind, l.seed = ClassLoader, loader
-	l.notes = append(l.notes, a.rise("instances of "+loader.name, loader.objects, l.window, count))
 	if metaspace := a.measure(func(e *snapshot.Entry) uint64 { return e.Process.Metaspace }); metaspace.last() > metaspace[l.start] {
 		l.notes = append(l.notes, a.rise("metaspace", metaspace, l.window, size))
 	}

@@ -2,6 +2,7 @@
 package leaks
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -78,7 +79,7 @@ func (s Step) Name() string {
 	if s.Field.Name == "" {
 		return s.Class
 	}
-	return s.Field.Owner + "." + s.Field.Name
+	return cmp.Or(s.Field.Owner, s.Class) + "." + s.Field.Name
 }
 
 // Path is a chain of hops. Each starts at the class where the one before arrives.

@@ -35,7 +35,7 @@ var collectionLibraries = []string{
 }
 
 var (
-	jdkCollection = regexp.MustCompile(`^java\.(util\.(concurrent\.)?(\w*(Map|List|Set|Queue|Deque|Collections)|Vector|Stack|Hashtable|Properties)|lang\.ThreadLocal\$ThreadLocalMap)(\$|$)`)
+	jdkCollection = regexp.MustCompile(`^java\.(util\.(concurrent\.)?(\w*(Map|List|Set|Queue|Deque|Collections)|Vector|Stack|Hashtable|Properties|ScheduledThreadPoolExecutor\$DelayedWorkQueue)|lang\.ThreadLocal\$ThreadLocalMap)(\$|$)`)
 	primitives    = []string{"boolean[]", "byte[]", "char[]", "short[]", "int[]", "long[]", "float[]", "double[]"}
 	unnamedClass  = regexp.MustCompile(`\$\$Lambda|\$\d+$|\$Proxy\d+$`)
 )

@@ -19,7 +19,7 @@ func (a *analysis) admitUnheld() {
 	})
 	for _, c := range left {
 		p := a.piles[c]
-		if a.isExplained(c, p.window) || a.isAccountedFor(c) {
+		if a.isExplained(c, p.window) || a.isAccountedFor(c) || !p.inNumber && a.isSpareCapacity(c, a.rate(c.bytes, p.window), p.window) {
 			continue
 		}
 		if with := a.growsWith(c); with != nil {
@@ -36,11 +36,11 @@ func (a *analysis) admitUnheld() {
 			a.recount()
 			continue
 		}
-		l := a.newLeak(p.window, c.bytes, unitBytes)
+		l := a.newLeak(p.window, top.bytes, unitBytes)
 		if a.piles[top].inNumber {
 			l = a.newLeak(p.window, top.objects, unitObjects)
 		}
-		l.seed = top
+		l.seed, l.counted = top, top
 		for _, member := range slices.Backward(group) {
 			if l.claims[member] == nil || member == c && l.claims[c].bytes < a.unclaimed(c, p.window).bytes/2 {
 				a.claimClass(l, member)
@@ -55,7 +55,9 @@ func (a *analysis) admitUnheld() {
 func (a *analysis) isAccountedFor(c *class) bool {
 	return slices.ContainsFunc(a.leaks, func(l *leak) bool {
 		held := l.claims[c]
-		return held != nil && held.estimated && c.role != application && !l.settled ||
+		// Everything has a string or two, so a handful of them explains no large arrays.
+		isAside := held != nil && held.via != nil && held.via.slot.from.role != application && a.gain(l.driver, l.window) < leastEntries
+		return held != nil && held.estimated && c.role != application && !l.settled && !isAside ||
 			c.role == plumbing && slices.Contains(a.partsOfContainers(l), c)
 	})
 }
@@ -190,7 +192,7 @@ func (s *slot) isSearchedInPart() bool {
 
 // isLinked reports whether instances of a class lead to others of it by way of the group.
 func (a *analysis) isLinked(c *class, group []*class) bool {
-	if c.role == plumbing && a.hasHoldings || c.isLoader || c.isThread {
+	if c.role == plumbing && a.hasHoldings || c.isThread || slices.ContainsFunc(group, func(member *class) bool { return member.isLoader }) && c.role != application || c.isLoader {
 		return false
 	}
 	reached := []*class{c}
