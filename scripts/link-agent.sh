@@ -22,7 +22,8 @@ mkdir -p "$(dirname "$out")"
 work=$(mktemp -d "$out.XXXXXX")
 trap 'rm -rf "$work"' EXIT
 
-CGO_ENABLED=1 CC=$CC go build -trimpath -buildmode=c-archive -tags osusergo,netgo \
+# A Go heap at a random address may lie where JDK 11's ZGC must have its own, and the JVM would not start.
+GOEXPERIMENT=norandomizedheapbase64 CGO_ENABLED=1 CC=$CC go build -trimpath -buildmode=c-archive -tags osusergo,netgo \
 	-ldflags "-w ${GO_LDFLAGS:-}" -o "$work/agent.a" "$package"
 $OBJCOPY --remove-section .init_array \
 	--globalize-symbol "$entry" --globalize-symbol runtime.sigtable "$work/agent.a"
