@@ -8,12 +8,16 @@
 
 #include <malloc.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 enum { FIND_CLASS = 6, THROW_NEW = 14, CALL_STATIC_VOID_METHOD = 141 };
 enum { TRAILER_SIZE = sizeof(uint64_t), SAMPLED = 1 };
 
 // A block of this size is always a sample.
 enum { LARGE = 1 << 20 };
+
+// glibc gives a larger block straight back to the kernel.
+enum { ALWAYS_MAPPED = 32 << 20, RELEASE_STEP = 2 << 20 };
 
 heaptap_sampler heaptap_offheap = {HEAPTAP_QUEUE};
 heaptap_unsafe_state heaptap_unsafe;
@@ -66,6 +70,8 @@ int64_t heaptap_unsafe_live(void) {
 	return live;
 }
 
+static inline size_t room_in(uintptr_t block) { return malloc_usable_size((void *)block) & -8; }
+
 static inline uint64_t mask(uintptr_t block) { return (block ^ heaptap_unsafe.key) * UINT64_C(0x9E3779B97F4A7C15); }
 
 static __attribute__((noinline)) bool sample(void *jni, uintptr_t block, uint64_t size, uint64_t interval) {
@@ -82,12 +88,11 @@ static inline void track(void *jni, uintptr_t block, uint64_t size) {
 	uint64_t interval = __atomic_load_n(&heaptap_offheap.interval, __ATOMIC_RELAXED);
 	bool chosen = size >= LARGE || (l->random >> 32) * interval >> 32 < size;
 	uint64_t trailer = size | (chosen && sample(jni, block, size, interval) ? SAMPLED : 0);
-	*(uint64_t *)(block + (malloc_usable_size((void *)block) & -8) - TRAILER_SIZE) = trailer ^ mask(block);
+	*(uint64_t *)(block + room_in(block) - TRAILER_SIZE) = trailer ^ mask(block);
 }
 
 // Returns the block's size, or 0 if it was not counted.
-static inline uint64_t untrack(uintptr_t block) {
-	size_t room = malloc_usable_size((void *)block) & -8;
+static inline uint64_t untrack(uintptr_t block, size_t room) {
 	if (room == 0) return 0;
 	uint64_t *place = (uint64_t *)(block + room - TRAILER_SIZE), trailer = *place ^ mask(block);
 	if (trailer >= room) return 0;
@@ -115,15 +120,24 @@ uintptr_t heaptap_allocate_memory(void *jni, void *unsafe, int64_t size) {
 	return block;
 }
 
+// One large munmap holds the lock on the address space, and so any GC thread that maps memory.
+static __attribute__((noinline)) void release_in_steps(uintptr_t block, size_t room) {
+	for (uintptr_t at = (block + RELEASE_STEP - 1) & -RELEASE_STEP; at + RELEASE_STEP <= block + room; at += RELEASE_STEP) {
+		madvise((void *)at, RELEASE_STEP, MADV_DONTNEED);
+	}
+}
+
 void heaptap_free_memory(void *jni, void *unsafe, uintptr_t block) {
-	untrack(block);
+	size_t room = room_in(block);
+	untrack(block, room);
+	if (room > ALWAYS_MAPPED) release_in_steps(block, room);
 	free((void *)block);
 }
 
 uintptr_t heaptap_reallocate_memory(void *jni, void *unsafe, uintptr_t block, int64_t size) {
 	if (size == 0) heaptap_free_memory(jni, unsafe, block);
 	if (size <= 0) return fail(jni, size);
-	uint64_t old_size = untrack(block);
+	uint64_t old_size = untrack(block, room_in(block));
 	uintptr_t moved = (uintptr_t)realloc((void *)block, whole_words(size) + TRAILER_SIZE);
 	if (moved == 0) {
 		if (old_size > 0) track(jni, block, old_size);

@@ -30,6 +30,7 @@ func TestOffHeapBytesAreExactAndHaveSites(t *testing.T) {
 
 		s.Ask("realloc 200")
 		s.wantOffHeap("after shrinking", base+20_000_000)
+		s.Ask("malloc 1 40000000")
 		s.Ask("free")
 		s.wantOffHeap("after freeing in another thread", base+10_000_000)
 		s.finish()

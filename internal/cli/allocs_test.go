@@ -14,7 +14,7 @@ import (
 func allocsFile(t *testing.T) string {
 	t.Helper()
 	path, start := filepath.Join(t.TempDir(), "app.htap"), time.Unix(1_700_000_000, 0)
-	at := func(seconds time.Duration) time.Time { return start.Add(seconds * time.Second) }
+	at := func(seconds int) time.Time { return start.Add(time.Duration(seconds) * time.Second) }
 	sites := func(objects, live uint64) []snapshot.Site {
 		stack := []string{"java.util.Arrays.copyOf(Arrays.java:1)", "a.B\x1b.fill(B.java:7)"}
 		return []snapshot.Site{{Class: "byte[]", Stack: stack, Objects: objects, Bytes: 100 * objects, LiveBytes: live}}
