@@ -123,7 +123,7 @@ func (a *allocations) start(t *jvmti.Thread, settings options.Options) (err erro
 	least, most := heapIntervals(settings)
 	s.table = newSiteTable(snapshot.HeapSite, &C.heaptap_heap, least, most)
 	s.sweeper = newSweeper(s.table)
-	s.queue = openQueue(&C.heaptap_heap.queue, s.receive)
+	s.queue = openQueue(queueOf(&C.heaptap_heap), s.receive)
 	filterSizes(s.window)
 
 	var unfixed error

@@ -22,7 +22,6 @@ import (
 	"sync/atomic"
 
 	"github.com/heaptap/heaptap/internal/jvmti"
-	"github.com/heaptap/heaptap/internal/mem"
 	"github.com/heaptap/heaptap/internal/options"
 	"github.com/heaptap/heaptap/internal/sites"
 	"github.com/heaptap/heaptap/snapshot"
@@ -100,7 +99,7 @@ func (o *offHeap) start(t *jvmti.Thread) error {
 	}
 	C.heaptap_unsafe = C.heaptap_unsafe_state{jvmti: t.Env().Pointer(), key: C.uint64_t(rand.Uint64()), throws: C.bool(c.class.throws)}
 	c.table = newSiteTable(snapshot.OffHeapSite, &C.heaptap_offheap, leastOffHeapInterval, mostOffHeapInterval)
-	c.queue = openQueue(&C.heaptap_offheap.queue, c.table.Receive)
+	c.queue = openQueue(queueOf(&C.heaptap_offheap), c.table.Receive)
 
 	// In this order, no block is counted before its end can be seen.
 	err := withBinder(t, func(b *jvmti.Binder) error {
@@ -136,8 +135,7 @@ func (o *offHeap) contribute(s *snapshot.Snapshot) {
 	if c == nil {
 		return
 	}
-	// An interval that a burst has raised would otherwise wait for the next sample to fall.
-	C.heaptap_pace(&C.heaptap_offheap, C.int64_t(mem.Monotonic.Now()), 0)
+	relax(&C.heaptap_offheap)
 	s.Process.OffHeap = uint64(max(int64(C.heaptap_unsafe_live())-c.earlier, 0))
 	c.queue.with(func() { s.Sites = c.table.AppendSites(s.Sites) })
 }

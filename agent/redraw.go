@@ -27,7 +27,10 @@ var heapClasses = []string{
 // redraw is the heap's mem_allocate slot while it is replaced. The zero value is no replacement.
 type redraw struct{ slot, original mem.Address }
 
-var redrawing = mem.Address(C.heaptap_allocate_outside_tlab)
+var (
+	redrawing  = mem.Address(C.heaptap_allocate_outside_tlab)
+	redrawPlan = &C.heaptap_redraw
+)
 
 func startRedraw(t *jvmti.Thread, debugFile string) (redraw, error) {
 	if t.OffersVersion(samplerKeepsPlaceSince) {
@@ -40,13 +43,13 @@ func startRedraw(t *jvmti.Thread, debugFile string) (redraw, error) {
 	defer lib.symbols.Close()
 	r, plan, err := planRedraw(lib.vm.Query())
 	if err == nil {
-		C.heaptap_redraw = plan
+		*redrawPlan = plan
 		err = hook.Swap("mem_allocate", r.slot, r.original, redrawing)
 	}
 	if err != nil {
 		return redraw{}, err
 	}
-	C.heaptap_redraw.on = true
+	redrawPlan.on = true
 	return r, nil
 }
 
@@ -85,7 +88,7 @@ func planRedraw(q *vmvars.Query) (r redraw, plan C.heaptap_redraw_plan, err erro
 
 func (r redraw) stop() {
 	if r.slot != 0 {
-		C.heaptap_redraw.on = false
+		redrawPlan.on = false
 		// Should this fail, the replacement only passes the call on.
 		_ = hook.Swap("mem_allocate", r.slot, redrawing, r.original)
 	}

@@ -12,6 +12,11 @@ import (
 
 var stackCapabilities = []jvmti.Capability{jvmti.CanGetSourceFileName, jvmti.CanGetLineNumbers}
 
+func queueOf(sampler *C.heaptap_sampler) *C.heaptap_queue { return &sampler.queue }
+
+// relax lets an interval that a burst has raised fall, without waiting for the next sample.
+func relax(sampler *C.heaptap_sampler) { C.heaptap_pace(sampler, C.int64_t(mem.Monotonic.Now()), 0) }
+
 // newSiteTable readies a sampler, whose interval stays between least and most, for a new table.
 func newSiteTable(kind snapshot.SiteKind, sampler *C.heaptap_sampler, least, most uint64) *sites.Table {
 	sampler.interval, sampler.least, sampler.most = C.uint64_t(least), C.uint64_t(least), C.uint64_t(most)
