@@ -8,6 +8,9 @@ import (
 
 // settle readies the Go runtime for a long stay, once a session has started.
 func settle() {
+	// Most of the agent's heap is long-lived tables, which Go's default would double.
+	const garbagePercent = 25
+	debug.SetGCPercent(garbagePercent)
 	reserveThreads()
 	debug.FreeOSMemory() // the index of libjvm's symbols is garbage by now
 }

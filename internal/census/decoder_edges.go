@@ -41,7 +41,9 @@ func (d *Decoder) decodeEdges(s *snapshot.Snapshot) {
 	d.scaleSamples()
 	d.joinThreadLocals()
 	d.mergeEdges()
-	s.References, s.Holdings = s.References[:0], s.Holdings[:0]
+	// Growing by append would leave several times the final size as garbage, in the JVM's RSS.
+	s.References = slices.Grow(s.References[:0], d.countEdges(func(flags detail) bool { return flags == 0 }))
+	s.Holdings = slices.Grow(s.Holdings[:0], d.countEdges(func(flags detail) bool { return flags&isContent != 0 }))
 	var size edge // the isEntries edge, which sorts before its container's content
 	for _, e := range d.edges {
 		fromIndex, toIndex, kind, offset := e.ends.unpack()
@@ -67,6 +69,15 @@ func (d *Decoder) decodeEdges(s *snapshot.Snapshot) {
 			s.Holdings = append(s.Holdings, holding)
 		}
 	}
+}
+
+func (d *Decoder) countEdges(match func(detail) bool) (n int) {
+	for _, e := range d.edges {
+		if match(e.detail) {
+			n++
+		}
+	}
+	return n
 }
 
 func rounded(x float64) uint64 { return uint64(math.Round(x)) }
