@@ -18,7 +18,7 @@ const mebibyte = 1 << 20
 func (b *bench) footprint(ctx context.Context, h heap, modes []mode) error {
 	rssTarget := 16.0
 	wide := *b
-	if h.shape == "classes" {
+	if h.shape == "classes" || h.shape == "tangle" {
 		rssTarget = 48
 		if wide.threads == 0 {
 			wide.threads = 32

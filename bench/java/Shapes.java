@@ -10,6 +10,7 @@ final class Shapes {
         switch (shape) {
             case "map": return map(objects);
             case "classes": return manyClasses(objects, classes);
+            case "tangle": return tangle(objects, classes);
             case "arrays": return arrays(objects, 250_000);
             case "array": return arrays(objects, objects);
             default: throw new IllegalArgumentException(shape);
@@ -25,19 +26,36 @@ final class Shapes {
         return map;
     }
 
-    /** Short chains of objects whose classes come in random order, which defeats a last-class cache. */
+    /**
+     * Groups of ten objects whose classes come in random order, which defeats a last-class cache.
+     * As in most programs, a field holds objects of few classes: here, of two.
+     */
     static Object manyClasses(int objects, int classes) throws Exception {
-        Cloner cloner = new Cloner();
-        Link[] factories = new Link[classes];
-        for (int i = 0; i < classes; i++) {
-            factories[i] = cloner.instanceOfClone(i);
-        }
+        Node[] factories = new Cloner("Part").instances(classes);
         Random random = new Random(1);
-        Link[] chains = new Link[objects / 10];
-        for (int i = 0; i < objects; i++) {
-            Link link = factories[random.nextInt(classes)].create();
-            link.next = chains[i / 10];
-            chains[i / 10] = link;
+        int[] successors = random.ints(2L * classes, 0, classes).toArray();
+        Node[] groups = new Node[objects / 10];
+        for (int i = 0; i < groups.length; i++) {
+            int kind = random.nextInt(classes);
+            Node node = groups[i] = factories[kind].create();
+            for (int n = 1; n < 10; n++) {
+                kind = successors[2 * kind + random.nextInt(2)];
+                node = node.attach(factories[kind].create());
+            }
+        }
+        return new Object[] {factories, groups};
+    }
+
+    /** The worst case for a class graph: every class is a list's node, and refers to any other. */
+    static Object tangle(int objects, int classes) throws Exception {
+        Node[] factories = new Cloner("Link").instances(classes);
+        Random random = new Random(1);
+        Node[] chains = new Node[objects / 10];
+        for (int i = 0; i < chains.length; i++) {
+            Node node = chains[i] = factories[random.nextInt(classes)].create();
+            for (int n = 1; n < 10; n++) {
+                node = node.attach(factories[random.nextInt(classes)].create());
+            }
         }
         return new Object[] {factories, chains};
     }
@@ -52,34 +70,64 @@ final class Shapes {
         return arrays;
     }
 
-    /** Defines copies of Link000000 under other numbers. */
+    /** Defines copies of Part000000 or Link000000 under other numbers. */
     static final class Cloner extends ClassLoader {
+        final String stem;
         final String template;
 
-        Cloner() throws Exception {
-            try (InputStream in = Shapes.class.getResourceAsStream("Shapes$Link000000.class")) {
+        Cloner(String stem) throws Exception {
+            this.stem = stem;
+            try (InputStream in = Shapes.class.getResourceAsStream("Shapes$" + stem + "000000.class")) {
                 byte[] bytes = new byte[in.available()];
                 new DataInputStream(in).readFully(bytes);
                 template = new String(bytes, "ISO-8859-1");
             }
         }
 
-        Link instanceOfClone(int number) throws Exception {
-            byte[] bytes = template.replace("Link000000", String.format("Link%06d", number)).getBytes("ISO-8859-1");
-            Class<?> clone = defineClass(null, bytes, 0, bytes.length);
-            return (Link) clone.getConstructor().newInstance();
+        Node[] instances(int classes) throws Exception {
+            Node[] instances = new Node[classes];
+            for (int i = 0; i < classes; i++) {
+                byte[] bytes = template.replace(stem + "000000", String.format("%s%06d", stem, i)).getBytes("ISO-8859-1");
+                instances[i] = (Node) defineClass(null, bytes, 0, bytes.length).getConstructor().newInstance();
+            }
+            return instances;
         }
     }
 
-    public abstract static class Link {
+    public interface Node {
+        Node create();
+
+        /** Makes this node refer to the other, and returns that. */
+        Node attach(Node other);
+    }
+
+    public static final class Part000000 implements Node {
+        Object part;
+
+        @Override
+        public Node create() {
+            return new Part000000();
+        }
+
+        @Override
+        public Node attach(Node other) {
+            part = other;
+            return other;
+        }
+    }
+
+    public abstract static class Link implements Node {
         Link next;
 
-        public abstract Link create();
+        @Override
+        public Node attach(Node other) {
+            return next = (Link) other;
+        }
     }
 
     public static final class Link000000 extends Link {
         @Override
-        public Link create() {
+        public Node create() {
             return new Link000000();
         }
     }
