@@ -27,7 +27,7 @@ type Slot struct {
 	// The liveness check passes if header&LiveMask == LiveValue, so zeros pass every object.
 	LiveMask, LiveValue uintptr
 	Armed               atomic.Uint32 // while 0, the trampoline only jumps to Original
-	Counts              uint32        // 1 to try the count in assembly first
+	Counts              uint32        // 1 to count in assembly first; Original has at most three arguments
 	_                   [24]byte      // a power of two makes the index a shift
 }
 
@@ -137,3 +137,6 @@ func CountBatch(thread *Thread, objects *uintptr, n uintptr) uintptr
 
 // Lookahead is how many objects ahead CountBatch prefetches.
 const Lookahead = 24
+
+// streamAhead is how many bytes ahead it also prefetches, for the next batch of a dense heap.
+const streamAhead = 4096

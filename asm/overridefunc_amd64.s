@@ -1,64 +1,72 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-// COUNT adds the object in R10 to the Thread in R11, or jumps to miss having changed no memory.
-// It overwrites AX, BX, CX, R9 and R12.
-#define COUNT(miss) \
+// COUNT adds the object in R10 to the Thread in R11 and then does done, which must not fall
+// through, or jumps to miss having changed no memory. It overwrites BX, CX, R8, R9 and R10. An instance
+// of a class at its home in the table takes no branch.
+#define COUNT(miss, done) \
 	MOVQ  ·Count+Counting_Table(SB), R9 \
 	TESTQ R9, R9 \
 	JEQ   miss \
-	MOVQ  ·Count+Counting_KlassOffset(SB), BX \
-	MOVQ  (R10)(BX*1), BX \
+	MOVQ  ·Count+Counting_KlassOffset(SB), R8 \
+	MOVQ  (R10)(R8*1), BX \
 	ANDQ  ·Count+Counting_KlassMask(SB), BX \
-	MOVQ  $const_hashFactor, AX \
-	IMULQ BX, AX \
+	MOVQ  $const_hashFactor, R8 \
+	IMULQ BX, R8 \
 	MOVQ  ClassTable_Shift(R9), CX \
-	SHRQ  CX, AX \
-probe: \
-	LEAQ  (AX)(AX*1), R12 \
-	LEAQ  ClassTable__size(R9)(R12*8), R12 \
-	MOVQ  ClassEntry_Key(R12), CX \
-	CMPQ  CX, BX \
-	JEQ   found \
-	TESTQ CX, CX \
-	JEQ   miss \
-	INCQ  AX \
-	ANDQ  ClassTable_Mask(R9), AX \
-	JMP   probe \
+	SHRQ  CX, R8 \
+	SHLQ  $4, R8 /* ClassEntry__size */ \
+	CMPQ  BX, (ClassTable__size+ClassEntry_Key)(R9)(R8*1) \
+	JNE   elsewhere \
 found: \
-	MOVL  ClassEntry_Index(R12), AX \
-	CMPQ  AX, Thread_Classes(R11) \
+	MOVL  (ClassTable__size+ClassEntry_Shape)(R9)(R8*1), CX \
+	MOVL  (ClassTable__size+ClassEntry_Index)(R9)(R8*1), R8 \
+	CMPQ  R8, Thread_Classes(R11) \
 	JCC   miss \
-	MOVL  ClassEntry_Shape(R12), BX \
-	TESTL $0x80000001, BX \
-	JEQ   sized \
+	TESTL $0x80000001, CX \
+	JNE   notPlain \
+	ADD_TO_COUNTER(miss) \
+	done \
+notPlain: \
 	JPL   miss /* an instance whose size may vary */ \
-	MOVL  BX, CX \
 	MOVQ  ·Count+Counting_LengthOffset(SB), R9 \
 	MOVL  (R10)(R9*1), R9 \
 	SHLQ  CX, R9 \
-	SHRL  $16, BX \
-	MOVBLZX BX, BX \
-	MOVQ  ·Count+Counting_AlignMask(SB), CX \
-	ADDQ  R9, BX \
-	ADDQ  CX, BX \
-	NOTQ  CX \
-	ANDQ  CX, BX \
-	CMPQ  BX, $const_BigArray \
+	SHRL  $16, CX \
+	MOVBLZX CX, CX \
+	MOVQ  ·Count+Counting_AlignMask(SB), R10 \
+	ADDQ  R9, CX \
+	ADDQ  R10, CX \
+	NOTQ  R10 \
+	ANDQ  R10, CX \
+	CMPQ  CX, $const_BigArray \
 	JCC   miss \
-sized: \
-	LEAQ  (AX)(AX*2), AX \
+	ADD_TO_COUNTER(miss) \
+	done \
+elsewhere: \
+	CMPQ  (ClassTable__size+ClassEntry_Key)(R9)(R8*1), $0 \
+	JEQ   miss \
+	SHRQ  $4, R8 \
+	INCQ  R8 \
+	ANDQ  ClassTable_Mask(R9), R8 \
+	SHLQ  $4, R8 \
+	CMPQ  BX, (ClassTable__size+ClassEntry_Key)(R9)(R8*1) \
+	JEQ   found \
+	JMP   elsewhere
+
+// ADD_TO_COUNTER adds an object of CX bytes to class R8.
+#define ADD_TO_COUNTER(miss) \
 	MOVQ  Thread_Counters(R11), R9 \
-	LEAQ  (R9)(AX*8), R9 \
-	MOVQ  Counter_Objects(R9), AX \
-	CMPQ  AX, Counter_Limit(R9) \
+	LEAQ  (R8)(R8*2), R8 /* Counter__size/8 */ \
+	MOVQ  Counter_Objects(R9)(R8*8), R10 \
+	CMPQ  R10, Counter_Limit(R9)(R8*8) \
 	JCC   miss \
-	INCQ  AX \
-	MOVQ  AX, Counter_Objects(R9) \
-	ADDQ  BX, Counter_Bytes(R9)
+	INCQ  R10 \
+	MOVQ  R10, Counter_Objects(R9)(R8*8) \
+	ADDQ  CX, Counter_Bytes(R9)(R8*8)
 
 #define ENDBR64 BYTE $0xf3; BYTE $0x0f; BYTE $0x1e; BYTE $0xfa
-#define STUB(n) PCALIGN $const_stubSize; ENDBR64; MOVL $((n)*Slot__size), AX; JMP ·intercept(SB)
+#define STUB(n) PCALIGN $const_stubSize; ENDBR64; LEAQ ·Slots+((n)*Slot__size)(SB), AX; JMP ·intercept(SB)
 #define STUB4(n) STUB(n); STUB(n+1); STUB(n+2); STUB(n+3)
 #define STUB16(n) STUB4(n); STUB4(n+4); STUB4(n+8); STUB4(n+12)
 
@@ -73,11 +81,13 @@ TEXT ·stubs(SB), NOSPLIT|NOFRAME, $0-0
 #define SAVED (FRAME+Frame__size)
 #define FRAME_SIZE (SAVED+48)
 
+#define CHAIN MOVQ Slot_Original(AX), AX; JMP AX
+#define RESTORE_AND_CHAIN MOVQ -8(SP), BX; CHAIN
+
 // intercept is entered as a C function whose arguments, at most six, are integers or pointers.
-// AX is the offset of its Slot. It keeps every register that C passes or preserves.
+// AX is its Slot. It keeps every register that C passes or preserves.
 TEXT ·intercept(SB), NOSPLIT|NOFRAME, $0-0
-	LEAQ ·Slots(SB), R10
-	ADDQ R10, AX
+	PCALIGN $64
 	CMPL Slot_Armed(AX), $0
 	JEQ  chain
 	CMPQ Slot_Object(AX), $1
@@ -91,46 +101,34 @@ TEXT ·intercept(SB), NOSPLIT|NOFRAME, $0-0
 	CMPL Slot_Counts(AX), $0
 	JEQ  handler
 
-	// The 128 bytes below the stack pointer are a C function's own, even during a signal.
-	MOVQ AX, -8(SP)
-	MOVQ BX, -16(SP)
-	MOVQ CX, -24(SP)
-	MOVQ R9, -32(SP)
-	MOVQ R12, -40(SP)
+	// A slot that counts has three arguments, which leaves CX, R8 and R9 free. The 128 bytes below
+	// the stack pointer are a C function's own, even during a signal.
+	MOVQ BX, -8(SP)
 	MOVQ 0(FS), BX
-	MOVQ $const_hashFactor, AX
-	IMULQ BX, AX
-	SHRQ $(64-const_threadBits), AX
+	MOVQ $const_hashFactor, CX
+	IMULQ BX, CX
+	SHRQ $(64-const_threadBits), CX
 	LEAQ ·Threads(SB), R9
 
 thread:
-	IMUL3Q $Thread__size, AX, R11
+	LEAQ (CX)(CX*1), R11
+	SHLQ $4, R11 // Thread__size
 	ADDQ R9, R11
 	CMPQ BX, Thread_ID(R11)
 	JNE  otherThread
-	COUNT(uncounted)
-	MOVQ -8(SP), AX
-	MOVQ -16(SP), BX
-	MOVQ -24(SP), CX
-	MOVQ -32(SP), R9
-	MOVQ -40(SP), R12
+	COUNT(uncounted, RESTORE_AND_CHAIN)
 
 chain:
-	MOVQ Slot_Original(AX), AX
-	JMP  AX
+	CHAIN
 
 otherThread:
-	INCQ AX
-	ANDQ $(const_MaxThreads-1), AX
+	INCQ CX
+	ANDQ $(const_MaxThreads-1), CX
 	CMPQ Thread_ID(R11), $0
 	JNE  thread
 
 uncounted:
-	MOVQ -8(SP), AX
-	MOVQ -16(SP), BX
-	MOVQ -24(SP), CX
-	MOVQ -32(SP), R9
-	MOVQ -40(SP), R12
+	MOVQ -8(SP), BX
 
 handler:
 	ADJSP $FRAME_SIZE
@@ -176,23 +174,24 @@ handler:
 	JEQ  chain
 	RET
 
+#define NEXT_OBJECT INCQ DI; CMPQ DI, DX; JCS next; JMP stop
+
 // func CountBatch(thread *Thread, objects *uintptr, n uintptr) uintptr
 TEXT ·CountBatch(SB), NOSPLIT, $0-32
 	MOVQ thread+0(FP), R11
 	MOVQ objects+8(FP), SI
 	MOVQ n+16(FP), DX
 	XORL DI, DI
-	PCALIGN $32
+	TESTQ DX, DX
+	JEQ  stop
+	PCALIGN $64
 
 next:
-	CMPQ DI, DX
-	JCC  stop
 	MOVQ (const_Lookahead*8)(SI)(DI*8), R10
 	PREFETCHT0 8(R10)
 	MOVQ (SI)(DI*8), R10
-	COUNT(stop)
-	INCQ DI
-	JMP  next
+	PREFETCHT0 const_streamAhead(R10)
+	COUNT(stop, NEXT_OBJECT)
 
 stop:
 	MOVQ DI, ret+24(FP)

@@ -82,14 +82,19 @@ func object(gc *hook.Worker, o oop.Object) {
 		return
 	}
 	c, counter := classes.at(index), mem.Index[asm.Counter](w.counters.Base, mem.Address(index))
-	size := o.SizeAs(c.shape)
+	n, size := counter.Objects, o.SizeAs(c.shape)
 	counter.Objects++
 	counter.Bytes += size
-	if current.refs == snapshot.RefsOff {
+	if current.refs == snapshot.RefsOff || !c.known().hasReferences {
 		counter.Limit = math.MaxUint64
 		return
 	}
-	w.examine(gc, o, c.known(), counter, size)
+	if current.refs == snapshot.RefsExact && !c.shape.IsArray() {
+		w.countFields(o, c)
+	}
+	if n >= counter.Limit || c.role == mirror || c.role == array {
+		w.examine(gc, o, c, counter, size)
+	}
 }
 
 const counterSize = 24 // of an asm.Counter

@@ -32,7 +32,7 @@ type class struct {
 }
 
 const (
-	classSize  = 72 // the size of a class
+	classSize  = 96 // the size of a class
 	headerSize = 16 // of an asm.ClassTable
 	entrySize  = 16 // of an asm.ClassEntry
 	firstBits  = 11
@@ -58,13 +58,16 @@ func (t *classTable) at(index uint32) *class {
 }
 
 //go:nosplit
+func (t *classTable) current() mem.Address { return mem.Address(t.table.Load()) }
+
+//go:nosplit
 func (t *classTable) open() bool {
 	if t.records == 0 {
 		if t.records = mem.Map(MaxClasses * classSize); t.records == 0 {
 			return false
 		}
 	}
-	table := mem.Address(t.table.Load())
+	table := t.current()
 	if table == 0 {
 		table = newTable(firstBits)
 	}
@@ -118,7 +121,7 @@ func find(table mem.Address, key oop.Key) (entry *asm.ClassEntry, place uintptr,
 //
 //go:nosplit
 func (t *classTable) indexOf(key oop.Key) (uint32, bool) {
-	table := mem.Address(t.table.Load())
+	table := t.current()
 	if table == 0 {
 		return 0, false
 	}
@@ -135,7 +138,7 @@ func addClass(key oop.Key) (index uint32, ok bool) {
 	t := &classes
 	t.lock.Acquire()
 	if ok = t.makeRoom(); ok {
-		entry, _, found := find(mem.Address(t.table.Load()), key)
+		entry, _, found := find(t.current(), key)
 		if !found {
 			entry.Index = t.newRecord(key.Klass())
 			entry.Shape = int32(t.at(entry.Index).shape)
@@ -171,10 +174,10 @@ func (t *classTable) newRecord(klass oop.Klass) uint32 {
 //go:nosplit
 func (t *classTable) makeRoom() bool {
 	const small = 1 << 14
-	old := mem.Address(t.table.Load())
+	old := t.current()
 	header := *mem.At[asm.ClassTable](old)
 	if count := uintptr(t.count); count < header.Mask/4 || header.Mask >= small && count < header.Mask/2 {
-		return t.count < MaxClasses
+		return t.count < byKey
 	}
 	table := newTable(64 - header.Shift + 1)
 	if table == 0 {
@@ -189,14 +192,14 @@ func (t *classTable) makeRoom() bool {
 	}
 	t.outgrown[header.Shift%indexBits] = old
 	t.use(table)
-	return t.count < MaxClasses
+	return t.count < byKey
 }
 
 // remove forgets a class, without touching its Klass. No other thread may be using the table.
 //
 //go:nosplit
 func (t *classTable) remove(c *class) {
-	table := mem.Address(t.table.Load())
+	table := t.current()
 	header := mem.At[asm.ClassTable](table)
 	hole, holePlace, _ := find(table, c.klass.Key())
 	// Later entries of the run move up, unless that would put them before their home.
@@ -223,7 +226,7 @@ func (t *classTable) freeOutgrown() {
 
 //go:nosplit
 func (t *classTable) free() {
-	table := mem.Address(t.table.Load())
+	table := t.current()
 	t.use(0)
 	freeTable(table)
 	t.freeOutgrown()

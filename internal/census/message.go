@@ -119,6 +119,16 @@ func (m *message) row(row classRow) {
 	}
 }
 
+//go:nosplit
+func (m *message) edge(e *edge) {
+	if !e.resolve() {
+		return
+	}
+	if at := m.extend(edgeSize); at != 0 {
+		*mem.At[edge](at) = *e
+	}
+}
+
 // finish writes the next part of the message, and leaves the tables empty for the next pass.
 //
 //go:nosplit
@@ -148,9 +158,7 @@ func finish() (done bool) {
 	}
 	for end := min(b.edge+edgesAtOnce, table.size); b.edge < end && table.count > 0; b.edge++ {
 		if e := table.at(b.edge); e.ends != 0 {
-			if at := m.extend(edgeSize); at != 0 {
-				*mem.At[edge](at) = *e
-			}
+			m.edge(e)
 			*e = edge{}
 			table.count--
 		}

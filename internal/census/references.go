@@ -1,8 +1,6 @@
 package census
 
 import (
-	"math"
-
 	"github.com/heaptap/heaptap/asm"
 	"github.com/heaptap/heaptap/hook"
 	"github.com/heaptap/heaptap/oop"
@@ -32,10 +30,6 @@ var certain = weight{count: 1}
 //
 //go:nosplit
 func (w *worker) examine(gc *hook.Worker, o oop.Object, c *class, counter *asm.Counter, size uint64) {
-	if !c.hasReferences {
-		counter.Limit = math.MaxUint64
-		return
-	}
 	n := counter.Objects - 1
 	watching := c.watchCount > 0 && n < watchedInstances
 	sample := w.choose(c, counter, size, watching)
@@ -49,7 +43,7 @@ func (w *worker) examine(gc *hook.Worker, o oop.Object, c *class, counter *asm.C
 	if watching && n >= current.rare {
 		w.searchLarge(gc, o, c)
 	}
-	if sample.count == 0 && current.refs != snapshot.RefsExact {
+	if sample.count == 0 {
 		return
 	}
 	how := reading{weight: sample, thorough: n < thoroughInstances, skipLarge: watching && n >= current.rare}
@@ -124,7 +118,7 @@ func (w *worker) readSpan(gc *hook.Worker, o oop.Object, c *class, kind snapshot
 		from := originOf(c, kind, span.At(i))
 		t := w.count(from, target, how.weight)
 		// A container's own fields are its holder's business, and so is the rest of a chain.
-		if t == nil || how.count == 0 || kind > snapshot.StaticField || kind == snapshot.InstanceField && (c.isInternal || t == c) {
+		if t == nil || kind > snapshot.StaticField || kind == snapshot.InstanceField && (c.isInternal || t == c) {
 			continue
 		}
 		switch t.known(); {
@@ -143,7 +137,7 @@ func (w *worker) readSpan(gc *hook.Worker, o oop.Object, c *class, kind snapshot
 	}
 }
 
-// count adds one reference, and returns the class of its target.
+// count adds one reference of the sample, and returns the class of its target.
 //
 //go:nosplit
 func (w *worker) count(from origin, target oop.Object, sample weight) *class {
@@ -151,11 +145,10 @@ func (w *worker) count(from origin, target oop.Object, sample weight) *class {
 	if !ok {
 		return nil
 	}
-	if current.refs == snapshot.RefsExact {
-		sample = certain
-	}
 	t := classes.at(index)
-	w.add(edgeKey{from | origin(index), sample.flag}, sample.count, target.SizeAs(t.shape))
+	if current.refs != snapshot.RefsExact {
+		w.add(edgeKey{from | origin(index), sample.flag}, sample.count, target.SizeAs(t.shape))
+	}
 	return t
 }
 
@@ -253,12 +246,16 @@ func elements(gc *hook.Worker, array oop.Object, from, to uint32) {
 	}
 	c := classes.at(index)
 	span, stride := array.Elements(c.shape), uint64(1)
-	if !exact && span.Count > 2*samples {
+	start := originOf(c, snapshot.ArrayElement, 0)
+	if exact {
+		w.countSpan(array, oop.Span{Start: span.At(from), Count: to - from}, start|byKey, false)
+		return
+	}
+	if span.Count > 2*samples {
 		// An odd stride does not fall in step with a table of alternating keys and values.
 		stride = uint64(min(span.Count/samples, maxStride-1) | 1)
 		sample.count *= float64(int64(stride))
 	}
-	start := originOf(c, snapshot.ArrayElement, 0)
 	for i := uint64(from) + w.below(stride); i < uint64(to); i += stride {
 		if target := array.Reference(span.At(uint32(i))); target != 0 {
 			w.count(start, target, sample)

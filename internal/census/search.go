@@ -188,7 +188,7 @@ func (w *worker) reachEntry(v visit, c *class) {
 		return
 	}
 	w.addContent(entry, e, v.weight)
-	if spans := e.klass.Spans(); spans.Count > 0 {
+	if spans := e.spans; spans.Count > 0 {
 		span := spans.At(spans.Count - 1)
 		for i := range min(span.Count, mostFields) {
 			// What leads to another chain is a link, or else may lead back to this one.

@@ -12,6 +12,7 @@ const maxWatched, maxLinks = 8, 4
 
 // traits is what a class's name and fields say about reading its references. Offsets are 0 for none.
 type traits struct {
+	spans         oop.Spans
 	role          role
 	hasReferences bool
 	isInternal    bool // it is one of the JDK's containers or their parts
@@ -59,7 +60,8 @@ func learn(c *class) {
 		for k := c.klass; k != 0; k = k.Super() {
 			t.learnFrom(k)
 		}
-		t.hasReferences = c.klass.Spans().Count > 0 || t.referent != 0
+		t.spans = c.klass.Spans()
+		t.hasReferences = t.spans.Count > 0 || t.referent != 0
 		isJDK := hasAnyPrefix(c.klass.Name(), jdkPackages[:])
 		if t.isInternal = isJDK && t.role > mirror; t.hasReferences && !t.isInternal && t.role != mirror {
 			t.learnFields(c.klass, isJDK)
