@@ -20,8 +20,9 @@ type hooked struct {
 	dropped, abandoned atomic.Uint64
 	stopped            atomic.Bool
 
-	decoder  census.Decoder
-	snapshot snapshot.Snapshot
+	decoder     census.Decoder
+	snapshot    snapshot.Snapshot
+	toldOfEdges bool
 }
 
 // draining is held while collections go to a sink. The queue outlives a session, so this does too.
@@ -68,6 +69,10 @@ func (h *hooked) deliver(c *hook.Collection) {
 		h.abandoned.Add(1)
 	case c.Pass == 0:
 	case h.decoder.Decode(c.Pass, s):
+		if h.decoder.GaveUpReferences && !h.toldOfEdges {
+			h.toldOfEdges = true
+			logf("a snapshot has no references, since over %d pairs of a field and a class were found; use refs=sampled or refs=off", census.MaxEdges)
+		}
 		h.session.sink.snapshot(s)
 		for _, extension := range extensions {
 			if extension.After != nil {

@@ -100,9 +100,9 @@ func CurrentThread() *Thread {
 
 // Counter is what one thread has seen of one class.
 type Counter struct {
-	Objects, Bytes uint64
+	Bytes uint64
 	// The assembly counts while Objects < Limit. Other objects, the first among them, go to Go.
-	Limit uint64
+	Objects, Limit uint32
 }
 
 // ClassTable heads a hash table of ClassEntry, which follows it in memory and is never full.

@@ -56,14 +56,14 @@ elsewhere: \
 
 // ADD_TO_COUNTER adds an object of CX bytes to class R8.
 #define ADD_TO_COUNTER(miss) \
-	MOVQ  Thread_Counters(R11), R9 \
-	LEAQ  (R8)(R8*2), R8 /* Counter__size/8 */ \
-	MOVQ  Counter_Objects(R9)(R8*8), R10 \
-	CMPQ  R10, Counter_Limit(R9)(R8*8) \
+	SHLQ  $4, R8 /* Counter__size */ \
+	ADDQ  Thread_Counters(R11), R8 \
+	MOVL  Counter_Objects(R8), R10 \
+	CMPL  R10, Counter_Limit(R8) \
 	JCC   miss \
-	INCQ  R10 \
-	MOVQ  R10, Counter_Objects(R9)(R8*8) \
-	ADDQ  CX, Counter_Bytes(R9)(R8*8)
+	INCL  R10 \
+	MOVL  R10, Counter_Objects(R8) \
+	ADDQ  CX, Counter_Bytes(R8)
 
 #define ENDBR64 BYTE $0xf3; BYTE $0x0f; BYTE $0x1e; BYTE $0xfa
 #define STUB(n) PCALIGN $const_stubSize; ENDBR64; LEAQ ·Slots+((n)*Slot__size)(SB), AX; JMP ·intercept(SB)

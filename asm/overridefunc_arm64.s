@@ -50,15 +50,15 @@ array: \
 	BHS   miss \
 sized: \
 	MOVD  Thread_Counters(R11), R14 \
-	ADD   R12<<1, R12, R12 \
-	ADD   R12<<3, R14, R14 /* Counter__size */ \
-	LDP   Counter_Objects(R14), (R15, R16) /* and Bytes */ \
-	MOVD  Counter_Limit(R14), R17 \
-	CMP   R17, R15 \
+	ADD   R12<<4, R14, R14 /* Counter__size */ \
+	LDPW  Counter_Objects(R14), (R15, R17) /* and Limit */ \
+	CMPW  R17, R15 \
 	BHS   miss \
+	MOVD  Counter_Bytes(R14), R16 \
 	ADD   $1, R15 \
 	ADD   R13, R16 \
-	STP   (R15, R16), Counter_Objects(R14)
+	MOVW  R15, Counter_Objects(R14) \
+	MOVD  R16, Counter_Bytes(R14)
 
 #define BTI_C HINT $34
 #define STUB(n) PCALIGN $const_stubSize; BTI_C; MOVD $((n)*Slot__size), R9; JMP ·intercept(SB)

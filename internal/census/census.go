@@ -7,7 +7,6 @@ package census
 
 import (
 	"math"
-	"math/bits"
 	"sync/atomic"
 
 	"github.com/heaptap/heaptap/asm"
@@ -34,10 +33,8 @@ func SetRefs(mode snapshot.RefsMode) { wantedRefs.Store(uint32(mode)) }
 var current struct {
 	number uint64
 	refs   snapshot.RefsMode
-	// rare is how many instances of a class each thread reads before it starts to sample.
-	rare uint64
-	// slowness is log2 of how many more instances it then takes for the gaps to grow by one.
-	slowness uint
+	// tooManyEdges is set when the references are given up, for being more than MaxEdges.
+	tooManyEdges atomic.Bool
 	// failed is set when there is no memory, or there are too many classes.
 	failed atomic.Bool
 }
@@ -64,11 +61,8 @@ var (
 
 //go:nosplit
 func begin(p *hook.Pass) {
-	// With many classes, even a few instances of each would add up.
-	const budgetBits, fewestBits, mostBits = 18, 3, 8
 	current.number, current.refs = p.Number, snapshot.RefsMode(wantedRefs.Load())
-	rareBits := min(max(budgetBits-bits.Len32(classes.count), fewestBits), mostBits)
-	current.rare, current.slowness = 1<<uint(rareBits), uint(rareBits-2)
+	current.tooManyEdges.Store(false)
 	current.failed.Store(!classes.open())
 	p.Elements = current.refs != snapshot.RefsOff
 	outbox.start()
@@ -82,22 +76,24 @@ func object(gc *hook.Worker, o oop.Object) {
 		return
 	}
 	c, counter := classes.at(index), mem.Index[asm.Counter](w.counters.Base, mem.Address(index))
-	n, size := counter.Objects, o.SizeAs(c.shape)
+	if counter.Objects == math.MaxUint32 {
+		c.carried.Add(math.MaxUint32)
+		counter.Objects, counter.Limit = 0, 0
+	}
+	size := o.SizeAs(c.shape)
 	counter.Objects++
 	counter.Bytes += size
 	if current.refs == snapshot.RefsOff || !c.known().hasReferences {
-		counter.Limit = math.MaxUint64
+		counter.Limit = math.MaxUint32
 		return
 	}
 	if current.refs == snapshot.RefsExact && !c.shape.IsArray() {
 		w.countFields(o, c)
 	}
-	if n >= counter.Limit || c.role == mirror || c.role == array {
-		w.examine(gc, o, c, counter, size)
-	}
+	w.examine(gc, o, c, counter, size)
 }
 
-const counterSize = 24 // of an asm.Counter
+const counterSize = 16 // of an asm.Counter
 
 //go:nosplit
 func (w *worker) classLimit() uintptr { return uintptr(w.counters.Size) / counterSize }
@@ -140,6 +136,7 @@ func end(complete bool) {
 //go:nosplit
 func Reset() {
 	classes.free()
+	quota.reset()
 	spill.table.free()
 	for i := range workerCount.Load() {
 		w := &workers[i%hook.MaxWorkers]

@@ -6,7 +6,6 @@ import (
 	"github.com/heaptap/heaptap/asm"
 	"github.com/heaptap/heaptap/internal/mem"
 	"github.com/heaptap/heaptap/oop"
-	"github.com/heaptap/heaptap/snapshot"
 )
 
 // MaxClasses is the most classes that a snapshot can have. A larger one is dropped.
@@ -27,14 +26,22 @@ type class struct {
 	named      bool // the decoder has its name
 	hasFields  bool // and its fields
 
+	// lastCount is its instances in the last pass, up to 2^32; 0 if it is new.
+	lastCount uint32
+	// carried is instances that a thread's counter had no room for.
+	carried atomic.Uint64
+	// certain is the instances that were read for certain, and covered how many the others that were
+	// read stand for.
+	certain, covered atomic.Uint64
+
 	learned atomic.Uint32 // 1 once traits is filled in
 	traits
 }
 
 const (
-	classSize  = 96 // the size of a class
-	headerSize = 16 // of an asm.ClassTable
-	entrySize  = 16 // of an asm.ClassEntry
+	classSize  = 128 // at least the size of a class
+	headerSize = 16  // of an asm.ClassTable
+	entrySize  = 16  // of an asm.ClassEntry
 	firstBits  = 11
 )
 
@@ -78,9 +85,6 @@ func (t *classTable) open() bool {
 //go:nosplit
 func (t *classTable) use(table mem.Address) {
 	t.table.Store(uintptr(table))
-	if current.refs == snapshot.RefsExact {
-		table = 0 // every object is wanted in Go
-	}
 	asm.Count.Table.Store(uintptr(table))
 }
 
@@ -165,6 +169,7 @@ func (t *classTable) newRecord(klass oop.Klass) uint32 {
 	c := t.at(index)
 	c.klass, c.shape, c.index = klass, klass.Shape(), index
 	c.hasStatics, c.isHolder, c.named, c.hasFields = false, false, false, false
+	c.lastCount = 0
 	c.learned.Store(0)
 	return index
 }

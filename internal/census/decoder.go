@@ -12,6 +12,9 @@ import (
 // Decoder makes snapshots from the messages that passes leave. It never follows a Klass pointer.
 // A class's name comes only once, so one Decoder must see every message since the last Reset.
 type Decoder struct {
+	// GaveUpReferences is set once a pass has found more than MaxEdges.
+	GaveUpReferences bool
+
 	classes []decodedClass // by index
 	edges   []edge
 }
@@ -19,10 +22,8 @@ type Decoder struct {
 type decodedClass struct {
 	*snapshot.Class // nil if the index is not in use
 	fields          []decodedField
-	pass            uint64 // the last that it was alive in
-
-	// The instances that were not read for certain, and how many the samples stand for.
-	unread, covered float64
+	pass            uint64  // the last that it was alive in
+	scale           float64 // of its samples
 }
 
 type decodedField struct {
@@ -92,6 +93,9 @@ func (d *Decoder) decode(m *message, s *snapshot.Snapshot) {
 	c := &cursor{m.buffer.Base, m.buffer.Base + m.length}
 	pass := m.pass.Load()
 	s.Refs, s.Classes = m.refs, s.Classes[:0]
+	if m.tooManyEdges {
+		s.Refs, d.GaveUpReferences = snapshot.RefsOff, true
+	}
 	for row := mem.At[classRow](c.take(classRowSize)); row.flags&endOfClasses == 0; row = mem.At[classRow](c.take(classRowSize)) {
 		if missing := int(row.index) + 1 - len(d.classes); missing > 0 {
 			d.classes = append(d.classes, make([]decodedClass, missing)...)
@@ -103,7 +107,7 @@ func (d *Decoder) decode(m *message, s *snapshot.Snapshot) {
 		if row.flags&withFields != 0 {
 			class.fields = c.fields()
 		}
-		class.pass, class.unread, class.covered = pass, float64(row.objects-row.certain), 0
+		class.pass, class.scale = pass, row.scale
 		if row.objects > 0 && class.Class != nil {
 			s.Classes = append(s.Classes, snapshot.ClassCount{Class: class.Class, Objects: row.objects, Bytes: row.bytes})
 		}

@@ -90,26 +90,15 @@ func (e edge) samples() uint32 {
 	return uint32(min(max(e.count*e.count/e.variance, 1), math.MaxUint32))
 }
 
-// scaleSamples makes each class's samples stand for exactly its instances that were not read.
 func (d *Decoder) scaleSamples() {
-	for _, e := range d.edges {
-		from, _, _, _ := e.ends.unpack()
-		switch class := d.class(from); e.detail {
-		case isCoverage:
-			class.unread -= e.count
-		case isCoverage | isSampled:
-			class.covered += e.count
-		}
-	}
-	d.edges = slices.DeleteFunc(d.edges, func(e edge) bool { return e.detail&isCoverage != 0 })
 	for i := range d.edges {
-		e := &d.edges[i]
-		from, _, _, _ := e.ends.unpack()
-		if class := d.class(from); e.detail&isSampled != 0 && class.covered > 0 {
-			scale := max(class.unread, 0) / class.covered
-			e.count, e.bytes, e.variance = e.count*scale, e.bytes*scale, e.variance*scale*scale
+		if e := &d.edges[i]; e.detail&isSampled != 0 {
+			from, _, _, _ := e.ends.unpack()
+			scale := d.class(from).scale
+			// The scale tells what a sample of one cannot: that it was not the whole class.
+			e.variance = max(e.variance*scale*scale, e.count*scale*(scale-1))
+			e.count, e.bytes, e.detail = e.count*scale, e.bytes*scale, e.detail&^isSampled
 		}
-		e.detail &^= isSampled
 	}
 }
 

@@ -30,10 +30,9 @@ func (o origin) unpack() (from, to uint32, kind snapshot.FieldKind, offset uint3
 type detail uint64
 
 const (
-	isSampled  detail = 1 << (indexBits + iota) // from instances that stand for others
-	isCoverage                                  // no edge: how many instances the samples stand for
-	isContent                                   // what a container holds
-	isEntries                                   // a container's own element count
+	isSampled detail = 1 << (indexBits + iota) // from instances that stand for others
+	isContent                                  // what a container holds
+	isEntries                                  // a container's own element count
 	isTruncated
 	isThreadLocal      // a field refers to the thread local with this hash code
 	isThreadLocalValue // from the value of the thread local with this hash code
@@ -51,6 +50,10 @@ type edge struct {
 }
 
 const edgeSize = 40
+
+// MaxEdges is about the most pairs of a field and a class that a snapshot can have. One with more
+// has no references.
+const MaxEdges = 1 << 20
 
 // edgeTable is a hash table of edges for one thread.
 type edgeTable struct {
@@ -107,10 +110,18 @@ var makeRoomIndirect = makeRoom
 //go:nosplit
 func makeRoom(t *edgeTable) (ok bool) {
 	const allThreads = 1 << 18 // entries
+	if current.tooManyEdges.Load() {
+		return false
+	}
 	if t.size*uintptr(workerCount.Load()) < allThreads || t.size == 0 {
 		ok = t.grow()
 	} else {
 		spill.lock.Acquire()
+		if spill.table.count > MaxEdges {
+			current.tooManyEdges.Store(true)
+			spill.lock.Release()
+			return false
+		}
 		for ok = true; ok && spill.table.count+t.count >= spill.table.size/8*5; {
 			ok = spill.table.grow()
 		}

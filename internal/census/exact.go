@@ -15,6 +15,7 @@ const byKey = MaxClasses - 1
 //
 //go:nosplit
 func (w *worker) countFields(o oop.Object, c *class) {
+	c.markHolder()
 	from := originOf(c, snapshot.InstanceField, 0) | byKey
 	for i := range c.spans.Count {
 		w.countSpan(o, c.spans.At(i), from, true)

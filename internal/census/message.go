@@ -17,7 +17,8 @@ import (
 type classRow struct {
 	index, flags   uint32
 	objects, bytes uint64
-	certain        uint64 // instances that were read for being among the first
+	// scale makes the sampled instances stand for exactly those that were not read for certain.
+	scale float64
 }
 
 const classRowSize = 32
@@ -40,10 +41,11 @@ const (
 const maxBacklog, maxBacklogBytes = 256, 64 << 20
 
 type message struct {
-	pass   atomic.Uint64 // 0 while the GC's side owns it
-	refs   snapshot.RefsMode
-	buffer mem.Buffer
-	length mem.Address
+	pass         atomic.Uint64 // 0 while the GC's side owns it
+	refs         snapshot.RefsMode
+	tooManyEdges bool
+	buffer       mem.Buffer
+	length       mem.Address
 }
 
 // mailbox passes messages from the GC thread that ends a pass to the decoder.
@@ -66,7 +68,8 @@ func (b *mailbox) start() { b.class, b.table, b.edge, b.writing = 0, 0, 0, maxBa
 func (b *mailbox) claim() bool {
 	for i := range b.messages {
 		if m := &b.messages[i]; m.pass.Load() == 0 && b.waiting.Load() < maxBacklogBytes {
-			b.writing, m.refs, m.length = uint32(i), current.refs, 0
+			b.writing, m.length = uint32(i), 0
+			m.refs, m.tooManyEdges = current.refs, current.tooManyEdges.Load()
 			return true
 		}
 	}
@@ -121,7 +124,7 @@ func (m *message) row(row classRow) {
 
 //go:nosplit
 func (m *message) edge(e *edge) {
-	if !e.resolve() {
+	if m.tooManyEdges || !e.resolve() {
 		return
 	}
 	if at := m.extend(edgeSize); at != 0 {
@@ -147,6 +150,7 @@ func finish() (done bool) {
 		if b.class == classes.limit {
 			m.row(classRow{flags: endOfClasses})
 			classes.freeOutgrown()
+			quota.settle()
 			b.class++
 		}
 		return false
@@ -164,6 +168,9 @@ func finish() (done bool) {
 		}
 	}
 	if table.count == 0 {
+		if table == &spill.table {
+			table.free()
+		}
 		b.table, b.edge = b.table+1, 0
 	}
 	return b.table > workerCount.Load()
@@ -178,12 +185,18 @@ func (m *message) class(c *class) {
 	for i := range workerCount.Load() {
 		if w := &workers[i%hook.MaxWorkers]; uintptr(c.index) < w.classLimit() {
 			if counter := mem.Index[asm.Counter](w.counters.Base, mem.Address(c.index)); counter.Objects != 0 {
-				row.objects, row.bytes = row.objects+counter.Objects, row.bytes+counter.Bytes
-				row.certain += min(counter.Objects, current.rare)
+				row.objects, row.bytes = row.objects+uint64(counter.Objects), row.bytes+counter.Bytes
 				*counter = asm.Counter{}
 			}
 		}
 	}
+	if c.carried.Load() != 0 {
+		row.objects += c.carried.Swap(0)
+	}
+	if covered := c.covered.Load(); covered != 0 {
+		row.scale = float64(int64(row.objects-c.certain.Load())) / float64(int64(covered))
+	}
+	quota.note(c, row.objects)
 	// A class that the pass did not meet may have been unloaded already, so it is not read.
 	if row.objects == 0 && !c.hasStatics || !c.named && !c.klass.IsLoaded() {
 		classes.remove(c)

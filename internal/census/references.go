@@ -8,31 +8,20 @@ import (
 )
 
 const (
-	// maxStride is how many instances of a common class, or elements of a long array, one stands for.
-	maxStride = 512
 	// watchedInstances is how many instances of a class each thread checks for a large collection.
 	watchedInstances = 1 << 18
-	// thoroughInstances is how many get the same deep search as a static field.
+	// thoroughInstances is how many of a rare class's get the same deep search as a static field.
 	thoroughInstances = 8
 	// largeCollection is the number of entries from which a collection is never left to chance.
 	largeCollection = 64
 )
 
-// weight is how many instances one stands for: 0 if it is not in the sample.
-type weight struct {
-	count float64
-	flag  detail // isSampled, unless it is read for certain
-}
-
-var certain = weight{count: 1}
-
 // examine decides whether to read an object's references, and does so. It has been counted.
 //
 //go:nosplit
 func (w *worker) examine(gc *hook.Worker, o oop.Object, c *class, counter *asm.Counter, size uint64) {
-	n := counter.Objects - 1
-	watching := c.watchCount > 0 && n < watchedInstances
-	sample := w.choose(c, counter, size, watching)
+	watching := c.watchCount > 0 && counter.Objects <= watchedInstances
+	sample := w.choose(c, counter, size, watching || current.refs == snapshot.RefsExact)
 	if c.shape.IsArray() {
 		w.array, w.arrayWeight = o, sample
 		return
@@ -40,13 +29,13 @@ func (w *worker) examine(gc *hook.Worker, o oop.Object, c *class, counter *asm.C
 	if c.role == mirror {
 		w.readStatics(gc, o)
 	}
-	if watching && n >= current.rare {
+	if watching = watching && sample != certain; watching {
 		w.searchLarge(gc, o, c)
 	}
 	if sample.count == 0 {
 		return
 	}
-	how := reading{weight: sample, thorough: n < thoroughInstances, skipLarge: watching && n >= current.rare}
+	how := reading{weight: sample, thorough: sample == certain && c.certain.Load() <= thoroughInstances, skipLarge: watching}
 	c.markHolder()
 	spans := c.klass.Spans()
 	for i := range spans.Count {
@@ -58,36 +47,6 @@ func (w *worker) examine(gc *hook.Worker, o oop.Object, c *class, counter *asm.C
 	if c.role == threadLocalEntry && sample.count != 0 {
 		w.searchThreadLocal(gc, o, c, sample)
 	}
-}
-
-// choose gives the object its weight, and tells the trampoline when to come back. A class's first
-// instances are all read. After those the gaps grow, so the error stays in proportion to the count.
-//
-//go:nosplit
-func (w *worker) choose(c *class, counter *asm.Counter, size uint64, watching bool) weight {
-	const threadLocals = 4096
-	n := counter.Objects - 1
-	if n < current.rare {
-		return certain
-	}
-	coverage := edgeKey{originOf(c, snapshot.InstanceField, 0), isCoverage}
-	if size >= asm.BigArray && c.shape.IsArray() || c.role == threadLocalEntry && n < threadLocals {
-		counter.Limit = max(counter.Limit, n) + 1 // the turn passes to the next instance
-		w.add(coverage, 1, 0)
-		return certain
-	}
-	if n < counter.Limit {
-		return weight{}
-	}
-	stride := min(1+(n-current.rare)>>current.slowness, maxStride)
-	if !watching {
-		counter.Limit = n + 1 + w.below(2*stride-1)
-	} else if w.below(stride) != 0 {
-		return weight{}
-	}
-	coverage.detail |= isSampled
-	w.add(coverage, float64(stride), 0)
-	return weight{float64(stride), isSampled}
 }
 
 // markHolder writes only once, since every thread reads the record's cache line.
@@ -174,6 +133,7 @@ func (w *worker) readStatics(gc *hook.Worker, mirror oop.Object) {
 //
 //go:nosplit
 func (w *worker) searchLarge(gc *hook.Worker, o oop.Object, c *class) {
+	c.markHolder()
 	for i := range c.watchCount {
 		offset := oop.Offset(c.watched[i%maxWatched])
 		target := o.Reference(offset)
@@ -218,7 +178,7 @@ func (w *worker) searchThreadLocal(gc *hook.Worker, entry oop.Object, c *class, 
 	}
 	if t := classOf(local); t != nil && t.role == threadLocal {
 		key := edgeKey{originOf(c, snapshot.InstanceField, 0), isThreadLocalValue | hashOf(local, t) | sample.flag}
-		searchIndirect(w, gc, value, key, sample.count, sample.flag == 0)
+		searchIndirect(w, gc, value, key, sample.count, sample == certain)
 	}
 }
 
