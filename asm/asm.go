@@ -26,9 +26,26 @@ type Slot struct {
 	Object uintptr
 	// The liveness check passes if header&LiveMask == LiveValue, so zeros pass every object.
 	LiveMask, LiveValue uintptr
-	Armed               atomic.Uint32 // while 0, the trampoline only jumps to Original
-	Counts              uint32        // 1 to count in assembly first; Original has at most three arguments
-	_                   [24]byte      // a power of two makes the index a shift
+	armed               atomic.Uint32
+	Counts              uint32   // 1 to count in assembly first; Original has at most three arguments
+	_                   [24]byte // a power of two makes the index a shift
+}
+
+// countsSecondArgument is the value of armed for the commonest kind of slot, which one test then finds.
+const countsSecondArgument = 2
+
+// Arm switches the slot on or off. While it is off, the trampoline only jumps to Original.
+//
+//go:nosplit
+func (s *Slot) Arm(on bool) {
+	switch {
+	case !on:
+		s.armed.Store(0)
+	case s.Counts != 0 && s.Object == 1:
+		s.armed.Store(countsSecondArgument)
+	default:
+		s.armed.Store(1)
+	}
 }
 
 // Slots has one entry for each trampoline.

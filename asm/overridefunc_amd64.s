@@ -1,26 +1,28 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-// COUNT adds the object in R10 to the Thread in R11 and then does done, which must not fall
-// through, or jumps to miss having changed no memory. It overwrites BX, CX, R8, R9 and R10. An instance
-// of a class at its home in the table takes no branch.
-#define COUNT(miss, done) \
+// The count is bound by how many instructions it has, so an instance of a class at its home in the
+// table, on a thread at its home, takes no branch and saves no register.
+
+// COUNT adds an object to the Thread in R11 and then does done, which must not fall through, or
+// jumps to miss having changed no memory. It overwrites CX, R8, R9 and R10.
+#define COUNT(object, miss, done) \
 	MOVQ  ·Count+Counting_Table(SB), R9 \
 	TESTQ R9, R9 \
 	JEQ   miss \
-	MOVQ  ·Count+Counting_KlassOffset(SB), R8 \
-	MOVQ  (R10)(R8*1), BX \
-	ANDQ  ·Count+Counting_KlassMask(SB), BX \
+	MOVQ  ·Count+Counting_KlassOffset(SB), R10 \
+	MOVQ  (object)(R10*1), R10 \
+	ANDQ  ·Count+Counting_KlassMask(SB), R10 \
 	MOVQ  $const_hashFactor, R8 \
-	IMULQ BX, R8 \
+	IMULQ R10, R8 \
 	MOVQ  ClassTable_Shift(R9), CX \
 	SHRQ  CX, R8 \
-	SHLQ  $4, R8 /* ClassEntry__size */ \
-	CMPQ  BX, (ClassTable__size+ClassEntry_Key)(R9)(R8*1) \
+	ADDQ  R8, R8 /* ClassEntry__size/8 */ \
+	CMPQ  R10, (ClassTable__size+ClassEntry_Key)(R9)(R8*8) \
 	JNE   elsewhere \
 found: \
-	MOVL  (ClassTable__size+ClassEntry_Shape)(R9)(R8*1), CX \
-	MOVL  (ClassTable__size+ClassEntry_Index)(R9)(R8*1), R8 \
+	MOVL  (ClassTable__size+ClassEntry_Shape)(R9)(R8*8), CX \
+	MOVL  (ClassTable__size+ClassEntry_Index)(R9)(R8*8), R8 \
 	CMPQ  R8, Thread_Classes(R11) \
 	JCC   miss \
 	TESTL $0x80000001, CX \
@@ -30,7 +32,7 @@ found: \
 notPlain: \
 	JPL   miss /* an instance whose size may vary */ \
 	MOVQ  ·Count+Counting_LengthOffset(SB), R9 \
-	MOVL  (R10)(R9*1), R9 \
+	MOVL  (object)(R9*1), R9 \
 	SHLQ  CX, R9 \
 	SHRL  $16, CX \
 	MOVBLZX CX, CX \
@@ -44,13 +46,13 @@ notPlain: \
 	ADD_TO_COUNTER(miss) \
 	done \
 elsewhere: \
-	CMPQ  (ClassTable__size+ClassEntry_Key)(R9)(R8*1), $0 \
+	CMPQ  (ClassTable__size+ClassEntry_Key)(R9)(R8*8), $0 \
 	JEQ   miss \
-	SHRQ  $4, R8 \
+	SHRQ  $1, R8 \
 	INCQ  R8 \
 	ANDQ  ClassTable_Mask(R9), R8 \
-	SHLQ  $4, R8 \
-	CMPQ  BX, (ClassTable__size+ClassEntry_Key)(R9)(R8*1) \
+	ADDQ  R8, R8 \
+	CMPQ  R10, (ClassTable__size+ClassEntry_Key)(R9)(R8*8) \
 	JEQ   found \
 	JMP   elsewhere
 
@@ -61,9 +63,49 @@ elsewhere: \
 	MOVL  Counter_Objects(R8), R10 \
 	CMPL  R10, Counter_Limit(R8) \
 	JCC   miss \
-	INCL  R10 \
-	MOVL  R10, Counter_Objects(R8) \
+	INCL  Counter_Objects(R8) \
 	ADDQ  CX, Counter_Bytes(R8)
+
+#define CHAIN BYTE $0xff; BYTE $0x20 /* JMP *Slot_Original(AX) */
+
+// CHECK_LIVENESS goes on to the original function unless the object passes the Slot's check.
+#define CHECK_LIVENESS(object) \
+	MOVQ Slot_LiveMask(AX), R11 \
+	ANDQ (object), R11 \
+	CMPQ R11, Slot_LiveValue(AX) \
+	JNE  chain
+
+// CHECK_AND_COUNT is a trampoline's whole work for a Slot that counts. The function that it
+// replaces has three arguments, which leaves CX, R8 and R9 free.
+#define CHECK_AND_COUNT(object) \
+	CHECK_LIVENESS(object) \
+	MOVQ  0(FS), R8 \
+	MOVQ  $const_hashFactor, R11 \
+	IMULQ R8, R11 \
+	SHRQ  $(64-const_threadBits), R11 \
+	SHLQ  $5, R11 /* Thread__size */ \
+	ADDQ  threads<>(SB), R11 \
+	CMPQ  R8, Thread_ID(R11) \
+	JNE   otherThread \
+thread: \
+	COUNT(object, uncounted, CHAIN) \
+otherThread: \
+	CMPQ  Thread_ID(R11), $0 \
+	JEQ   uncounted \
+	SUBQ  threads<>(SB), R11 \
+	ADDQ  $Thread__size, R11 \
+	ANDQ  $(const_MaxThreads*Thread__size-1), R11 \
+	ADDQ  threads<>(SB), R11 \
+	CMPQ  R8, Thread_ID(R11) \
+	JEQ   thread \
+	JMP   otherThread \
+uncounted: \
+	JMP   ·callHandler(SB) \
+chain: \
+	CHAIN
+
+DATA threads<>(SB)/8, $·Threads(SB)
+GLOBL threads<>(SB), NOPTR, $8
 
 #define ENDBR64 BYTE $0xf3; BYTE $0x0f; BYTE $0x1e; BYTE $0xfa
 #define STUB(n) PCALIGN $const_stubSize; ENDBR64; LEAQ ·Slots+((n)*Slot__size)(SB), AX; JMP ·intercept(SB)
@@ -76,61 +118,39 @@ TEXT ·stubs(SB), NOSPLIT|NOFRAME, $0-0
 	STUB16(32)
 	STUB16(48)
 
+// intercept is entered as a C function whose arguments, at most six, are integers or pointers.
+// AX is its Slot. It keeps every register that C passes or preserves, as do those that it jumps to.
+TEXT ·intercept(SB), NOSPLIT|NOFRAME, $0-0
+	PCALIGN $64
+	CMPL Slot_armed(AX), $const_countsSecondArgument
+	JNE  other
+	CHECK_AND_COUNT(SI)
+
+other:
+	JMP ·interceptOther(SB)
+
+TEXT ·interceptOther(SB), NOSPLIT|NOFRAME, $0-0
+	CMPL Slot_armed(AX), $0
+	JEQ  chain
+	CMPQ Slot_Object(AX), $1
+	JCS  uncounted
+	MOVQ SI, R10
+	CMOVQHI DX, R10
+	JLS  check
+	CMPL Slot_Counts(AX), $0
+	JEQ  check
+	CHECK_AND_COUNT(DX)
+
+check:
+	CHECK_LIVENESS(R10)
+	JMP uncounted
+
 // The frame for calling Go: its argument, a Frame, and the registers that C expects back.
 #define FRAME 8
 #define SAVED (FRAME+Frame__size)
 #define FRAME_SIZE (SAVED+48)
 
-#define CHAIN MOVQ Slot_Original(AX), AX; JMP AX
-#define RESTORE_AND_CHAIN MOVQ -8(SP), BX; CHAIN
-
-// intercept is entered as a C function whose arguments, at most six, are integers or pointers.
-// AX is its Slot. It keeps every register that C passes or preserves.
-TEXT ·intercept(SB), NOSPLIT|NOFRAME, $0-0
-	PCALIGN $64
-	CMPL Slot_Armed(AX), $0
-	JEQ  chain
-	CMPQ Slot_Object(AX), $1
-	JCS  handler
-	MOVQ SI, R10
-	CMOVQHI DX, R10
-	MOVQ Slot_LiveMask(AX), R11
-	ANDQ (R10), R11
-	CMPQ R11, Slot_LiveValue(AX)
-	JNE  chain
-	CMPL Slot_Counts(AX), $0
-	JEQ  handler
-
-	// A slot that counts has three arguments, which leaves CX, R8 and R9 free. The 128 bytes below
-	// the stack pointer are a C function's own, even during a signal.
-	MOVQ BX, -8(SP)
-	MOVQ 0(FS), BX
-	MOVQ $const_hashFactor, CX
-	IMULQ BX, CX
-	SHRQ $(64-const_threadBits), CX
-	LEAQ ·Threads(SB), R9
-
-thread:
-	LEAQ (CX)(CX*1), R11
-	SHLQ $4, R11 // Thread__size
-	ADDQ R9, R11
-	CMPQ BX, Thread_ID(R11)
-	JNE  otherThread
-	COUNT(uncounted, RESTORE_AND_CHAIN)
-
-chain:
-	CHAIN
-
-otherThread:
-	INCQ CX
-	ANDQ $(const_MaxThreads-1), CX
-	CMPQ Thread_ID(R11), $0
-	JNE  thread
-
-uncounted:
-	MOVQ -8(SP), BX
-
-handler:
+TEXT ·callHandler(SB), NOSPLIT|NOFRAME, $0-0
 	ADJSP $FRAME_SIZE
 	MOVQ DI, (FRAME+0)(SP)
 	MOVQ SI, (FRAME+8)(SP)
@@ -174,6 +194,9 @@ handler:
 	JEQ  chain
 	RET
 
+chain:
+	CHAIN
+
 #define NEXT_OBJECT INCQ DI; CMPQ DI, DX; JCS next; JMP stop
 
 // func CountBatch(thread *Thread, objects *uintptr, n uintptr) uintptr
@@ -189,9 +212,9 @@ TEXT ·CountBatch(SB), NOSPLIT, $0-32
 next:
 	MOVQ (const_Lookahead*8)(SI)(DI*8), R10
 	PREFETCHT0 8(R10)
-	MOVQ (SI)(DI*8), R10
-	PREFETCHT0 const_streamAhead(R10)
-	COUNT(stop, NEXT_OBJECT)
+	MOVQ (SI)(DI*8), BX
+	PREFETCHT0 const_streamAhead(BX)
+	COUNT(BX, stop, NEXT_OBJECT)
 
 stop:
 	MOVQ DI, ret+24(FP)

@@ -84,7 +84,7 @@ TEXT ·stubs(SB), NOSPLIT|NOFRAME, $0-0
 TEXT ·intercept(SB), NOSPLIT|NOFRAME, $0-0
 	MOVD  $·Slots(SB), R10
 	ADD   R10, R9
-	ADD   $Slot_Armed, R9, R10
+	ADD   $Slot_armed, R9, R10
 	LDARW (R10), R10
 	CBZ   R10, chain
 	MOVD  Slot_Object(R9), R10

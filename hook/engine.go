@@ -79,7 +79,7 @@ func configure(plan *Plan, all []Visitor) *Engine {
 			trampoline.Counts = 1
 		}
 		if slot.object == 0 {
-			trampoline.Armed.Store(1)
+			trampoline.Arm(true)
 		}
 		from := []mem.Address{slot.Original}
 		if slot.Unresolved != 0 {

@@ -54,13 +54,13 @@ func armObjectSlots(armed bool) {
 		switch {
 		case trampoline.Object == 0:
 		case !armed || s.during != pass.kind || s.blind && pass.Elements:
-			trampoline.Armed.Store(0)
+			trampoline.Arm(false)
 		default:
 			// A lazy entry that was resolving itself during Apply has overwritten the trampoline.
 			if s.Unresolved != 0 {
 				s.Address.Swap(s.Original, mem.Address(asm.Trampoline(int(i))))
 			}
-			trampoline.Armed.Store(1)
+			trampoline.Arm(true)
 		}
 	}
 }

@@ -95,11 +95,14 @@ func isLarge(o oop.Object, c *class) bool {
 			return false
 		}
 	}
-	if c.role != linked {
+	if c.role < linked {
 		_, span := slots(o, c)
 		return c.role >= array && span.Count >= largeCollection
 	}
-	node, length := follow(o, c.parts[0]), 0
+	node, length := o, 0
+	if c.role == linked {
+		node = follow(o, c.parts[0])
+	}
 	if node != 0 {
 		for c = classOf(node); c != nil && node != 0 && length < largeCollection; length++ {
 			node = follow(node, c.links[0])
@@ -117,6 +120,7 @@ func (s *search) size(gc *hook.Worker, o oop.Object, c *class) uint32 {
 		return size
 	}
 	if c.role == linked || c.role == chain {
+		s.steps++
 		most := uint32(linkBudget - min(s.links, linkBudget-briefLinks))
 		if !s.thorough {
 			most = briefLinks

@@ -86,6 +86,7 @@ func (w *worker) readSpan(gc *hook.Worker, o oop.Object, c *class, kind snapshot
 		case t.role == text && how.thorough:
 			w.addLongText(from, target, t)
 		case !t.holds(target):
+		case kind != snapshot.StaticField && w.search.steps >= ordinarySteps && !isLarge(target, t):
 		case !how.skipLarge || !c.watches(span.At(i)):
 			searchIndirect(w, gc, target, edgeKey{from, how.flag}, how.count, how.thorough)
 		case !isLarge(target, t):

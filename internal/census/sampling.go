@@ -92,7 +92,7 @@ func (q *quotaPlan) settle() {
 //
 //go:nosplit
 func (q *quotaPlan) current() uint32 {
-	const firstBudgetBits = 16
+	const firstBudgetBits = 15
 	if q.planned {
 		return q.bits
 	}
@@ -110,8 +110,8 @@ func (w *worker) choose(c *class, counter *asm.Counter, size uint64, wantsAll bo
 	if c.role == threadLocalEntry {
 		rare = threadLocals
 	}
-	// The margin keeps a class that hovers around the quota from being rare only every other time.
-	if c.lastCount <= rare && n < 2*rare && c.certain.Load() < 2*uint64(rare) {
+	// A rare class has room to grow, so that it is not read whole only every other time.
+	if c.lastCount <= rare && n < 2*rare && c.certain.Load() < uint64(rare+c.lastCount) {
 		c.certain.Add(1)
 		return certain
 	}

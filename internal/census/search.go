@@ -17,7 +17,8 @@ const (
 	// A search may look at about this many entries: one that is thorough, and any other.
 	thoroughQuota, briefQuota = 2 * maxEntries, 64
 	// What a thread's searches may do in one pass: look at entries, and follow links to count them.
-	stepBudget, linkBudget = 1 << 19, 1 << 20
+	// Those from ordinary instances stop early, to leave the rest to static fields and large collections.
+	stepBudget, ordinarySteps, linkBudget = 1 << 19, 1 << 16, 1 << 20
 	// shortChain is the length below which linked objects are not taken for a collection.
 	shortChain = 8
 )

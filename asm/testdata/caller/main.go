@@ -155,15 +155,13 @@ func counted() (objects, bytes uint64) {
 func (s scenario) run(index int) error {
 	introducer := (index + 1) % asm.MaxSlots
 	asm.Slots[introducer] = asm.Slot{Original: uintptr(C.original)}
-	asm.Slots[introducer].Armed.Store(1)
+	asm.Slots[introducer].Arm(true)
 	slot := &asm.Slots[index]
 	*slot = asm.Slot{Original: uintptr(C.original), Object: s.argument, LiveMask: 3, LiveValue: marked}
-	if !s.disarmed {
-		slot.Armed.Store(1)
-	}
 	if !s.slow {
 		slot.Counts = 1
 	}
+	slot.Arm(!s.disarmed)
 	resetCounters()
 	subject, handled, finish, change = s.object, 0, s.finish, s.change
 

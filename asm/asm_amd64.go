@@ -1,0 +1,5 @@
+package asm
+
+// These are parts of intercept.
+func interceptOther()
+func callHandler()
