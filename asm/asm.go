@@ -15,8 +15,8 @@ const (
 	MaxThreads = 1 << threadBits
 	// BigArray is the size in bytes from which an array always reaches Go.
 	BigArray = 1024
-	// hashFactor spreads addresses over a table whose index is the product's top bits.
-	hashFactor = 0x9E3779B97F4A7C15
+	// HashFactor spreads addresses over a table whose index is the product's top bits.
+	HashFactor = 0x9E3779B97F4A7C15
 )
 
 // Slot tells one trampoline what to do.
@@ -93,7 +93,7 @@ func threadPointer() uintptr
 // Hash returns the home of a key in a table of 1<<(64-shift) entries.
 //
 //go:nosplit
-func Hash(key, shift uintptr) uintptr { return key * hashFactor >> (shift & 63) }
+func Hash(key, shift uintptr) uintptr { return key * HashFactor >> (shift & 63) }
 
 // CurrentThread returns the calling thread's entry, or nil if Threads is half full.
 //
@@ -124,9 +124,15 @@ type Counter struct {
 
 // ClassTable heads a hash table of ClassEntry, which follows it in memory and is never full.
 type ClassTable struct {
-	Shift uintptr // for Hash
-	Mask  uintptr // the number of entries, less one
+	Factor, Shift uintptr // a key's home is key*Factor>>Shift
+	Mask          uintptr // the number of entries, less one
+	_             uintptr // keeps each entry within a cache line
 }
+
+// Home returns the entry at which the search for a key starts.
+//
+//go:nosplit
+func (t *ClassTable) Home(key uintptr) uintptr { return key * t.Factor >> (t.Shift & 63) }
 
 // ClassEntry maps the class bits of a header to a Counter.
 type ClassEntry struct {
@@ -153,7 +159,4 @@ var Count Counting
 func CountBatch(thread *Thread, objects *uintptr, n uintptr) uintptr
 
 // Lookahead is how many objects ahead CountBatch prefetches.
-const Lookahead = 24
-
-// streamAhead is how many bytes ahead it also prefetches, for the next batch of a dense heap.
-const streamAhead = 4096
+const Lookahead = 32

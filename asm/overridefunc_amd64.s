@@ -4,16 +4,19 @@
 // The count is bound by how many instructions it has, so an instance of a class at its home in the
 // table, on a thread at its home, takes no branch and saves no register.
 
-// COUNT adds an object to the Thread in R11 and then does done, which must not fall through, or
-// jumps to miss having changed no memory. It overwrites CX, R8, R9 and R10.
-#define COUNT(object, miss, done) \
+// LOAD_TABLE loads COUNT's R9, and where an object has its class.
+#define LOAD_TABLE(klassOffset, miss) \
 	MOVQ  ·Count+Counting_Table(SB), R9 \
 	TESTQ R9, R9 \
 	JEQ   miss \
-	MOVQ  ·Count+Counting_KlassOffset(SB), R10 \
-	MOVQ  (object)(R10*1), R10 \
+	MOVQ  ·Count+Counting_KlassOffset(SB), klassOffset
+
+// COUNT adds an object to the Thread in R11 and then does done, which must not fall through, or
+// jumps to miss having changed no memory. R9 is the ClassTable. It overwrites CX, R8, R10 and spare.
+#define COUNT(object, klassOffset, spare, miss, done) \
+	MOVQ  (object)(klassOffset*1), R10 \
 	ANDQ  ·Count+Counting_KlassMask(SB), R10 \
-	MOVQ  $const_hashFactor, R8 \
+	MOVQ  ClassTable_Factor(R9), R8 \
 	IMULQ R10, R8 \
 	MOVQ  ClassTable_Shift(R9), CX \
 	SHRQ  CX, R8 \
@@ -31,13 +34,13 @@ found: \
 	done \
 notPlain: \
 	JPL   miss /* an instance whose size may vary */ \
-	MOVQ  ·Count+Counting_LengthOffset(SB), R9 \
-	MOVL  (object)(R9*1), R9 \
-	SHLQ  CX, R9 \
+	MOVQ  ·Count+Counting_LengthOffset(SB), spare \
+	MOVL  (object)(spare*1), spare \
+	SHLQ  CX, spare \
 	SHRL  $16, CX \
 	MOVBLZX CX, CX \
 	MOVQ  ·Count+Counting_AlignMask(SB), R10 \
-	ADDQ  R9, CX \
+	ADDQ  spare, CX \
 	ADDQ  R10, CX \
 	NOTQ  R10 \
 	ANDQ  R10, CX \
@@ -80,7 +83,7 @@ elsewhere: \
 #define CHECK_AND_COUNT(object) \
 	CHECK_LIVENESS(object) \
 	MOVQ  0(FS), R8 \
-	MOVQ  $const_hashFactor, R11 \
+	MOVQ  $const_HashFactor, R11 \
 	IMULQ R8, R11 \
 	SHRQ  $(64-const_threadBits), R11 \
 	SHLQ  $5, R11 /* Thread__size */ \
@@ -88,7 +91,8 @@ elsewhere: \
 	CMPQ  R8, Thread_ID(R11) \
 	JNE   otherThread \
 thread: \
-	COUNT(object, uncounted, CHAIN) \
+	LOAD_TABLE(R10, uncounted) \
+	COUNT(object, R10, R9, uncounted, CHAIN) \
 otherThread: \
 	CMPQ  Thread_ID(R11), $0 \
 	JEQ   uncounted \
@@ -207,14 +211,14 @@ TEXT ·CountBatch(SB), NOSPLIT, $0-32
 	XORL DI, DI
 	TESTQ DX, DX
 	JEQ  stop
+	LOAD_TABLE(R12, stop)
 	PCALIGN $64
 
 next:
 	MOVQ (const_Lookahead*8)(SI)(DI*8), R10
 	PREFETCHT0 8(R10)
 	MOVQ (SI)(DI*8), BX
-	PREFETCHT0 const_streamAhead(BX)
-	COUNT(BX, stop, NEXT_OBJECT)
+	COUNT(BX, R12, AX, stop, NEXT_OBJECT)
 
 stop:
 	MOVQ DI, ret+24(FP)

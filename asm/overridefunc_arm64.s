@@ -14,7 +14,7 @@
 	LDP   Counting_KlassOffset(R17), (R13, R14) /* and KlassMask */ \
 	MOVD  (R10)(R13), R13 \
 	AND   R14, R13 \
-	MOVD  $const_hashFactor, R14 \
+	MOVD  ClassTable_Factor(R12), R14 \
 	MUL   R13, R14 \
 	MOVD  ClassTable_Shift(R12), R15 \
 	LSR   R15, R14 \
@@ -100,7 +100,7 @@ TEXT ·intercept(SB), NOSPLIT|NOFRAME, $0-0
 	CBZ   R11, handler
 
 	MRS  TPIDR_EL0, R12
-	MOVD $const_hashFactor, R13
+	MOVD $const_HashFactor, R13
 	MUL  R12, R13
 	LSR  $(64-const_threadBits), R13
 	MOVD $·Threads(SB), R14

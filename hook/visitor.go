@@ -48,7 +48,7 @@ type Pass struct {
 	Elements bool   // Begin sets this to have Elements called, which on some collectors takes longer
 }
 
-const batchSize = 256
+const batchSize = 512
 
 // Worker is a GC thread.
 type Worker struct {

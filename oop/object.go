@@ -44,6 +44,14 @@ func (k Key) Klass() Klass {
 	return Klass(layout.klassBase + mem.Address(bits.RotateLeft64(uint64(k), layout.klassRotation)))
 }
 
+// KeySpacing returns log2 of a distance that the Keys of two classes are almost never within.
+//
+//go:nosplit
+func KeySpacing() int {
+	const smallestKlassBits = 8
+	return max(smallestKlassBits-layout.klassRotation, bits.TrailingZeros64(uint64(layout.KlassMask)))
+}
+
 // Key is the inverse of Key.Klass.
 //
 //go:nosplit

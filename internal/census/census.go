@@ -45,6 +45,7 @@ type worker struct {
 	thread   mem.Address // its asm.Thread
 	edges    edgeTable
 	random   uint64
+	reads    uint64 // of rare classes' instances, since the last Reset
 
 	array       oop.Object // the last object array, and its weight in the sample
 	arrayWeight weight
@@ -146,6 +147,6 @@ func Reset() {
 		w.counters.Free()
 		w.edges.free()
 		w.search.scratch.Free()
-		w.search.steps, w.search.links = 0, 0
+		w.reads, w.search.steps, w.search.links = 0, 0, 0
 	}
 }

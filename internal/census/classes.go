@@ -1,6 +1,7 @@
 package census
 
 import (
+	"math/bits"
 	"sync/atomic"
 
 	"github.com/heaptap/heaptap/asm"
@@ -40,9 +41,9 @@ type class struct {
 
 const (
 	classSize  = 128 // at least the size of a class
-	headerSize = 16  // of an asm.ClassTable
+	headerSize = 32  // of an asm.ClassTable
 	entrySize  = 16  // of an asm.ClassEntry
-	firstBits  = 11
+	firstBits  = 12
 )
 
 // classTable gives each class an index. Threads read it freely, and add to it under the lock.
@@ -54,7 +55,10 @@ type classTable struct {
 	vacant  uint32 // the first free record, plus one
 	lock    mem.Lock
 	// outgrown holds the smaller tables, which a thread may be reading until the pass ends.
-	outgrown [indexBits]mem.Address
+	outgrown      [2 * indexBits]mem.Address
+	outgrownCount uint
+	// displacement is how far from their homes so many additions have landed, in all.
+	displacement, additions uintptr
 }
 
 var classes classTable
@@ -76,7 +80,7 @@ func (t *classTable) open() bool {
 	}
 	table := t.current()
 	if table == 0 {
-		table = newTable(firstBits)
+		table = newTable(firstBits, true)
 	}
 	t.use(table)
 	return table != 0
@@ -88,11 +92,19 @@ func (t *classTable) use(table mem.Address) {
 	asm.Count.Table.Store(uintptr(table))
 }
 
+// newTable makes a table of 1<<bits entries. An ordered one lays the classes out as they lie in
+// memory, so that while it is as wide as they are spread, no two have the same home. With thousands
+// of classes, a lookup's mispredicted probing would otherwise cost more than all the rest.
+//
 //go:nosplit
-func newTable(bits uintptr) mem.Address {
+func newTable(bits uintptr, ordered bool) mem.Address {
+	header := asm.ClassTable{Factor: asm.HashFactor, Shift: 64 - bits, Mask: 1<<(bits&63) - 1}
+	if spacing := uintptr(oop.KeySpacing()); ordered && spacing <= header.Shift {
+		header.Factor = 1 << ((header.Shift - spacing) & 63)
+	}
 	table := mem.Map(headerSize + entrySize<<(bits&63))
 	if table != 0 {
-		*mem.At[asm.ClassTable](table) = asm.ClassTable{Shift: 64 - bits, Mask: 1<<(bits&63) - 1}
+		*mem.At[asm.ClassTable](table) = header
 	}
 	return table
 }
@@ -113,7 +125,7 @@ func entryAt(table mem.Address, i uintptr) *asm.ClassEntry {
 //
 //go:nosplit
 func find(table mem.Address, key oop.Key) (entry *asm.ClassEntry, place uintptr, found bool) {
-	for place = asm.Hash(uintptr(key), mem.At[asm.ClassTable](table).Shift); ; place++ {
+	for place = mem.At[asm.ClassTable](table).Home(uintptr(key)); ; place++ {
 		entry = entryAt(table, place)
 		if k := entry.Key.Load(); k == uintptr(key) || k == 0 {
 			return entry, place, k != 0
@@ -141,9 +153,11 @@ var addClassIndirect = addClass
 func addClass(key oop.Key) (index uint32, ok bool) {
 	t := &classes
 	t.lock.Acquire()
-	if ok = t.makeRoom(); ok {
-		entry, _, found := find(t.current(), key)
+	if ok = t.count < byKey && (!t.isCrowded() || t.grow()); ok {
+		entry, place, found := find(t.current(), key)
 		if !found {
+			t.displacement += place - mem.At[asm.ClassTable](t.current()).Home(uintptr(key))
+			t.additions++
 			entry.Index = t.newRecord(key.Klass())
 			entry.Shape = int32(t.at(entry.Index).shape)
 			entry.Key.Store(uintptr(key))
@@ -174,30 +188,44 @@ func (t *classTable) newRecord(klass oop.Klass) uint32 {
 	return index
 }
 
-// makeRoom keeps the table at most half full, and a quarter while it is small.
+// isCrowded reports whether the table is half full, or ordered and too narrow for that to work.
 //
 //go:nosplit
-func (t *classTable) makeRoom() bool {
-	const small = 1 << 14
+func (t *classTable) isCrowded() bool {
+	const slack = 16
+	header := mem.At[asm.ClassTable](t.current())
+	return uintptr(t.count) >= header.Mask/2 || header.Factor != asm.HashFactor && t.displacement > t.additions/8+slack
+}
+
+// grow replaces the table by a wider one. It gives up on order when that would take too much memory.
+//
+//go:nosplit
+func (t *classTable) grow() bool {
+	const entriesPerClass, anyway = 8, 1 << 14
 	old := t.current()
 	header := *mem.At[asm.ClassTable](old)
-	if count := uintptr(t.count); count < header.Mask/4 || header.Mask >= small && count < header.Mask/2 {
-		return t.count < byKey
+	width := 64 - header.Shift + 1
+	ordered := header.Factor != asm.HashFactor && header.Mask < max(entriesPerClass*uintptr(t.count), anyway)
+	if !ordered {
+		width = uintptr(max(bits.Len32(t.count)+2, firstBits))
 	}
-	table := newTable(64 - header.Shift + 1)
+	table := newTable(width, ordered)
 	if table == 0 {
 		return false
 	}
+	t.displacement, t.additions = 0, uintptr(t.count)
 	for i := range header.Mask + 1 {
 		if from := entryAt(old, i); from.Key.Load() != 0 {
-			to, _, _ := find(table, oop.Key(from.Key.Load()))
+			to, place, _ := find(table, oop.Key(from.Key.Load()))
+			t.displacement += place - mem.At[asm.ClassTable](table).Home(from.Key.Load())
 			to.Index, to.Shape = from.Index, from.Shape
 			to.Key.Store(from.Key.Load())
 		}
 	}
-	t.outgrown[header.Shift%indexBits] = old
+	t.outgrown[t.outgrownCount%uint(len(t.outgrown))] = old
+	t.outgrownCount++
 	t.use(table)
-	return t.count < byKey
+	return true
 }
 
 // remove forgets a class, without touching its Klass. No other thread may be using the table.
@@ -210,7 +238,7 @@ func (t *classTable) remove(c *class) {
 	// Later entries of the run move up, unless that would put them before their home.
 	for place := holePlace + 1; entryAt(table, place).Key.Load() != 0; place++ {
 		entry := entryAt(table, place)
-		if (place-asm.Hash(entry.Key.Load(), header.Shift))&header.Mask >= place-holePlace {
+		if (place-header.Home(entry.Key.Load()))&header.Mask >= place-holePlace {
 			hole.Index, hole.Shape = entry.Index, entry.Shape
 			hole.Key.Store(entry.Key.Load())
 			hole, holePlace = entry, place
@@ -227,6 +255,7 @@ func (t *classTable) freeOutgrown() {
 		freeTable(t.outgrown[i])
 		t.outgrown[i] = 0
 	}
+	t.outgrownCount = 0
 }
 
 //go:nosplit
@@ -236,5 +265,5 @@ func (t *classTable) free() {
 	freeTable(table)
 	t.freeOutgrown()
 	mem.Unmap(t.records, MaxClasses*classSize)
-	t.records, t.limit, t.count, t.vacant = 0, 0, 0, 0
+	t.records, t.limit, t.count, t.vacant, t.displacement, t.additions = 0, 0, 0, 0, 0, 0
 }

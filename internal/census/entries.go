@@ -120,7 +120,6 @@ func (s *search) size(gc *hook.Worker, o oop.Object, c *class) uint32 {
 		return size
 	}
 	if c.role == linked || c.role == chain {
-		s.steps++
 		most := uint32(linkBudget - min(s.links, linkBudget-briefLinks))
 		if !s.thorough {
 			most = briefLinks

@@ -104,15 +104,21 @@ func (q *quotaPlan) current() uint32 {
 //
 //go:nosplit
 func (w *worker) choose(c *class, counter *asm.Counter, size uint64, wantsAll bool) weight {
-	const threadLocals = 4096
+	const threadLocals, firstPassReads = 4096, 1 << 15
 	n, quotaBits := counter.Objects-1, quota.current()&31
 	rare := max(uint32(1)<<quotaBits, alwaysRare)
-	if c.role == threadLocalEntry {
+	// A first pass cannot know which classes will prove rare, so it stops assuming that they all will.
+	thrifty := !quota.planned && w.reads > firstPassReads
+	switch {
+	case c.role == threadLocalEntry:
 		rare = threadLocals
+	case thrifty:
+		rare = 1
 	}
 	// A rare class has room to grow, so that it is not read whole only every other time.
 	if c.lastCount <= rare && n < 2*rare && c.certain.Load() < uint64(rare+c.lastCount) {
 		c.certain.Add(1)
+		w.reads++
 		return certain
 	}
 	if size >= asm.BigArray && c.shape.IsArray() {
@@ -127,6 +133,9 @@ func (w *worker) choose(c *class, counter *asm.Counter, size uint64, wantsAll bo
 	}
 	// A class that has outgrown its last count is sampled ever more thinly.
 	stride := uint64(min(max(c.lastCount, n)>>quotaBits+1, maxStride))
+	if thrifty {
+		stride = maxStride
+	}
 	gap := uint64(0)
 	switch {
 	case wantsAll:

@@ -18,7 +18,7 @@ const (
 	thoroughQuota, briefQuota = 2 * maxEntries, 64
 	// What a thread's searches may do in one pass: look at entries, and follow links to count them.
 	// Those from ordinary instances stop early, to leave the rest to static fields and large collections.
-	stepBudget, ordinarySteps, linkBudget = 1 << 19, 1 << 16, 1 << 20
+	stepBudget, ordinarySteps, linkBudget = 1 << 18, 1 << 14, 1 << 20
 	// shortChain is the length below which linked objects are not taken for a collection.
 	shortChain = 8
 )
@@ -109,7 +109,6 @@ func (w *worker) reach(v visit, isInside bool) {
 	if c == nil {
 		return
 	}
-	s.steps++
 	holds := c.holds(v.object)
 	if !holds || !isInside {
 		w.addContent(v.object, c, v.weight)
@@ -137,6 +136,7 @@ func (w *worker) addContent(o oop.Object, c *class, weight float64) {
 func (w *worker) open(gc *hook.Worker, v visit) (size uint32, ok bool) {
 	const mostOfOneKind, fewest = 32, 8
 	s, c := &w.search, classOf(v.object)
+	s.steps++
 	if c.role == wrapper {
 		// The second part goes on the stack first, so that the first supplies the size.
 		w.reach(visit{follow(v.object, c.parts[1]), v.weight, v.quota, v.depth}, true)
@@ -159,6 +159,7 @@ func (w *worker) open(gc *hook.Worker, v visit) (size uint32, ok bool) {
 	if found == 0 {
 		return size, true
 	}
+	s.steps += uint64(found)
 	v.weight, v.quota = v.weight*float64(size)/float64(found), v.quota/found
 	for i := range found {
 		v.object = mem.At[scratch](s.scratch.Base).entries[i%maxEntries]

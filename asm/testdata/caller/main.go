@@ -51,7 +51,7 @@ var (
 	table = struct {
 		asm.ClassTable
 		entries [8]asm.ClassEntry
-	}{ClassTable: asm.ClassTable{Shift: 63, Mask: 7}}
+	}{ClassTable: asm.ClassTable{Factor: asm.HashFactor, Shift: 63, Mask: 7}}
 	counters [beyond]asm.Counter
 	subject  object
 	calls    C.struct_calls
@@ -128,7 +128,7 @@ func main() {
 func configure() {
 	const intArray = -1<<30 | 16<<16 | 10<<8 | 2 // a header of 16 bytes, elements of 1<<2
 	for class, shape := range map[uint32]int32{instance: 24, array: intArray, irregular: 25, exhausted: 16, beyond: 16} {
-		i := asm.Hash(uintptr(class), table.Shift)
+		i := table.Home(uintptr(class))
 		for table.entries[i].Key.Load() != 0 {
 			i++
 		}
