@@ -83,8 +83,9 @@ func TestExactUnderJVMOptions(t *testing.T) {
 		{"wide class pointers", []int{8, 21}, hookedGCs, "-XX:-UseCompressedClassPointers"},
 		{"16-byte alignment", []int{8, 25}, hookedGCs, "-XX:ObjectAlignmentInBytes=16"},
 		{"CDS off", []int{17, 25}, compressedOopGCs, "-Xshare:off"},
-		{"a heap with a base", []int{8, 25}, compressedOopGCs, "-Xmx31g"},
-		{"a heap above 32 GB", []int{8, 25}, hookedGCs, "-Xmx40g"},
+		{"a heap of an odd size", []int{17, 21, 25}, concurrentGCs, "-Xms100m -Xmx301m"},
+		{"a heap with a base", []int{8, 25}, compressedOopGCs, "-XX:HeapBaseMinAddress=64g"},
+		{"a heap above 32 GB", []int{8, 25}, slices.Concat(compressedOopGCs, []jvmrun.Collector{jvmrun.ZGC}), "-Xmx33g"},
 		{"dead space", []int{21, 25}, compressedOopGCs, "-XX:MarkSweepDeadRatio=50 -XX:MarkSweepAlwaysCompactCount=100 -XX:HeapMaximumCompactionInterval=100"},
 	} {
 		t.Run(variant.name, func(t *testing.T) {
@@ -150,7 +151,16 @@ func TestExactWhenAttachedLateWithCDS(t *testing.T) {
 				if slices.Contains(compressedOopGCs, c.Collector) { // as the archive has
 					setup.JVMOptions = slices.Concat(archive, []string{"-Xshare:on"})
 				}
-				requireExact(t, c, setup)
+				if !c.HasDormantObjects() {
+					requireExact(t, c, setup)
+					return
+				}
+				jvm := jvmtest.StartStress(t, c, setup)
+				counts, since := jvm.Settle()
+				jvm.Collect()
+				if len(jvm.RequireKnown(counts, since)) == 0 {
+					t.Error("no snapshot came")
+				}
 			})
 		}
 	})

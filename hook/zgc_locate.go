@@ -16,8 +16,9 @@ import (
 func locateZ(p *planner, prefix string) zHeap {
 	field := func(name string) mem.Address { return p.Field(prefix + name) }
 	heap := p.jvm.heap + field("CollectedHeap::_heap")
+	table := heap + field("Heap::_page_table") + field("PageTable::_map") + field("GranuleMapForPageTable::_map")
 	h := zHeap{
-		table:        p.Word(heap + field("Heap::_page_table") + field("PageTable::_map") + field("GranuleMapForPageTable::_map")),
+		table:        p.Word(table),
 		granuleShift: mem.Address(p.Constant(prefix+"GranuleSizeShift") & 63),
 		allocator:    heap + field("Heap::_page_allocator"),
 		keepPages:    p.Symbol(prefix+"PageAllocator::enable_safe_destroy", prefix+"PageAllocator::enable_deferred_delete"),
@@ -31,7 +32,9 @@ func locateZ(p *planner, prefix string) zHeap {
 		largeKind:    uint8(p.Constant(prefix+"PageType::large", prefix+"PageTypeLarge")),
 	}
 	h.granules = p.Word(p.Symbol(prefix+"AddressOffsetMax")) >> h.granuleShift
-	p.Check(h.granules > 0 && h.granules&(h.granules-1) == 0, "ZGC's page table has an impossible size")
+	// The table's length comes just before it. From JDK 25 the offsets in use can end short of that.
+	length := p.Word(table - mem.WordSize)
+	p.Check(h.granules > 0 && h.granules <= length && length&(length-1) == 0, "ZGC's page table has an impossible size")
 	return h
 }
 

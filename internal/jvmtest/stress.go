@@ -70,7 +70,9 @@ func (s *Stress) Collect() *snapshot.Snapshot {
 func (s *Stress) Settle() (counts string, since time.Time) {
 	s.t.Helper()
 	s.Do(matrix.Settle...)
-	return s.Ask("counts"), time.Now().Add(time.Millisecond)
+	since = time.Now()
+	s.Do("sleep 2") // the file rounds times down
+	return s.Ask("counts"), since
 }
 
 // RequireKnown checks every snapshot after since against the counts, and returns how many of each kind it saw.

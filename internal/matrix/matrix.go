@@ -59,6 +59,10 @@ func (c Case) Name() string {
 	return string(c.Collector)
 }
 
+// HasDormantObjects reports whether, with class data sharing, the JVM's histogram counts archived
+// objects that nothing refers to yet. They are not live, so a snapshot lacks them.
+func (c Case) HasDormantObjects() bool { return c.Collector == jvmrun.G1 && c.JDK.Major == 11 }
+
 // Status is the verdict on a case.
 type Status string
 

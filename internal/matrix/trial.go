@@ -58,6 +58,9 @@ func (c Case) Start(dir string, setup Setup) (*Trial, error) {
 	if c.Kind == snapshot.Concurrent {
 		args = append(args, "-XX:+ExplicitGCInvokesConcurrent", "-XX:MaxTenuringThreshold=1")
 	}
+	if c.HasDormantObjects() {
+		args = append(args, "-Xshare:off")
+	}
 	if setup.Library != "" && !setup.Late {
 		args = append(args, "-agentpath:"+setup.Library+"="+trial.agentOptions())
 	}
@@ -101,7 +104,7 @@ func (t *Trial) Ready(ctx context.Context) error {
 	}
 	for line := range strings.Lines(t.Stderr()) {
 		if reason, ok := strings.CutPrefix(line, "heaptap: "); ok && !t.Exited() {
-			return Refusal(strings.TrimSpace(reason))
+			return Refusal(strings.TrimSpace(strings.TrimPrefix(reason, "not started:")))
 		}
 	}
 	return cmp.Or(err, errors.New("the agent is not active and did not say why"))
