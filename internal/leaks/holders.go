@@ -128,7 +128,7 @@ func (s *slot) distance() int {
 	distance := 0
 	switch {
 	case s.container == nil:
-		distance = 2
+		distance = 4
 	case strings.Contains(s.container.name, "$Unmodifiable") || strings.HasSuffix(s.container.name, "Iterator") ||
 		strings.HasSuffix(s.container.name, "$Values") || strings.HasSuffix(s.container.name, "$KeySet"):
 		distance = 6 // a view

@@ -87,34 +87,45 @@ func (c clock) growth(y series, least float64) (window, bool) {
 	if y.last()-slices.Min(y) < least {
 		return window{}, false
 	}
-	whole, even, grows := c.steady(y, c.whole(), least)
-	if grows && even {
+	whole, shape := c.steady(y, c.whole(), least)
+	if shape >= rough {
 		return whole, true
 	}
 	// A leak may begin late, or show only once a larger warm-up is over.
 	shortest := minWindow + min(len(y)/12, 2)
 	for start := 1; start+shortest <= len(y); start++ {
-		if w, even, ok := c.steady(y, window{start, len(y)}, least); ok && even && c.isNewHigh(y, w) {
+		if w, shape := c.steady(y, window{start, len(y)}, least); shape == even && c.isNewHigh(y, w) {
 			return w, true
 		}
 	}
-	if grows {
+	if shape == changing {
 		return whole, true
 	}
 	return c.whole(), c.troughsRise(y, least)
 }
 
-// steady tests one window, and returns it without a pause at its end. Growth is even if it has
-// not slowed down at all.
-func (c clock) steady(y series, w window, least float64) (rising window, even, ok bool) {
+// shape is how steadily a series grows.
+type shape uint8
+
+const (
+	none     shape = iota
+	changing       // it began at quite another pace
+	rough
+	even // it has not slowed down at all
+)
+
+// steady tests one window, and returns it without a pause at its end.
+func (c clock) steady(y series, w window, least float64) (rising window, best shape) {
 	part := y[w.start:w.end]
 	noise := part.drawdown()
-	if part.last()-slices.Min(part) < max(least, noiseMargin*noise) {
-		return w, false, false
+	// The fewer the snapshots, the more easily noise lines up.
+	least = max(least, noise*noiseMargin*(1+MinSnapshots/float64(len(part))))
+	if part.last()-slices.Min(part) < least {
+		return w, none
 	}
 	gain := c.gain(y, w)
-	if gain < max(least, noiseMargin*noise) {
-		return w, false, false
+	if gain < least {
+		return w, none
 	}
 	floor, hours := part.floor(), c.hours[w.start:w.end]
 	rises, lastRise, longestStall := 0, 0, 0.0
@@ -128,10 +139,10 @@ func (c clock) steady(y series, w window, least float64) (rising window, even, o
 		}
 	}
 	if c.exhausted && w.start == 0 && rises >= 2 && lastRise >= len(floor)-2 {
-		return w, false, true
+		return w, changing
 	}
 	if rises < minRises+min(len(floor)/12, 1) {
-		return w, false, false
+		return w, none
 	}
 
 	stalled, stall := len(floor)-1-lastRise, hours.last()-hours[lastRise]
@@ -140,7 +151,7 @@ func (c clock) steady(y series, w window, least float64) (rising window, even, o
 		stall < c.span(w)/3 && stalled == 1 ||
 		stall < c.span(w)/6 && noise > gain/float64(len(floor))
 	if !paused {
-		return w, false, false
+		return w, none
 	}
 	w.end -= stalled
 	floor = floor[:lastRise+1]
@@ -150,12 +161,30 @@ func (c clock) steady(y series, w window, least float64) (rising window, even, o
 	}
 	for _, axis := range []series{c.hours, c.ordinal} {
 		early, middle, late := floor.thirds(axis[w.start:w.end])
-		if middle > 0 && late >= keeps*middle && (middle >= levelling*early || late >= levelling*middle) {
-			ok = true
-			even = even || late >= evenPace*max(early, middle) && early >= slowing*late
+		switch {
+		case middle <= 0 || late < keeps*middle || middle < levelling*early && late < levelling*middle:
+		case early < slowing*late || late < slowing*early:
+			best = max(best, changing)
+		case late < evenPace*max(early, middle):
+			best = max(best, rough)
+		default:
+			best = even
 		}
 	}
-	return w, even, ok
+	return w, best
+}
+
+// isStraight reports whether y rises in every step of a window, in none by much less than usual.
+func (c clock) isStraight(y series, w window) bool {
+	return slices.ContainsFunc([]series{c.hours, c.ordinal}, func(x series) bool {
+		usual := c.gain(y, w) / (x[w.end-1] - x[w.start])
+		for i := w.start + 1; i < w.end; i++ {
+			if y[i]-y[i-1] < slowing*usual*(x[i]-x[i-1]) {
+				return false
+			}
+		}
+		return true
+	})
 }
 
 // isNewHigh tells late growth from the newest tooth of a saw.
@@ -169,7 +198,7 @@ func (c clock) isNewHigh(y series, w window) bool {
 
 // troughsRise finds a leak beneath a sawtooth or noise, in the lowest point of each stretch.
 func (c clock) troughsRise(y series, least float64) bool {
-	if len(y) < 2*MinSnapshots {
+	if len(y) < 2*MinSnapshots || y.drawdown()*4*noiseMargin < y.last()-y[0] {
 		return false
 	}
 	var troughs series
@@ -182,9 +211,9 @@ func (c clock) troughsRise(y series, least float64) bool {
 		at.hours, at.ordinal = append(at.hours, c.hours[lowest]), append(at.ordinal, c.ordinal[lowest])
 	}
 	least = max(least, y.drawdown()*0.75)
-	_, _, grows := at.steady(troughs, at.whole(), least)
+	_, shape := at.steady(troughs, at.whole(), least)
 	third := len(y) / 3
-	return grows && slices.Max(y[len(y)-third:])-slices.Max(y[:third]) >= least/2
+	return shape != none && slices.Max(y[len(y)-third:])-slices.Max(y[:third]) >= least/2
 }
 
 // doubles recognises a buffer that is enlarged by a factor whenever it is full. If it fills at a
