@@ -21,7 +21,7 @@ const (
 	chain  // it has fields of its own type, and is itself the first node
 )
 
-// container describes a JDK class and its subclasses by the names of their fields. A field that
+// container describes a library's class and its subclasses by the names of their fields. A field that
 // a JDK lacks is passed over, so one row can name the fields of several.
 type container struct {
 	class                 string
@@ -35,6 +35,8 @@ type fields = [2]string
 const (
 	util       = "java/util/"
 	concurrent = "java/util/concurrent/"
+	guava      = "com/google/common/"
+	caffeine   = "com/github/benmanes/caffeine/cache/"
 )
 
 var containers = [...]container{
@@ -123,10 +125,25 @@ var containers = [...]container{
 	{class: "java/io/StringWriter", role: wrapper, parts: fields{"buf"}},
 	{class: util + "BitSet", role: wrapper, size: "wordsInUse", parts: fields{"words"}},
 
+	{class: guava + "collect/AbstractMapBasedMultimap", role: wrapper, size: "totalSize", parts: fields{"map"}},
+	{class: guava + "collect/AbstractMapBasedMultiset", role: wrapper, parts: fields{"backingMap"}},
+	{class: guava + "collect/StandardTable", role: wrapper, parts: fields{"backingMap"}},
+	{class: guava + "collect/Synchronized$SynchronizedObject", role: wrapper, parts: fields{"delegate"}},
+	{class: guava + "cache/LocalCache$LocalManualCache", role: wrapper, parts: fields{"localCache"}},
+	{class: guava + "cache/LocalCache", role: wrapper, parts: fields{"segments"}},
+	{class: guava + "cache/LocalCache$Segment", role: wrapper, size: "count", parts: fields{"table"}},
+	{class: caffeine + "BoundedLocalCache$BoundedLocalManualCache", role: wrapper, parts: fields{"cache"}},
+	{class: caffeine + "BoundedLocalCache", role: wrapper, parts: fields{"data"}},
+	{class: caffeine + "UnboundedLocalCache$UnboundedLocalManualCache", role: wrapper, parts: fields{"cache"}},
+	{class: caffeine + "UnboundedLocalCache", role: wrapper, parts: fields{"data"}},
+
 	{class: "java/lang/ThreadLocal", role: threadLocal, size: "threadLocalHashCode"},
 	{class: "java/lang/ThreadLocal$ThreadLocalMap", role: hashed, size: "size", parts: fields{"table"}},
 	{class: "java/lang/ThreadLocal$ThreadLocalMap$Entry", role: threadLocalEntry, payload: fields{"value"}},
 }
+
+// containerPackages starts the names of all the classes in the tables.
+var containerPackages = [...]string{"java/", guava, caffeine}
 
 // collectionTypes starts the descriptors of the fields that may refer to a growing container.
 var collectionTypes = [...]string{"Ljava/util/", "[L", "[[", "Ljava/lang/StringBu", "Ljava/io/ByteArrayOutputStream;"}

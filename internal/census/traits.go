@@ -76,7 +76,7 @@ func learn(c *class) {
 //go:nosplit
 func (t *traits) learnFrom(k oop.Klass) {
 	name := k.Name()
-	if !mem.HasPrefix(name, "java/") || k.Super() == 0 {
+	if !hasAnyPrefix(name, containerPackages[:]) || k.Super() == 0 {
 		return
 	}
 	for i := range referenceClasses {

@@ -102,9 +102,9 @@ func writeSuspect(w io.Writer, style table.Style, rank int, s leaks.Suspect, exh
 	title, rate := s.Class, perHour(s.BytesPerHour)
 	switch s.Kind {
 	case leaks.Thread:
-		rate = fmt.Sprintf("%s threads/h", table.CountChange(math.Ceil(s.ObjectsPerHour)))
+		rate = fmt.Sprintf("%s threads/h", table.CountChange(whole(s.ObjectsPerHour)))
 	case leaks.ClassLoader:
-		rate = fmt.Sprintf("%s loaders/h and %s", table.CountChange(math.Ceil(s.ObjectsPerHour)), rate)
+		rate = fmt.Sprintf("%s loaders/h and %s", table.CountChange(whole(s.ObjectsPerHour)), rate)
 	}
 	if s.Kind != leaks.Heap {
 		title = fmt.Sprintf("%s leak: %s", s.Kind, title)
@@ -151,15 +151,18 @@ func shownFrames(stack []string) int {
 	return ofApplication + frames.FirstOfApplication(stack)
 }
 
-func perHour(bytes float64) string { return table.SizeChange(math.Ceil(bytes)).String() + "/h" }
+func perHour(bytes float64) string { return table.SizeChange(whole(bytes)).String() + "/h" }
+
+// whole rounds a rate, but never down to nothing.
+func whole(rate float64) int64 { return int64(max(math.Round(rate), math.Ceil(min(rate, 1)))) }
 
 var suspectColumns = []table.Column[leaks.Suspect]{
 	{Key: "class", Value: func(s leaks.Suspect) any { return s.Class }},
 	{Key: "kind", Value: func(s leaks.Suspect) any { return string(s.Kind) }},
 	{Key: "holder", Value: func(s leaks.Suspect) any { return s.Holder }},
 	{Key: "path", Value: func(s leaks.Suspect) any { return s.Path.String() }},
-	{Key: "bytes_per_hour", Value: func(s leaks.Suspect) any { return int64(math.Ceil(s.BytesPerHour)) }},
-	{Key: "objects_per_hour", Value: func(s leaks.Suspect) any { return int64(math.Ceil(s.ObjectsPerHour)) }},
+	{Key: "bytes_per_hour", Value: func(s leaks.Suspect) any { return whole(s.BytesPerHour) }},
+	{Key: "objects_per_hour", Value: func(s leaks.Suspect) any { return whole(s.ObjectsPerHour) }},
 	{Key: "bytes", Value: func(s leaks.Suspect) any { return s.Bytes }},
 	{Key: "objects", Value: func(s leaks.Suspect) any { return s.Objects }},
 	{Key: "snapshots", Value: func(s leaks.Suspect) any { return s.Snapshots }},

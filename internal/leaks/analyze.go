@@ -11,7 +11,8 @@ import (
 const (
 	leastObjects      = 3 // for a class to pile up
 	leastEntries      = 100
-	leastHeldBytes    = 32 << 10  // behind a field of the application
+	leastHeldBytes    = 32 << 10  // behind a field of the application that is seen to grow
+	leastUnheldBytes  = 128 << 10 // of the application's classes
 	leastLibraryBytes = 256 << 10 // anywhere else
 	sampledMargin     = 10        // times as many entries, where some of them are estimated
 	leastHeapPerYear  = 0.01
@@ -128,8 +129,10 @@ func (a *analysis) matters(l *leak) bool {
 		return false // among thousands of classes some rise by chance, and here no field agrees
 	}
 	span, least, certain := a.span(l.window), float64(leastLibraryBytes), 0.0
-	if l.isApplications() {
+	if l.holder != nil && l.holder.isApplications() && l.counted == nil {
 		least = leastHeldBytes
+	} else if slices.ContainsFunc(l.order, func(c *class) bool { return c.role == application }) {
+		least = leastUnheldBytes
 	}
 	enough := leastEntries * least / leastHeldBytes
 	if l.root != nil && (l.unit == unitBytes || l.root.holdsPrimitives()) {

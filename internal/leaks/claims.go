@@ -241,7 +241,7 @@ func (a *analysis) partsOfContainers(l *leak) []*class {
 	for i := 0; i < len(parts); i++ {
 		for _, s := range parts[i].slots {
 			for _, e := range s.edges {
-				isPart := e.to.role == plumbing || strings.HasPrefix(e.to.name, "java.util.") && parts[i].role != plumbing
+				isPart := e.to.role == plumbing || parts[i].role != plumbing && (strings.HasPrefix(e.to.name, "java.util.") || isCollectionLibrary(e.to.name))
 				if e.kind == direct && isPart && !s.isStatic() && !slices.Contains(payloadFields, s.field.Name) && parts[i].name != "java.lang.Object[]" {
 					visit(e.to)
 				}
@@ -276,11 +276,6 @@ func (l *leak) bytesPerHour() float64 {
 		return max(sum, l.pace) // between two doublings only the size field moves
 	}
 	return max(sum, l.entriesPerHour()*referenceBytes)
-}
-
-func (l *leak) isApplications() bool {
-	return l.holder != nil && l.holder.isApplications() ||
-		slices.ContainsFunc(l.order, func(c *class) bool { return c.role == application })
 }
 
 // weight ranks leaks. Threads and loaders cost memory that the heap does not show.

@@ -99,7 +99,7 @@ func (a *analysis) describe(l *leak) Suspect {
 	}
 	// The driver has the leak's shape; the rates give its scale.
 	for i, e := range a.points {
-		s.Series = append(s.Series, Point{e.Time, uint64(l.driver[i] * s.BytesPerHour / max(l.pace, 1e-9))})
+		s.Series = append(s.Series, Point{e.Time, uint64(l.driver[i]*s.BytesPerHour/max(l.pace, 1e-9) + 0.5)})
 	}
 	s.Bytes, s.Objects = s.Series[len(s.Series)-1].Bytes, uint64(l.driver.last()*s.ObjectsPerHour/max(l.pace, 1e-9)+0.5)
 
@@ -146,7 +146,7 @@ func (a *analysis) path(l *leak, main *class) Path {
 	}
 	slices.Reverse(below)
 	top := cmp.Or(l.holder, l.root)
-	if top.isStatic() || l.holder == nil {
+	if top.isStatic() || l.holder == nil || len(l.candidates) > 0 {
 		return slices.Concat(l.above, below)
 	}
 	return slices.Concat(a.pathTo(top.from), l.above, below)

@@ -155,6 +155,7 @@ func (a *analysis) findEntrance(l *leak, group []*class) {
 		return
 	}
 	l.root, l.holder = best[0].slot, best[0].slot
+	l.notes = append(l.notes, "the field's own growth could not be measured, but no other field fits")
 	if held := l.claims[best[0].to]; held != nil {
 		held.via = best[0]
 	}
@@ -172,7 +173,7 @@ func (a *analysis) entranceScore(e *edge, group []*class, w window) int {
 		return 6 // it may have grown beyond what the search saw
 	case e.kind == contained && s.truncated && s.container == e.to:
 		return 6
-	case e.kind == contained && s.isSearchedInPart() && e.to == group[len(group)-1] && !e.to.isPrimitiveArray():
+	case e.kind == contained && s.mayHide(a.gain(e.to.objects, w)) && e.to == group[len(group)-1] && !e.to.isPrimitiveArray():
 		return 2 // one of many inner containers may be the one that grows
 	case s.container == e.to || !a.isLinked(e.to, group):
 		return 0
@@ -182,10 +183,11 @@ func (a *analysis) entranceScore(e *edge, group []*class, w window) int {
 	return 2
 }
 
-// isSearchedInPart reports whether the field leads to more containers than a search opens.
-func (s *slot) isSearchedInPart() bool {
+// mayHide reports whether the field can have gained so many objects unseen: its entries are a
+// rough estimate, or it leads to more containers than a search opens.
+func (s *slot) mayHide(objects float64) bool {
 	const opened = 1000
-	return s.sampled || slices.ContainsFunc(s.edges, func(e *edge) bool {
+	return s.sampled && s.entries.drawdown() > objects/noiseMargin/noiseMargin || slices.ContainsFunc(s.edges, func(e *edge) bool {
 		return e.kind == contained && e.to.role == plumbing && e.count.last() > opened
 	})
 }
