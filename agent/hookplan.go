@@ -123,6 +123,7 @@ func (all *witnesses) make(t *jvmti.Thread) error {
 		if w.Handle, err = t.NewGlobalRef(object); err != nil {
 			return err
 		}
+		w.AwaitPause = func() { _, _ = t.GetObjectSize(w.Handle) }
 		*all = append(*all, w)
 	}
 	return nil

@@ -18,10 +18,12 @@ type Witness struct {
 	Field string
 	// Element is the class of element 0 of an object array, if not empty.
 	Element string
+	// AwaitPause, if not nil, returns once the JVM is out of any pause, as a JNI or JVMTI call does.
+	AwaitPause func()
 }
 
-// prove checks the layout against the witnesses. A collection can move one while it is being read,
-// so only a failure that repeats counts.
+// prove checks the layout against the witnesses. One is unreadable for much of a compacting pause,
+// so only a failure that repeats between pauses counts.
 func prove(layout oop.Layout, witnesses []Witness) (err error) {
 	const attempts = 20
 	if len(witnesses) == 0 {
@@ -33,6 +35,9 @@ func prove(layout oop.Layout, witnesses []Witness) (err error) {
 		for range attempts {
 			if err = w.check(); err == nil {
 				break
+			}
+			if w.AwaitPause != nil {
+				w.AwaitPause()
 			}
 		}
 		if err != nil {
