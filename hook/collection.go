@@ -71,12 +71,18 @@ func onTraceHeap(frame *asm.Frame) {
 		}
 	}
 	pass.lock.Acquire()
+	mayBeLast := false
 	if uint32(frame.Args[1]) == before {
 		startCollection(kind)
 	} else {
 		endCollection(kind)
+		c := &running[kind%kinds]
+		mayBeLast = c.Pass != 0 && jvm.exitsOnExhaustion && c.UsedAfter > jvm.maxHeap/10*8
 	}
 	pass.lock.Release()
+	if mayBeLast {
+		awaitReader(finished.written.Load())
+	}
 }
 
 //go:nosplit
