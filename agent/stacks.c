@@ -74,8 +74,8 @@ bool heaptap_pace(heaptap_sampler *sampler, int64_t now, int cost_ns) {
 	if (now <= since || !__atomic_compare_exchange_n(&sampler->since, &since, now, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) return false;
 	STORE(sampler->cost, 0);
 
-	double excess = (double)(cost * share) / (now - since);
-	uint64_t next = interval * (excess < 2 ? excess : 2);
+	double excess = (double)(cost * share) / (now - since), largest_step = cost < longest_allowance ? 2 : 4;
+	uint64_t next = interval * (excess < largest_step ? excess : largest_step);
 	STORE(sampler->interval, next < sampler->least ? sampler->least : next > sampler->most ? sampler->most : next);
 	return true;
 }

@@ -68,6 +68,19 @@ func (s *subject) take(ctx context.Context, r readings, name, command string) er
 	return err
 }
 
+// takeSteady adds the median of a second's tenths. Each holds dozens of samples and a few
+// collections, so the median leaves out the machine's other work and not the tool's.
+func (s *subject) takeSteady(ctx context.Context, r readings) error {
+	tenths := readings{}
+	for range 10 {
+		if err := s.take(ctx, tenths, "time", "work 100"); err != nil {
+			return err
+		}
+	}
+	r.add("settled", tenths["time"].median())
+	return nil
+}
+
 func (b *bench) startAllocating(ctx context.Context, h heap, options ...string) (*subject, error) {
 	s, err := b.startProgram(ctx, h, append(options, "-XX:+AlwaysPreTouch", "Allocating")...)
 	if err != nil {
@@ -106,9 +119,9 @@ func (b *bench) samplingCost(ctx context.Context, h heap, _ []mode) error {
 	tools := []tool{{name: "nothing"}, {name: "heaptap alloc=on", agent: "alloc=on"}, {name: "jfr", throttle: "700/s"}}
 	results, err := b.compare(ctx, s, tools, func(t tool, r readings) error {
 		if t.agent == "" {
-			return errors.Join(s.take(ctx, r, "warm", "work 200"), s.take(ctx, r, "settled", "work 1000"))
+			return errors.Join(s.take(ctx, r, "warm", "work 200"), s.takeSteady(ctx, r))
 		}
-		return errors.Join(s.take(ctx, r, "first", "work 1000"), s.take(ctx, r, "warm", "work 1500"), s.take(ctx, r, "settled", "work 1000"))
+		return errors.Join(s.take(ctx, r, "first", "work 1000"), s.take(ctx, r, "warm", "work 1500"), s.takeSteady(ctx, r))
 	})
 	if err != nil {
 		return err
