@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"flag"
-	"fmt"
 	"regexp"
 	"slices"
 	"testing"
@@ -34,13 +33,23 @@ func TestRetainedSetStaysExactUnderAllocation(t *testing.T) {
 	t.Parallel()
 	const cycles = 50
 	eachConcurrent(t, longTermJDKs, func(t *testing.T, c matrix.Case) {
-		options := append(gcLog(c.JDK), "-Xms192m", "-Xmx192m", "-XX:G1ReservePercent=0", "-XX:G1HeapWastePercent=0")
+		// G1 gets a heap so tight that evacuation fails. The others would stall in it, and then walks are given up.
+		options, ballast, rest := gcLog(c.JDK), "ballast 8", "sleep 10"
+		if c.Collector == jvmrun.G1 {
+			options = append(options, "-Xms192m", "-Xmx192m", "-XX:G1ReservePercent=0", "-XX:G1HeapWastePercent=0")
+			ballast, rest = "ballast 25", "sleep 1"
+		}
 		jvm := jvmtest.StartStress(t, c, withAgent(t, "archive=off", options...))
-		jvm.Do("grow", "ballast 25")
+		jvm.Do("grow", ballast)
 		counts, since := jvm.Settle()
-		jvm.Do("repeat promote 2;garbage 4;sleep 1", "repeat gc;sleep 20")
+		jvm.Collect()
+		history := jvmtest.History(t, jvm.File)
+		jvm.Do("repeat promote 2;garbage 4;"+rest, "repeat gc;sleep 20")
 		concurrentSnapshots := func() int {
-			return len(slices.DeleteFunc(slices.Clone(jvmtest.History(t, jvm.File).Entries()), func(e *snapshot.Entry) bool {
+			if _, err := history.Refresh(); err != nil {
+				t.Fatal(err)
+			}
+			return len(slices.DeleteFunc(slices.Clone(history.Entries()), func(e *snapshot.Entry) bool {
 				return e.Kind != snapshot.Concurrent || e.Time.Before(since)
 			}))
 		}
@@ -74,25 +83,27 @@ func TestNoMoreStallsThanWithoutTheAgent(t *testing.T) {
 	}
 	eachConcurrent(t, longTermJDKs, func(t *testing.T, c matrix.Case) {
 		var stalls [2][]int
+		var walks []int
 		for round := range 2 * *harmlessRounds {
-			setup := withAgent(t, "alert_heap=off,alert_class=off", gcLog(c.JDK)...)
+			setup := withAgent(t, "alert_heap=off,alert_class=off", append(gcLog(c.JDK), "-XX:MaxTenuringThreshold=15")...)
 			if round%2 == 0 {
 				setup.Library = ""
 			}
 			jvm := jvmtest.StartStress(t, c, setup)
 			jvm.Do("ballast 85", "gc")
 			before := len(readGCLog(t, jvm.JVM))
-			for range 150 {
-				jvm.Do("promote 2", "garbage 2", fmt.Sprint("sleep ", *harmlessPause))
+			for range 100 {
+				jvm.Do("promote 2", "garbage 2", "sleep 5")
 			}
 			jvm.Finish()
+			if setup.Library != "" {
+				walks = append(walks, len(jvmtest.History(t, jvm.File).Entries()))
+			}
 			stalls[round%2] = append(stalls[round%2], len(stall.FindAllString(readGCLog(t, jvm.JVM)[before:], -1)))
 		}
-		t.Logf("full GCs and stalls without the agent %v, with it %v", stalls[0], stalls[1])
+		t.Logf("full GCs and stalls without the agent %v, with it %v, for %v snapshots", stalls[0], stalls[1], walks)
 		if slices.Min(stalls[1]) > slices.Max(stalls[0]) {
 			t.Error("every run with the agent stalled more than every run without")
 		}
 	})
 }
-
-var harmlessPause = flag.Int("harmless-pause", 10, "milliseconds between two bursts of promotion")
