@@ -16,14 +16,14 @@ var largest, result [10]struct { // largest first
 	bytes, chars int
 	class        [255]byte // a copy, since the class may be gone by the time of printing
 }
-var tenth, busy atomic.Int64 // the size to beat, and a spin lock
+var busy atomic.Bool // a spin lock, since several GC threads call visit at once
 
 //go:nosplit
-func object(_ *hook.Worker, o oop.Object) {
-	if !o.Klass().Shape().IsArray() || int64(o.Size()) <= tenth.Load() {
+func visit(_ *hook.Worker, o oop.Object) {
+	if !o.Klass().Shape().IsArray() || int(o.Size()) <= largest[9].bytes { // a stale bound is only lower
 		return
 	}
-	for busy.Swap(1) == 1 { // several GC threads can be here
+	for busy.Swap(true) {
 	}
 	if last := &largest[9]; int(o.Size()) > last.bytes {
 		last.bytes, last.chars = int(o.Size()), copy(last.class[:], o.Klass().Name())
@@ -31,33 +31,31 @@ func object(_ *hook.Worker, o oop.Object) {
 	for i := 9; i > 0 && largest[i].bytes > largest[i-1].bytes; i-- {
 		largest[i], largest[i-1] = largest[i-1], largest[i]
 	}
-	tenth.Store(int64(largest[9].bytes))
-	busy.Store(0)
+	busy.Store(false)
 }
 
 //go:nosplit
 func end(complete bool) {
-	for busy.Swap(1) == 1 {
+	for busy.Swap(true) {
 	}
 	if complete {
 		result = largest
 	}
 	clear(largest[:])
-	tenth.Store(0)
-	busy.Store(0)
+	busy.Store(false)
 }
 
-func report(*snapshot.Snapshot) {
-	for busy.Swap(1) == 1 {
+func show(*snapshot.Snapshot) {
+	for busy.Swap(true) {
 	}
 	newest := result
-	busy.Store(0)
+	busy.Store(false)
 	for _, a := range newest {
 		_, _ = syscall.Write(2, fmt.Appendf(nil, "%d bytes: %q\n", a.bytes, snapshot.SourceName(string(a.class[:a.chars]))))
 	}
 }
 
 func init() {
-	agent.Start(agent.Extension{Visitor: hook.Visitor{Object: object, End: end}, After: report})
+	agent.Start(agent.Extension{Visitor: hook.Visitor{Object: visit, End: end}, After: show})
 }
 func main() {}
