@@ -123,10 +123,22 @@ func (all *witnesses) make(t *jvmti.Thread) error {
 		if w.Handle, err = t.NewGlobalRef(object); err != nil {
 			return err
 		}
-		w.AwaitPause = func() { _, _ = t.GetObjectSize(w.Handle) }
+		w.Refresh = func() { refresh(t, w) }
 		*all = append(*all, w)
 	}
 	return nil
+}
+
+// refresh has the JVM load a witness's references. That waits out a pause, and has ZGC bring them
+// up to date. A failure shows as a witness that still cannot be read.
+func refresh(t *jvmti.Thread, w hook.Witness) {
+	_, _ = t.GetObjectSize(w.Handle)
+	if w.Element != "" {
+		_ = t.InFrame(func() error {
+			_, err := t.GetObjectArrayElement(w.Handle, 0)
+			return err
+		})
+	}
 }
 
 func (all *witnesses) release(t *jvmti.Thread) {

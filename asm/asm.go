@@ -138,7 +138,9 @@ func (t *ClassTable) Home(key uintptr) uintptr { return key * t.Factor >> (t.Shi
 type ClassEntry struct {
 	Key   atomic.Uintptr // written last; 0 while the entry is free
 	Index uint32
-	Shape int32 // HotSpot's layout helper
+	// Shape is HotSpot's layout helper, or 0 for a class whose instances all have one size. Those
+	// add nothing to Counter.Bytes.
+	Shape int32
 }
 
 // Counting is what the count in assembly needs.

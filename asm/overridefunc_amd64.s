@@ -4,36 +4,45 @@
 // The count is bound by how many instructions it has, so an instance of a class at its home in the
 // table, on a thread at its home, takes no branch and saves no register.
 
-// LOAD_TABLE loads COUNT's R9, and where an object has its class.
+// LOAD_TABLE loads the ClassTable into R9, and where an object has its class.
 #define LOAD_TABLE(klassOffset, miss) \
 	MOVQ  ·Count+Counting_Table(SB), R9 \
 	TESTQ R9, R9 \
 	JEQ   miss \
 	MOVQ  ·Count+Counting_KlassOffset(SB), klassOffset
 
-// COUNT adds an object to the Thread in R11 and then does done, which must not fall through, or
-// jumps to miss having changed no memory. R9 is the ClassTable. It overwrites CX, R8, R10 and spare.
+// Where COUNT finds its constants, with the Thread in R11. CountBatch has them in registers.
+#define KLASS_MASK ·Count+Counting_KlassMask(SB)
+#define FACTOR     ClassTable_Factor(R9)
+#define SHIFT      ClassTable_Shift(R9)
+#define CLASSES    Thread_Classes(R11)
+#define COUNTERS   Thread_Counters(R11)
+
+// COUNT adds an object to a thread's counters and then does done, which must not fall through, or
+// jumps to miss having changed no memory. It overwrites CX, R8, R10 and spare.
 #define COUNT(object, klassOffset, spare, miss, done) \
 	MOVQ  (object)(klassOffset*1), R10 \
-	ANDQ  ·Count+Counting_KlassMask(SB), R10 \
-	MOVQ  ClassTable_Factor(R9), R8 \
+	ANDQ  KLASS_MASK, R10 \
+	MOVQ  FACTOR, R8 \
 	IMULQ R10, R8 \
-	MOVQ  ClassTable_Shift(R9), CX \
+	MOVQ  SHIFT, CX \
 	SHRQ  CX, R8 \
 	ADDQ  R8, R8 /* ClassEntry__size/8 */ \
 	CMPQ  R10, (ClassTable__size+ClassEntry_Key)(R9)(R8*8) \
 	JNE   elsewhere \
 found: \
-	MOVL  (ClassTable__size+ClassEntry_Shape)(R9)(R8*8), CX \
-	MOVL  (ClassTable__size+ClassEntry_Index)(R9)(R8*8), R8 \
-	CMPQ  R8, Thread_Classes(R11) \
-	JCC   miss \
-	TESTL $0x80000001, CX \
-	JNE   notPlain \
+	MOVQ  (ClassTable__size+ClassEntry_Index)(R9)(R8*8), R8 /* and above it, Shape */ \
+	CMPQ  R8, CLASSES \
+	JCC   notPlain \
 	ADD_TO_COUNTER(miss) \
 	done \
 notPlain: \
-	JPL   miss /* an instance whose size may vary */ \
+	MOVQ  R8, CX \
+	SARQ  $32, CX \
+	JPL   miss /* no counter, or an instance whose size may vary */ \
+	MOVL  R8, R8 \
+	CMPQ  R8, CLASSES \
+	JCC   miss \
 	MOVQ  ·Count+Counting_LengthOffset(SB), spare \
 	MOVL  (object)(spare*1), spare \
 	SHLQ  CX, spare \
@@ -47,6 +56,7 @@ notPlain: \
 	CMPQ  CX, $const_BigArray \
 	JCC   miss \
 	ADD_TO_COUNTER(miss) \
+	ADDQ  CX, Counter_Bytes(R8) \
 	done \
 elsewhere: \
 	CMPQ  (ClassTable__size+ClassEntry_Key)(R9)(R8*8), $0 \
@@ -59,15 +69,15 @@ elsewhere: \
 	JEQ   found \
 	JMP   elsewhere
 
-// ADD_TO_COUNTER adds an object of CX bytes to class R8.
+// ADD_TO_COUNTER adds an object to class R8, and leaves the Counter's address there.
 #define ADD_TO_COUNTER(miss) \
 	SHLQ  $4, R8 /* Counter__size */ \
-	ADDQ  Thread_Counters(R11), R8 \
+	ADDQ  COUNTERS, R8 \
 	MOVL  Counter_Objects(R8), R10 \
 	CMPL  R10, Counter_Limit(R8) \
 	JCC   miss \
-	INCL  Counter_Objects(R8) \
-	ADDQ  CX, Counter_Bytes(R8)
+	INCL  R10 \
+	MOVL  R10, Counter_Objects(R8)
 
 #define CHAIN BYTE $0xff; BYTE $0x20 /* JMP *Slot_Original(AX) */
 
@@ -201,27 +211,44 @@ TEXT ·callHandler(SB), NOSPLIT|NOFRAME, $0-0
 chain:
 	CHAIN
 
-#define NEXT_OBJECT INCQ DI; CMPQ DI, DX; JCS next; JMP stop
+#undef KLASS_MASK
+#undef FACTOR
+#undef SHIFT
+#undef CLASSES
+#undef COUNTERS
+#define KLASS_MASK R13
+#define FACTOR     R14
+#define SHIFT      R15
+#define CLASSES    DI
+#define COUNTERS   R11
+#define NEXT_OBJECT ADDQ $8, SI; CMPQ SI, DX; JCS next; JMP stop
 
 // func CountBatch(thread *Thread, objects *uintptr, n uintptr) uintptr
 TEXT ·CountBatch(SB), NOSPLIT, $0-32
-	MOVQ thread+0(FP), R11
 	MOVQ objects+8(FP), SI
 	MOVQ n+16(FP), DX
-	XORL DI, DI
 	TESTQ DX, DX
 	JEQ  stop
+	LEAQ (SI)(DX*8), DX
 	LOAD_TABLE(R12, stop)
+	MOVQ ·Count+Counting_KlassMask(SB), KLASS_MASK
+	MOVQ ClassTable_Factor(R9), FACTOR
+	MOVQ ClassTable_Shift(R9), SHIFT
+	MOVQ thread+0(FP), AX
+	MOVQ Thread_Classes(AX), CLASSES
+	MOVQ Thread_Counters(AX), COUNTERS
 	PCALIGN $64
 
 next:
-	MOVQ (const_Lookahead*8)(SI)(DI*8), R10
+	MOVQ (const_Lookahead*8)(SI), R10
 	PREFETCHT0 8(R10)
-	MOVQ (SI)(DI*8), BX
+	MOVQ (SI), BX
 	COUNT(BX, R12, AX, stop, NEXT_OBJECT)
 
 stop:
-	MOVQ DI, ret+24(FP)
+	SUBQ objects+8(FP), SI
+	SHRQ $3, SI
+	MOVQ SI, ret+24(FP)
 	RET
 
 // func firstStub() uintptr

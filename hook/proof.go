@@ -18,8 +18,9 @@ type Witness struct {
 	Field string
 	// Element is the class of element 0 of an object array, if not empty.
 	Element string
-	// AwaitPause, if not nil, returns once the JVM is out of any pause, as a JNI or JVMTI call does.
-	AwaitPause func()
+	// Refresh, if not nil, has the JVM load the handle and the element, as a JNI call does. It then
+	// is out of any pause, and the references are up to date.
+	Refresh func()
 }
 
 // prove checks the layout against the witnesses. One is unreadable for much of a compacting pause,
@@ -36,8 +37,8 @@ func prove(layout oop.Layout, witnesses []Witness) (err error) {
 			if err = w.check(); err == nil {
 				break
 			}
-			if w.AwaitPause != nil {
-				w.AwaitPause()
+			if w.Refresh != nil {
+				w.Refresh()
 			}
 		}
 		if err != nil {

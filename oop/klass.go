@@ -12,6 +12,16 @@ type Shape int32
 // irregular marks instances that may not have the size that their shape says.
 const irregular = 1
 
+// FixedSize returns the size of every instance, or 0 if they can differ.
+//
+//go:nosplit
+func (s Shape) FixedSize() uint64 {
+	if s < 0 || s&irregular != 0 {
+		return 0
+	}
+	return uint64(s)
+}
+
 // IsArray reports whether instances are arrays.
 //
 //go:nosplit

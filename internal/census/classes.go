@@ -159,7 +159,10 @@ func addClass(key oop.Key) (index uint32, ok bool) {
 			t.displacement += place - mem.At[asm.ClassTable](t.current()).Home(uintptr(key))
 			t.additions++
 			entry.Index = t.newRecord(key.Klass())
-			entry.Shape = int32(t.at(entry.Index).shape)
+			entry.Shape = 0
+			if shape := t.at(entry.Index).shape; shape.FixedSize() == 0 {
+				entry.Shape = int32(shape)
+			}
 			entry.Key.Store(uintptr(key))
 		}
 		index = entry.Index

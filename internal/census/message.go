@@ -193,6 +193,9 @@ func (m *message) class(c *class) {
 	if c.carried.Load() != 0 {
 		row.objects += c.carried.Swap(0)
 	}
+	if size := c.shape.FixedSize(); size != 0 {
+		row.bytes = row.objects * size
+	}
 	if covered := c.covered.Load(); covered != 0 {
 		row.scale = float64(int64(row.objects-c.certain.Load())) / float64(int64(covered))
 	}

@@ -54,6 +54,11 @@ func (t *Thread) NewObjectArray(length int, element, initial Object) (Object, er
 	return t.handle(Function{"NewObjectArray", 172}, uintptr(length), element, initial)
 }
 
+// GetObjectArrayElement returns an element that is not null.
+func (t *Thread) GetObjectArrayElement(array Object, index int) (Object, error) {
+	return t.handle(Function{"GetObjectArrayElement", 173}, array, uintptr(index))
+}
+
 // NewGlobalRef returns a reference that any thread may use until DeleteGlobalRef.
 func (t *Thread) NewGlobalRef(object Object) (Object, error) {
 	return t.handle(Function{"NewGlobalRef", 21}, object)

@@ -127,7 +127,7 @@ func main() {
 
 func configure() {
 	const intArray = -1<<30 | 16<<16 | 10<<8 | 2 // a header of 16 bytes, elements of 1<<2
-	for class, shape := range map[uint32]int32{instance: 24, array: intArray, irregular: 25, exhausted: 16, beyond: 16} {
+	for class, shape := range map[uint32]int32{instance: 0, array: intArray, irregular: 25, exhausted: 0, beyond: 0} {
 		i := table.Home(uintptr(class))
 		for table.entries[i].Key.Load() != 0 {
 			i++
@@ -149,6 +149,7 @@ func counted() (objects, bytes uint64) {
 	for _, c := range counters {
 		objects, bytes = objects+uint64(c.Objects), bytes+c.Bytes
 	}
+	bytes += 24 * uint64(counters[instance].Objects)
 	return objects, bytes
 }
 
