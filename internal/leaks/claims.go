@@ -229,7 +229,7 @@ func (a *analysis) partsOfContainers(l *leak) []*class {
 		}
 	}
 	for _, s := range append([]*slot{l.root}, l.alsoHeldBy...) {
-		if s != nil && s.container != nil && s.container.role != application {
+		if s != nil && s.container != nil {
 			visit(s.container)
 		}
 	}
@@ -242,7 +242,7 @@ func (a *analysis) partsOfContainers(l *leak) []*class {
 		for _, s := range parts[i].slots {
 			for _, e := range s.edges {
 				isPart := e.to.role == plumbing || parts[i].role != plumbing && (strings.HasPrefix(e.to.name, "java.util.") || isCollectionLibrary(e.to.name))
-				if e.kind == direct && isPart && !s.isStatic() && !slices.Contains(payloadFields, s.field.Name) && parts[i].name != "java.lang.Object[]" {
+				if e.kind == direct && isPart && !s.isStatic() && !s.isApplications() && !slices.Contains(payloadFields, s.field.Name) && parts[i].name != "java.lang.Object[]" {
 					visit(e.to)
 				}
 			}

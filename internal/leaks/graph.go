@@ -35,13 +35,14 @@ type class struct {
 
 // slot is one field in all instances of a class.
 type slot struct {
-	from      *class
-	field     snapshot.Field
-	edges     []*edge
-	entries   series // nil if it never held a container
-	container *class // the one with the most entries when it last held any
-	truncated bool   // in the newest snapshot
-	sampled   bool
+	from       *class
+	field      snapshot.Field
+	edges      []*edge
+	entries    series // nil if it never held a container
+	container  *class // the one with the most entries when it last held any
+	isPlumbing bool   // it is the inside of a JDK collection, or of a subclass of one
+	truncated  bool   // in the newest snapshot
+	sampled    bool
 }
 
 // edge is what a slot holds of one class.
@@ -206,6 +207,7 @@ func (g *Graph) slot(from *class, field snapshot.Field) *slot {
 	s := g.slotOf[slotKey{from, field}]
 	if s == nil {
 		s = &slot{from: from, field: field}
+		s.isPlumbing = !s.isStatic() && (from.role == plumbing || field.JDK && jdkCollection.MatchString(field.Owner))
 		g.slotOf[slotKey{from, field}], g.slots, from.slots = s, append(g.slots, s), append(from.slots, s)
 		// The file has no class hierarchy, but inherited fields give it away.
 		from.isThread = from.isThread || field.Owner == "java.lang.Thread" && !s.isStatic()

@@ -260,7 +260,7 @@ func (a *analysis) climb(l *leak) {
 		}
 		level = next
 	}
-	if l.root.field.Name == "" || !l.root.isStatic() && (l.root.from.role == plumbing || l.root.from.name == "java.lang.String") {
+	if l.root.field.Name == "" || l.root.isPlumbing || l.root.from.name == "java.lang.String" {
 		l.holder = nil
 	}
 }

@@ -70,7 +70,7 @@ func (s *slot) isSynthetic() bool { return strings.Contains(s.field.Name, "$") }
 
 // isBypassed reports whether holdings look through the slot, and so say more than it does.
 func (g *Graph) isBypassed(s *slot) bool {
-	return g.hasHoldings && !s.isStatic() && s.from.role == plumbing
+	return g.hasHoldings && s.isPlumbing
 }
 
 // SimpleName drops the package.

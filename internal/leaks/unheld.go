@@ -3,6 +3,7 @@ package leaks
 import (
 	"cmp"
 	"slices"
+	"strings"
 )
 
 // admitUnheld makes leaks of the classes that grow although no field is seen to: they are held by a
@@ -79,6 +80,9 @@ func (a *analysis) ownerOf(group []*class) *leak {
 		if l.unit == unitEntries && !l.root.holdsPrimitives() && seen < l.pace/2 && pace > l.pace/2 && pace < 1.25*l.pace {
 			return l
 		}
+		if top.role == plumbing && pace > 0 && pace < 2*l.entriesPerHour() {
+			return l // the nodes of a container inside its container
+		}
 		for _, c := range group {
 			for _, e := range c.incoming {
 				if from := e.slot.from; l.claims[from] != nil && !e.slot.isStatic() && e.slot.keepsAlive() && from.role != plumbing &&
@@ -130,14 +134,18 @@ func (a *analysis) pilesAbove(c *class) []*class {
 func (a *analysis) findEntrance(l *leak, group []*class) {
 	var best []*edge
 	bestScore := 0
-	for _, c := range group {
+	heads := a.headsOf(l, group)
+	for _, c := range slices.Concat(group, heads) {
 		for _, e := range c.incoming {
 			s := e.slot
 			if e.count.last() == 0 || e.kind == pinned || !s.keepsAlive() || a.isBypassed(s) || s.field == staticsOfLoader || slices.Contains(group, s.from) && !s.isStatic() || a.pilesUp(s) {
 				continue
 			}
-			score := a.entranceScore(e, group, l.window)
-			if score > 0 && s.isApplications() && !s.isSynthetic() {
+			isWritten, score := s.isApplications() && !s.isSynthetic(), 0
+			if !slices.Contains(heads, c) {
+				score = a.entranceScore(e, group, l.window)
+			}
+			if isWritten && (score > 0 || slices.Contains(heads, c) && e.kind == direct) {
 				score++
 			}
 			if score > bestScore {
@@ -164,6 +172,18 @@ func (a *analysis) findEntrance(l *leak, group []*class) {
 	}
 }
 
+// headsOf lists the library's classes that a chain's nodes point back to, as the stages of a future
+// do. The one instance that points to the chain is easily missed among them.
+func (a *analysis) headsOf(l *leak, group []*class) []*class {
+	top := group[len(group)-1]
+	if top.role != library || !a.isLinked(top, group) {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(l.order), func(c *class) bool {
+		return slices.Contains(group, c) || !strings.HasPrefix(top.name, c.name+"$")
+	})
+}
+
 func (a *analysis) entranceScore(e *edge, group []*class, w window) int {
 	s, class := e.slot, a.rate(e.to.bytes, w)
 	switch {
@@ -175,6 +195,8 @@ func (a *analysis) entranceScore(e *edge, group []*class, w window) int {
 		return 6
 	case e.kind == contained && s.mayHide(a.gain(e.to.objects, w)) && e.to == group[len(group)-1] && !e.to.isPrimitiveArray():
 		return 2 // one of many inner containers may be the one that grows
+	case e.kind == direct && e.sampled && s.isApplications() && e.to.isPrimitiveArray() && !a.piles[e.to].inNumber:
+		return 2 // the one instance whose array grows was not in the sample
 	case s.container == e.to || !a.isLinked(e.to, group):
 		return 0
 	case e.kind == direct:
