@@ -218,6 +218,9 @@ func (s *search) trace(gc *hook.Worker, o oop.Object, c *class, most uint32, kee
 			}
 			count++
 		}
+		if waiting == 1 && memory.branches[0].node == at.node {
+			waiting = 0 // a ring has closed: the other way round is the same nodes
+		}
 		if steps&(steps-1) == 0 {
 			landmark = at.node
 		}

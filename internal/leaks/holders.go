@@ -58,7 +58,7 @@ func (a *analysis) fieldGrowth(s *slot) *leak {
 	var best *leak
 	most := 0.0
 	for _, e := range s.edges {
-		if e.kind == pinned {
+		if e.kind == pinned || a.isSharedChain(e) {
 			continue
 		}
 		driver, unit := e.count, unitReferences
@@ -77,6 +77,15 @@ func (a *analysis) fieldGrowth(s *slot) *leak {
 		}
 	}
 	return best
+}
+
+// isSharedChain reports whether a container's entries all lead into one growing chain, which the
+// search has then counted once for each. That is an index of the chain, not its holder.
+func (a *analysis) isSharedChain(e *edge) bool {
+	return e.kind == contained && a.piles[e.to].inNumber && e.count.last() > noiseMargin*e.to.objects.last() &&
+		slices.ContainsFunc(e.slot.edges, func(link *edge) bool {
+			return link.kind == contained && slices.ContainsFunc(link.to.incoming, func(in *edge) bool { return in.slot.from == link.to && !in.slot.isStatic() })
+		})
 }
 
 // isSpareCapacity reports whether arrays grow inside a builder or stream whose length does not:
@@ -186,7 +195,10 @@ func (a *analysis) absorb(l, other *leak) {
 // has filled is not added to some other growth of the same class.
 func (a *analysis) admitSettled() {
 	for _, s := range a.slots {
-		if s.entries == nil || s.truncated || s.sampled || !s.isApplications() || a.pilesUp(s) || a.gain(s.entries, a.whole()) < leastEntries {
+		if s.entries == nil || s.truncated || s.sampled || !s.isApplications() || a.pilesUp(s) {
+			continue
+		}
+		if a.gain(s.entries, a.whole()) < max(leastEntries, 2*noiseMargin*s.entries.drawdown()) {
 			continue
 		}
 		if _, grows := a.growth(s.entries, leastObjects); grows || slices.ContainsFunc(a.leaks, func(l *leak) bool { return l.root == s || l.claims[s.from] != nil }) {

@@ -187,6 +187,8 @@ func (a *analysis) headsOf(l *leak, group []*class) []*class {
 func (a *analysis) entranceScore(e *edge, group []*class, w window) int {
 	s, class := e.slot, a.rate(e.to.bytes, w)
 	switch {
+	case a.isSharedChain(e):
+		return 2
 	case e.kind == contained && e.bytes.last()-e.bytes[w.start] >= class*a.span(w)/4 && (s.truncated || a.rate(e.bytes, w) >= class/4):
 		return 8 // it grew, if not steadily
 	case e.kind == contained && s.truncated && !e.to.isPrimitiveArray() && e.to == group[len(group)-1]:
