@@ -34,7 +34,7 @@ func beginPass(kind Kind) bool {
 		return false
 	}
 	pass.Number++
-	pass.Elements, pass.open, pass.kind = false, true, kind
+	pass.Elements, pass.Concurrent, pass.open, pass.kind = false, kind == Concurrent, true, kind
 	pass.spoiled.Store(false)
 	walk.state = noWalk
 	for i := range visitorCount {

@@ -46,6 +46,9 @@ type Visitor struct {
 type Pass struct {
 	Number   uint64 // counts from 1
 	Elements bool   // Begin sets this to have Elements called, which on some collectors takes longer
+	// Concurrent is set if the application runs meanwhile. A class of the last pass may then have been
+	// unloaded, and its Klass given to a new class that references lead to. Klass.Identity tells.
+	Concurrent bool
 }
 
 const batchSize = 512
@@ -115,7 +118,7 @@ func visitElements(w *Worker, array oop.Object, from, to uint32) {
 func (w *Worker) visit(o oop.Object, mayYield bool) bool {
 	const slice = 4096
 	visitObject(w, o)
-	if !pass.Elements || !o.Klass().Shape().IsObjectArray() {
+	if !pass.Elements || !o.Klass().Shape().IsObjectArray() || o.IsBeingCleared() {
 		return true
 	}
 	for from, length := uint32(0), o.Length(); from < length; from += slice {

@@ -185,6 +185,14 @@ func (b *bitmap) live(i mem.Address) uint64 {
 	return word
 }
 
+// has reports whether a live object starts at exactly this address.
+//
+//go:nosplit
+func (b *bitmap) has(at mem.Address) bool {
+	bit := (at - b.start) >> (b.shift & 31)
+	return b.start+bit<<(b.shift&31) == at && b.live(bit/64)>>(bit%64)&1 != 0
+}
+
 // scan visits the marked objects from one address, which starts a bitmap word, to another.
 // It returns false if the walk must stop.
 //

@@ -151,35 +151,89 @@ func walkZ(w *Worker, unit mem.Address) (ok bool) {
 	return ok
 }
 
+// hasMarks reports whether a page's live map is that of the cycle being walked.
+//
 //go:nosplit
-func (w *Worker) walkZPage(page mem.Address) bool {
-	cycle, liveMap := z.cycles[zWalking%2].U32(), page+z.liveMap
+func (h *zHeap) hasMarks(page mem.Address) bool {
+	cycle := h.cycles[zWalking%2].U32()
 	// The generation's number follows the page's kind.
-	if z.owners[zOld] != 0 && (page+z.kind+1).U8() != zWalking || (page+z.sequence).U32() >= cycle || liveMap.U32() != cycle {
-		return true
-	}
-	offset, size := (page + z.start).Word(), (page + z.extent).Word()
-	if !z.extentIsSize {
+	return (h.owners[zOld] == 0 || (page+h.kind+1).U8() == zWalking) && (page+h.sequence).U32() < cycle && (page+h.liveMap).U32() == cycle
+}
+
+// marks reads the live map of a page that is not large. It returns the size of a segment, or 0 if
+// the map makes no sense.
+//
+//go:nosplit
+func (h *zHeap) marks(page mem.Address, marks *bitmap) (segmentSize mem.Address) {
+	offset, size := (page + h.start).Word(), (page + h.extent).Word()
+	if !h.extentIsSize {
 		size -= offset
 	}
-	start := offset | z.base.Word()
-	if (page + z.kind).U8() == z.largeKind {
-		return w.visit(oop.Object(start), true) && w.carryOn()
+	bitCount := (page + h.liveMap + zLiveBitCount).Word()
+	if bits.OnesCount64(uint64(bitCount)) != 1 || bitCount < 2*zSegments || bitCount > size/4 {
+		return 0
 	}
-	bitCount := (liveMap + zLiveBitCount).Word()
-	if bits.OnesCount64(uint64(bitCount)) != 1 || bitCount < 64*zSegments || bitCount > size/4 {
+	marks.words, marks.start, marks.paired = (page + h.liveMap + zLiveBits).Word(), offset|h.base.Word(), true
+	marks.shift = mem.Address(bits.TrailingZeros64(uint64(size)) - bits.TrailingZeros64(uint64(bitCount)))
+	return size / zSegments
+}
+
+// liveSegments has a bit for each segment with a live object. The others hold old bits.
+//
+//go:nosplit
+func (h *zHeap) liveSegments(page mem.Address) uint64 {
+	return uint64((page + h.liveMap + zLiveSegments).Word())
+}
+
+// zIsMarked reports whether a marked object starts at an address, which can be any at all.
+//
+//go:nosplit
+func zIsMarked(o oop.Object) bool {
+	offset := mem.Address(o) &^ z.base.Word()
+	granule := offset >> (z.granuleShift & 63)
+	if granule >= z.granules {
 		return false
 	}
-	marks := bitmap{
-		words: (liveMap + zLiveBits).Word(), start: start, paired: true,
-		shift: mem.Address(bits.TrailingZeros64(uint64(size)) - bits.TrailingZeros64(uint64(bitCount))),
+	page := (z.table + granule*mem.WordSize).Acquire()
+	if page == 0 || !z.hasMarks(page) {
+		return false
 	}
-	// A segment that has no live object holds old bits.
-	segments, segmentSize := uint64((liveMap + zLiveSegments).Word()), size/zSegments
-	for ; segments != 0; segments &= segments - 1 {
-		from := start + mem.Address(bits.TrailingZeros64(segments))*segmentSize
-		if !w.scan(&marks, from, from+segmentSize) {
-			return false
+	offset -= (page + z.start).Word()
+	if (page + z.kind).U8() == z.largeKind {
+		return offset == 0
+	}
+	var marks bitmap
+	segmentSize := z.marks(page, &marks)
+	segment := offset >> (bits.TrailingZeros64(uint64(segmentSize)) & 63)
+	return segmentSize != 0 && z.liveSegments(page)>>(segment%zSegments)&1 != 0 && marks.has(mem.Address(o))
+}
+
+//go:nosplit
+func (w *Worker) walkZPage(page mem.Address) bool {
+	if !z.hasMarks(page) {
+		return true
+	}
+	if (page + z.kind).U8() == z.largeKind {
+		return w.visit(oop.Object((page+z.start).Word()|z.base.Word()), true) && w.carryOn()
+	}
+	var marks bitmap
+	segmentSize := z.marks(page, &marks)
+	if segmentSize == 0 {
+		return false
+	}
+	for segments := z.liveSegments(page); segments != 0; segments &= segments - 1 {
+		from := marks.start + mem.Address(bits.TrailingZeros64(segments))*segmentSize
+		if segmentSize>>(marks.shift&31) >= 64 {
+			if !w.scan(&marks, from, from+segmentSize) {
+				return false
+			}
+			continue
+		}
+		// From JDK 25 a medium page can be so small that segments share a word.
+		for at := from; at < from+segmentSize; at += 2 << (marks.shift & 31) {
+			if marks.has(at) && !w.visit(oop.Object(at), true) {
+				return false
+			}
 		}
 	}
 	return w.carryOn()

@@ -42,7 +42,7 @@ func locateSingleZ(p *planner, prefix string) func() {
 	h := locateZ(p, prefix)
 	h.cycles[zYoung], h.base = p.Symbol(prefix+"GlobalSeqNum"), p.Symbol(prefix+"AddressGoodMask")
 	// Marking has healed every reference in a live object, so only its color can be out of date.
-	p.layout.Colors = oop.Colors{OffsetMask: p.Word(p.Symbol(prefix + "AddressOffsetMask")), GoodMask: h.base}
+	p.layout.Colors = oop.Colors{OffsetMask: p.Word(p.Symbol(prefix + "AddressOffsetMask")), GoodMask: h.base, IsMarked: zIsMarked}
 	return func() { z = h }
 }
 

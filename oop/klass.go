@@ -115,6 +115,28 @@ func (k Klass) Loader() (class Klass, id uint64) {
 	return loader.Klass(), uint64((mem.Address(loader) + layout.klass.dataOfLoader).Word())
 }
 
+// Identity is a hash that stays the same while a class is loaded. It tells the class from one that
+// had the same Klass before, unless the two are alike in name, loader and layout.
+//
+//go:nosplit
+func (k Klass) Identity() uint64 {
+	hash := mix(mix(uint64(k.NameSymbol()), k.at(layout.klass.loaderData).Word()), mem.Address(k.Shape()))
+	if k.Shape().IsArray() {
+		return hash
+	}
+	hash = mix(mix(hash, mem.Address(k.Super())), k.at(layout.fields.list).Word())
+	spans := k.Spans()
+	for i := range spans.Count {
+		hash = mix(hash, *mem.Index[mem.Address](spans.start, mem.Address(i)))
+	}
+	return hash
+}
+
+//go:nosplit
+func mix(hash uint64, value mem.Address) uint64 {
+	return (hash^hash>>32)*0xD6E8FEB86659FD93 + uint64(value)
+}
+
 // Spans is the runs of reference fields in a class's instances, inherited ones included.
 // HotSpot leaves out Reference.referent and Reference.discovered.
 type Spans struct {

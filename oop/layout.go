@@ -45,6 +45,9 @@ type Layout struct {
 type Colors struct {
 	// Single-generation: the offset bits of a reference, and where its good color is kept.
 	OffsetMask, GoodMask mem.Address
+	// Single-generation: a marked array may still be being cleared, with nothing to show it. So past
+	// the part that is cleared first, a reference reads as null unless IsMarked vouches for it.
+	IsMarked func(Object) bool
 	// Generational: where the bad colors and the shift are kept, and the barrier for the rest.
 	BadMask, Shift, Barrier mem.Address
 }

@@ -111,6 +111,14 @@ func aligned(size uint64) uint64 {
 //go:nosplit
 func (o Object) Elements(s Shape) Span { return Span{s.headerSize(), o.Length()} }
 
+// IsBeingCleared reports whether an array is so new that its elements are whatever the memory held.
+// Generational ZGC keeps such an array alive, with a marked header.
+//
+//go:nosplit
+func (o Object) IsBeingCleared() bool {
+	return layout.Colors.BadMask != 0 && mem.Address(o).Acquire()&layout.LockMask == layout.MarkedValue
+}
+
 // Within returns the indices of the span's references that lie in [start, end) of the object.
 //
 //go:nosplit
@@ -132,7 +140,7 @@ func (o Object) Statics() (Klass, Span) {
 //go:nosplit
 func (o Object) Reference(offset Offset) Object {
 	if !layout.narrow {
-		return Root(mem.Address(o) + offset)
+		return wide(mem.Address(o), offset)
 	}
 	value := mem.Address((mem.Address(o) + offset).U32())
 	if value == 0 {
@@ -144,14 +152,21 @@ func (o Object) Reference(offset Offset) Object {
 // Root loads a reference of full width, as handles have.
 //
 //go:nosplit
-func Root(place mem.Address) Object {
-	const colorBits = 16
-	value, colors := place.Word(), &layout.Colors
+func Root(place mem.Address) Object { return wide(place, 0) }
+
+//go:nosplit
+func wide(base mem.Address, offset Offset) Object {
+	const colorBits, clearedFirst = 16, 64 << 10
+	value, colors := (base + offset).Word(), &layout.Colors
 	switch {
 	case value>>colorBits == 0:
 		return 0
 	case colors.GoodMask != 0:
-		return Object(value&colors.OffsetMask | colors.GoodMask.Word())
+		o := Object(value&colors.OffsetMask | colors.GoodMask.Word())
+		if offset >= clearedFirst && !colors.IsMarked(o) {
+			return 0
+		}
+		return o
 	case colors.BadMask == 0:
 		return Object(value)
 	case value&colors.BadMask.Word() == 0:

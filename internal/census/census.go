@@ -32,6 +32,7 @@ func SetRefs(mode snapshot.RefsMode) { wantedRefs.Store(uint32(mode)) }
 // current is the pass under way.
 var current struct {
 	number uint64
+	cycles uint32 // counts the concurrent passes
 	refs   snapshot.RefsMode
 	// tooManyEdges is set when the references are given up, for being more than MaxEdges.
 	tooManyEdges atomic.Bool
@@ -63,6 +64,9 @@ var (
 //go:nosplit
 func begin(p *hook.Pass) {
 	current.number, current.refs = p.Number, snapshot.RefsMode(wantedRefs.Load())
+	if p.Concurrent {
+		current.cycles++
+	}
 	current.tooManyEdges.Store(false)
 	current.failed.Store(!classes.open())
 	p.Elements = current.refs != snapshot.RefsOff

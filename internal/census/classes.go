@@ -16,7 +16,7 @@ const (
 )
 
 // class is what the census knows of one class. It is kept from pass to pass for as long as each
-// pass shows the class to be alive, so its Klass cannot have been unloaded and reused.
+// pass shows the class to be alive. A concurrent pass confirms it at first sight.
 type class struct {
 	klass oop.Klass // 0 while the record is free
 	shape oop.Shape
@@ -35,8 +35,10 @@ type class struct {
 	// read stand for.
 	certain, covered atomic.Uint64
 
-	learned atomic.Uint32 // 1 once traits is filled in
+	learned   atomic.Uint32 // 1 once traits is filled in
+	confirmed atomic.Uint32 // the last value of current.cycles at which klass was this class
 	traits
+	identity uint64
 }
 
 const (
@@ -141,7 +143,7 @@ func (t *classTable) indexOf(key oop.Key) (uint32, bool) {
 	if table == 0 {
 		return 0, false
 	}
-	if entry, _, found := find(table, key); found {
+	if entry, _, found := find(table, key); found && t.at(entry.Index).confirmed.Load() == current.cycles {
 		return entry.Index, true
 	}
 	return addClassIndirect(key)
@@ -149,6 +151,8 @@ func (t *classTable) indexOf(key oop.Key) (uint32, bool) {
 
 var addClassIndirect = addClass
 
+// addClass makes a record for a class, or confirms the one that an earlier pass left.
+//
 //go:nosplit
 func addClass(key oop.Key) (index uint32, ok bool) {
 	t := &classes
@@ -158,14 +162,19 @@ func addClass(key oop.Key) (index uint32, ok bool) {
 		if !found {
 			t.displacement += place - mem.At[asm.ClassTable](t.current()).Home(uintptr(key))
 			t.additions++
-			entry.Index = t.newRecord(key.Klass())
-			entry.Shape = 0
-			if shape := t.at(entry.Index).shape; shape.FixedSize() == 0 {
-				entry.Shape = int32(shape)
-			}
-			entry.Key.Store(uintptr(key))
+			entry.Index = t.newRecord()
 		}
 		index = entry.Index
+		c, klass := t.at(index), key.Klass()
+		if identity := klass.Identity(); !found || c.confirmed.Load() != current.cycles && c.identity != identity {
+			c.start(klass, index, identity)
+			entry.Shape = 0
+			if c.shape.FixedSize() == 0 {
+				entry.Shape = int32(c.shape)
+			}
+		}
+		c.confirmed.Store(current.cycles)
+		entry.Key.Store(uintptr(key))
 	} else {
 		current.failed.Store(true)
 	}
@@ -174,7 +183,7 @@ func addClass(key oop.Key) (index uint32, ok bool) {
 }
 
 //go:nosplit
-func (t *classTable) newRecord(klass oop.Klass) uint32 {
+func (t *classTable) newRecord() uint32 {
 	index := t.limit
 	if t.vacant != 0 {
 		index = t.vacant - 1
@@ -183,12 +192,15 @@ func (t *classTable) newRecord(klass oop.Klass) uint32 {
 		t.limit++
 	}
 	t.count++
-	c := t.at(index)
-	c.klass, c.shape, c.index = klass, klass.Shape(), index
+	return index
+}
+
+//go:nosplit
+func (c *class) start(klass oop.Klass, index uint32, identity uint64) {
+	c.klass, c.shape, c.index, c.identity = klass, klass.Shape(), index, identity
 	c.hasStatics, c.isHolder, c.named, c.hasFields = false, false, false, false
 	c.lastCount = 0
 	c.learned.Store(0)
-	return index
 }
 
 // isCrowded reports whether the table is half full, or ordered and too narrow for that to work.

@@ -202,7 +202,8 @@ func elements(gc *hook.Worker, array oop.Object, from, to uint32) {
 		return
 	}
 	index, ok := classes.indexOf(array.Key())
-	if !ok {
+	// A thread may get parts of arrays and never an object, and finish must still find its edges.
+	if !ok || w.thread == 0 && !w.addCounters(gc, index) {
 		return
 	}
 	c := classes.at(index)

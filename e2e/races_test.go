@@ -1,0 +1,63 @@
+package e2e
+
+import (
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/heaptap/heaptap/internal/jvmrun"
+	"github.com/heaptap/heaptap/internal/jvmtest"
+	"github.com/heaptap/heaptap/snapshot"
+)
+
+// runRace runs a program of testdata/races to its end, and returns the snapshots that it gave.
+func runRace(t *testing.T, jdk *jvmrun.JDK, collector jvmrun.Collector, program string, options []string, args ...string) []*snapshot.Snapshot {
+	t.Helper()
+	file := filepath.Join(t.TempDir(), "race.htap")
+	launch := []string{jvmtest.AgentPath(t, "file="+file), "-cp", jvmtest.Compile(t, "testdata/races/"+program+".java"), program}
+	jvm := jvmtest.Start(t, jdk, collector, slices.Concat(options, launch, args)...)
+	jvm.Expect("ok")
+	jvm.Finish()
+	snapshots := jvmtest.Snapshots(t, file)
+	if len(snapshots) == 0 {
+		t.Fatalf("there is no snapshot\n%s", jvm.Stderr())
+	}
+	return snapshots
+}
+
+func instancesOf(s *snapshot.Snapshot, class string) (objects uint64) {
+	for _, row := range s.Classes {
+		if row.Class.Name == class {
+			objects += row.Objects
+		}
+	}
+	return objects
+}
+
+// ZGC clears a large array between safepoints, and marks it without reading it.
+func TestArraysBeingClearedAreNotRead(t *testing.T) {
+	t.Parallel()
+	jvmtest.EachCollector(t, []int{17, 25}, []jvmrun.Collector{jvmrun.ZGC, jvmrun.ZGCSingle}, func(t *testing.T, jdk *jvmrun.JDK, collector jvmrun.Collector) {
+		for _, s := range runRace(t, jdk, collector, "Clearing", []string{"-Xmx256m"}, "4") {
+			for _, r := range s.References {
+				if r.From.Name == "Clearing[]" {
+					t.Errorf("an array of nulls refers to %s", r.To.Name)
+				}
+			}
+		}
+	})
+}
+
+// Concurrent collectors unload classes before the walk, and the application loads others meanwhile.
+func TestAClassAtAnUnloadedOnesAddressIsLearnedAnew(t *testing.T) {
+	t.Parallel()
+	runRace(t, jvmtest.JDK(t, 25), jvmrun.ZGC, "Reloading", []string{"-Xmx256m"}, "12")
+}
+
+func TestSmallMediumPagesAreWalked(t *testing.T) {
+	t.Parallel()
+	snapshots := runRace(t, jvmtest.JDK(t, 25), jvmrun.ZGC, "MediumPages", []string{"-Xms8m", "-Xmx2g"})
+	if got := instancesOf(snapshots[len(snapshots)-1], "MediumPages$Kept[]"); got != 20 {
+		t.Errorf("the last snapshot has %d of the 20 arrays", got)
+	}
+}
