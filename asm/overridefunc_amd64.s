@@ -243,6 +243,7 @@ next:
 	MOVQ (const_Lookahead*8)(SI), R10
 	PREFETCHT0 8(R10)
 	MOVQ (SI), BX
+	PREFETCHT1 8192(BX) // in a dense heap, for the next batch: the CPU stops at each page's end
 	COUNT(BX, R12, AX, stop, NEXT_OBJECT)
 
 stop:

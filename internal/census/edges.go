@@ -109,7 +109,7 @@ var makeRoomIndirect = makeRoom
 
 //go:nosplit
 func makeRoom(t *edgeTable) (ok bool) {
-	const allThreads = 1 << 18 // entries
+	const allThreads = 1 << 17 // entries
 	if current.tooManyEdges.Load() {
 		return false
 	}
