@@ -14,7 +14,6 @@ import (
 	"github.com/prometheus/procfs"
 
 	"github.com/heaptap/heaptap/internal/jvmrun"
-	"github.com/heaptap/heaptap/internal/jvmtest"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
@@ -106,16 +105,13 @@ func TestAttachAndDetachUnderConstantGC(t *testing.T) {
 }
 
 // Only the first attach checks the object layout, on objects that a collection may be moving.
-func TestFirstAttachDuringFullGCs(t *testing.T) {
-	jdk := jvmtest.Newest(t)
-	for _, collector := range []jvmrun.Collector{jvmrun.Serial, jvmrun.Parallel, jvmrun.G1} {
-		t.Run(string(collector), func(t *testing.T) {
-			for range *rounds / 5 {
-				j := start(t, jdk, collector)
-				j.Ask("collect")
-				j.heaptap("attach", "engine=hook")
-				j.finishQuietly()
-			}
-		})
-	}
+func TestFirstAttachDuringCollections(t *testing.T) {
+	eachCollector(t, hooked, func(t *testing.T, jdk *jvmrun.JDK, collector jvmrun.Collector) {
+		for range *rounds / 5 {
+			j := start(t, jdk, collector)
+			j.Ask("collect")
+			j.heaptap("attach", "engine=hook")
+			j.finishQuietly()
+		}
+	})
 }
