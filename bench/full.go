@@ -15,6 +15,10 @@ func (b *bench) fullPauses(ctx context.Context, h heap, modes []mode) error {
 		return err
 	}
 	defer s.close()
+	return b.comparePauses(ctx, s, modes)
+}
+
+func (b *bench) comparePauses(ctx context.Context, s *subject, modes []mode) error {
 	results, err := b.alternate(ctx, s, modes, func(r readings) error { return b.measureFull(ctx, s, r) })
 	if err != nil {
 		return err

@@ -20,7 +20,7 @@ import (
 	"github.com/heaptap/heaptap/internal/jvmrun"
 )
 
-//go:embed java/*.java
+//go:embed java/*.java apps
 var sources embed.FS
 
 // A suite measures one kind of cost, on each heap that the flags select.
@@ -39,6 +39,10 @@ var suites = []suite{
 	{"alloc", selection{"G1", "map", "5M", "default"}, (*bench).samplingCost},
 	{"sample", selection{"G1", "map", "5M", "default"}, (*bench).sampleCost},
 	{"offheap", selection{"Serial", "map", "1k", "default"}, (*bench).offHeapCost},
+	{"app-healthy", selection{"Parallel,G1", "tomcat,zookeeper,h2", "10k", "default"}, (*bench).checkHealthy},
+	{"app-leaks", selection{"Parallel,G1", "tomcat", "2k", "default"}, (*bench).checkLeaking},
+	{"app-full", selection{"Parallel,G1", "tomcat,zookeeper,h2", "40k", "off,default,jfr"}, (*bench).serverPauses},
+	{"app-load", selection{"Parallel,G1", "tomcat,zookeeper,h2", "10k", "default"}, (*bench).serverThroughput},
 }
 
 // bench is what all measurements share.
@@ -64,11 +68,11 @@ func run() error {
 	var b bench
 	var chosen selection
 	home := flag.String("jdk", "25", "a Java home, or the version of one that \"make jdks\" installed")
-	names := flag.String("suites", "full,concurrent,young,footprint,dump,alloc,sample,offheap", "what to measure")
+	names := flag.String("suites", "full,concurrent,young,footprint,dump,alloc,sample,offheap", "what to measure; also app-healthy,app-leaks,app-full,app-load")
 	library := flag.String("agent", "build/libheaptap.so", "the agent library, with the heaptap command beside it")
 	java := flag.String("java", "", "more JVM options")
 	flag.StringVar(&chosen.collectors, "collectors", "", "of Serial,Parallel,G1,ZGC,ZGC-single,Shenandoah (default: the suite's)")
-	flag.StringVar(&chosen.shapes, "shapes", "", "of map,classes,tangle,arrays,array (default: the suite's)")
+	flag.StringVar(&chosen.shapes, "shapes", "", "of map,classes,tangle,arrays,array, or for the app suites tomcat,zookeeper,h2 (default: the suite's)")
 	flag.StringVar(&chosen.objects, "objects", "", "heap sizes, such as 1M,40M (default: the suite's)")
 	flag.StringVar(&chosen.modes, "modes", "", "of off,default,exact,jfr; the first three are values of refs (default: the suite's)")
 	flag.IntVar(&b.classes, "classes", 20_000, "classes in the shapes classes and tangle")
@@ -146,11 +150,16 @@ func (b *bench) compile(ctx context.Context) error {
 	if err := os.CopyFS(b.dir, sources); err != nil {
 		return err
 	}
-	files, err := filepath.Glob(filepath.Join(b.dir, "java", "*.java"))
+	return b.javac(ctx, filepath.Join(b.dir, "java"), "-d", b.dir)
+}
+
+// javac compiles the Java files in a folder.
+func (b *bench) javac(ctx context.Context, folder string, options ...string) error {
+	files, err := filepath.Glob(filepath.Join(folder, "*.java"))
 	if err != nil {
 		return err
 	}
-	javac := exec.CommandContext(ctx, b.jdk.Tool("javac"), append(files, "-J-XX:TieredStopAtLevel=1", "-d", b.dir)...)
+	javac := exec.CommandContext(ctx, b.jdk.Tool("javac"), slices.Concat(files, options, []string{"-J-XX:TieredStopAtLevel=1"})...)
 	if out, err := javac.CombinedOutput(); err != nil {
 		return fmt.Errorf("the workloads need a JDK with javac and JFR: %w\n%s", err, out)
 	}

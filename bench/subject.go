@@ -58,6 +58,10 @@ func (b *bench) startProgram(ctx context.Context, h heap, args ...string) (*subj
 	if err != nil {
 		return nil, err
 	}
+	return b.startCommand(ctx, cmd)
+}
+
+func (b *bench) startCommand(ctx context.Context, cmd *exec.Cmd) (*subject, error) {
 	process, err := jvmrun.Start(cmd)
 	if err != nil {
 		return nil, err

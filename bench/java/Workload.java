@@ -18,12 +18,20 @@ public final class Workload {
     static volatile Object garbage;
     static Recording recording;
 
+    interface Commands {
+        long obey(String command) throws Exception;
+    }
+
     public static void main(String[] args) throws Exception {
-        BufferedReader commands = new BufferedReader(new InputStreamReader(System.in, "UTF-8"));
         heap = Shapes.build(args[0], Integer.parseInt(args[1]), Integer.parseInt(args[2]));
+        serve(Workload::obey);
+    }
+
+    static void serve(Commands commands) throws Exception {
+        BufferedReader lines = new BufferedReader(new InputStreamReader(System.in, "UTF-8"));
         System.out.println("ok");
-        for (String command; (command = commands.readLine()) != null; ) {
-            System.out.println("ok " + obey(command));
+        for (String command; (command = lines.readLine()) != null; ) {
+            System.out.println("ok " + commands.obey(command));
         }
     }
 

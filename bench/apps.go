@@ -1,0 +1,176 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/heaptap/heaptap/internal/jvmrun"
+	"github.com/heaptap/heaptap/internal/leaks"
+	"github.com/heaptap/heaptap/internal/matrix"
+	"github.com/heaptap/heaptap/snapshot"
+)
+
+// A server's data fills up in the first of these steps, and each step ends in a snapshot.
+const steps, fillingSteps = 24, 4
+
+// checkHealthy compares the agent's counts on a real server with the JVM's, and fails if a leak is
+// reported at any point of its life.
+func (b *bench) checkHealthy(ctx context.Context, h heap, _ []mode) error {
+	s, err := b.startServer(ctx, h, matrix.NoDeadSpace...)
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	var last *snapshot.Snapshot
+	for step := range steps {
+		if _, err := s.load(ctx, h.objects/fillingSteps); err != nil {
+			return err
+		}
+		var jvm jvmrun.Histogram
+		if jvm, last, err = matrix.SameGC(ctx, s.Process, s.file()); err != nil {
+			return s.explain(err)
+		}
+		if differences := matrix.CompareSameGC(jvm, jvmrun.HistogramOf(last)); len(differences) > 0 {
+			return fmt.Errorf("step %d: %v", step+1, differences)
+		}
+		if suspects, err := s.suspects(); err != nil {
+			return err
+		} else if len(suspects) > 0 {
+			return fmt.Errorf("step %d: a healthy server has the suspect %s", step+1, suspects[0].Path)
+		}
+	}
+	fmt.Printf("%d snapshots equal the JVM's histograms, and no leak was reported\n", steps)
+	return s.printFileSize(ctx, last)
+}
+
+func (s *server) suspects() ([]leaks.Suspect, error) {
+	history, err := snapshot.Open(s.file())
+	if err != nil {
+		return nil, err
+	}
+	defer history.Close()
+	return leaks.Analyze(history.Entries()).Suspects, nil
+}
+
+// printFileSize says what one more snapshot adds to the file.
+func (s *server) printFileSize(ctx context.Context, last *snapshot.Snapshot) error {
+	const week = 7 * 24 * time.Hour / (15 * time.Minute)
+	before, err := os.Stat(s.file())
+	if err != nil {
+		return err
+	}
+	if _, _, err := matrix.SameGC(ctx, s.Process, s.file()); err != nil {
+		return err
+	}
+	after, err := os.Stat(s.file())
+	if err != nil {
+		return err
+	}
+	size := uint64(after.Size() - before.Size())
+	fmt.Printf("a snapshot of %d objects, %d classes and %d references takes %s; one every 15 minutes is %s a week\n",
+		jvmrun.HistogramOf(last).Total().Objects, len(last.Classes), len(last.References), humanize.Bytes(size), humanize.Bytes(size*uint64(week)))
+	return nil
+}
+
+// tomcatLeaks are the faults of apps/tomcat/AuditFilter.java, and what the likeliest suspect's path must name.
+var tomcatLeaks = []struct {
+	name     string
+	redeploy bool
+	holder   string
+}{
+	{"requests", false, "AuditFilter.inFlight"},
+	{"loaders", true, "ApplicationShutdownHooks.hooks"},
+	{"none", true, ""},
+}
+
+// checkLeaking gives Tomcat each leak in turn.
+func (b *bench) checkLeaking(ctx context.Context, h heap, _ []mode) error {
+	for _, leak := range tomcatLeaks {
+		suspects, err := b.runLeaking(ctx, h, leak.name, leak.redeploy)
+		if err != nil {
+			return err
+		}
+		found := "no suspect"
+		if len(suspects) > 0 {
+			found = fmt.Sprintf("%s, %s, first of %d", suspects[0].Kind, suspects[0].Path, len(suspects))
+		}
+		fmt.Printf("leak %s: %s\n", leak.name, found)
+		if leak.holder == "" && len(suspects) > 0 || !strings.Contains(found, leak.holder) {
+			return fmt.Errorf("the holder should be %q", leak.holder)
+		}
+	}
+	return nil
+}
+
+func (b *bench) runLeaking(ctx context.Context, h heap, leak string, redeploy bool) ([]leaks.Suspect, error) {
+	s, err := b.startServer(ctx, h, "-Dleak="+leak)
+	if err != nil {
+		return nil, err
+	}
+	defer s.close()
+	for range steps {
+		if redeploy {
+			if _, err := s.ask(ctx, "redeploy"); err != nil {
+				return nil, s.explain(err)
+			}
+		}
+		if _, err := s.load(ctx, h.objects); err != nil {
+			return nil, err
+		}
+		if _, err := s.collect(ctx, "collect"); err != nil {
+			return nil, s.explain(err)
+		}
+	}
+	return s.suspects()
+}
+
+// serverPauses is the suite full on a real server's heap.
+func (b *bench) serverPauses(ctx context.Context, h heap, modes []mode) error {
+	s, err := b.startServer(ctx, h)
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	if _, err := s.load(ctx, 2*h.objects); err != nil {
+		return err
+	}
+	return b.comparePauses(ctx, s.subject, modes)
+}
+
+// serverThroughput switches the agent on and off under a steady load.
+func (b *bench) serverThroughput(ctx context.Context, h heap, modes []mode) error {
+	s, err := b.startServer(ctx, h)
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	const warmUps = 10
+	if _, err := s.load(ctx, warmUps*h.objects); err != nil {
+		return err
+	}
+	results, err := b.alternate(ctx, s.subject, modes, func(r readings) error {
+		agentBefore, allBefore := s.cpuTimes()
+		took, err := s.load(ctx, h.objects)
+		agent, all := s.cpuTimes()
+		r.add("rate", float64(h.objects)/took*float64(time.Second))
+		r.add("share", 100*(agent-agentBefore)/(all-allBefore))
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	base := results[nothing]["rate"]
+	t := newTable("", "requests a second", "lost, %", "target", "agent's threads, % of the JVM's CPU: mean", "highest")
+	t.row(nothing, base, "", "", "", "")
+	for _, m := range modes[1:] {
+		lost, share := base.minus(results[m]["rate"]).over(base.median()/100), results[m]["share"]
+		t.row(m, results[m]["rate"], lost, lost.atMost(0.5, "%"), fmt.Sprintf("%.3f", share.mean()), fmt.Sprintf("%.3f", slices.Max(share)))
+	}
+	return t.Flush()
+}
