@@ -16,11 +16,11 @@ import (
 	"github.com/heaptap/heaptap/snapshot"
 )
 
-// A server's data fills up in the first of these steps, and each step ends in a snapshot.
-const steps, fillingSteps = 24, 4
+// Each step ends in a snapshot. A server's data fills up in the first few, and its caches in more.
+const steps, fillingSteps, warmSteps = 24, 4, 18
 
 // checkHealthy compares the agent's counts on a real server with the JVM's, and fails if a leak is
-// reported at any point of its life.
+// reported once the server is warm. Until then, its data grows just as a leak would.
 func (b *bench) checkHealthy(ctx context.Context, h heap, _ []mode) error {
 	s, err := b.startServer(ctx, h, matrix.NoDeadSpace...)
 	if err != nil {
@@ -28,6 +28,7 @@ func (b *bench) checkHealthy(ctx context.Context, h heap, _ []mode) error {
 	}
 	defer s.close()
 	var last *snapshot.Snapshot
+	clearFrom := 1
 	for step := range steps {
 		if _, err := s.load(ctx, h.objects/fillingSteps); err != nil {
 			return err
@@ -39,13 +40,18 @@ func (b *bench) checkHealthy(ctx context.Context, h heap, _ []mode) error {
 		if differences := matrix.CompareSameGC(jvm, jvmrun.HistogramOf(last)); len(differences) > 0 {
 			return fmt.Errorf("step %d: %v", step+1, differences)
 		}
-		if suspects, err := s.suspects(); err != nil {
+		suspects, err := s.suspects()
+		switch {
+		case err != nil:
 			return err
-		} else if len(suspects) > 0 {
+		case len(suspects) == 0:
+		case step < warmSteps:
+			clearFrom = step + 2
+		default:
 			return fmt.Errorf("step %d: a healthy server has the suspect %s", step+1, suspects[0].Path)
 		}
 	}
-	fmt.Printf("%d snapshots equal the JVM's histograms, and no leak was reported\n", steps)
+	fmt.Printf("%d snapshots equal the JVM's histograms, and there is no suspect from step %d on\n", steps, clearFrom)
 	return s.printFileSize(ctx, last)
 }
 

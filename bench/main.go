@@ -16,6 +16,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/heaptap/heaptap/internal/jvmrun"
 )
@@ -85,7 +86,7 @@ func run() error {
 	}
 	b.java = strings.Fields(*java)
 
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	var err error
 	if b.jdk, err = openJDK(*home); err != nil {

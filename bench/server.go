@@ -119,7 +119,7 @@ func (b *bench) install(ctx context.Context, name, dir, classPath, port string) 
 			return err
 		}
 	}
-	return b.javac(ctx, dir, "-cp", classPath+":/usr/share/tomcat10/lib/servlet-api.jar", "-d", filepath.Join(dir, app.compileTo))
+	return b.javac(ctx, dir, "-implicit:none", "-cp", classPath+":/usr/share/tomcat10/lib/servlet-api.jar", "-d", filepath.Join(dir, app.compileTo))
 }
 
 // connect starts the client once the server listens.
