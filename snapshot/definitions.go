@@ -132,14 +132,19 @@ func (n *names) header(h Header) *Header {
 func (n *names) readFields(in *input, fields []*Field) {
 	for i := range fields {
 		start := in.at
-		owner, name, kind, jdk := in.bytes(), in.bytes(), FieldKind(in.uint()), in.bool()
+		owner := in.bytes()
+		ownerEnd := in.at - start
+		name := in.bytes()
+		nameEnd := in.at - start
+		kind, jdk := FieldKind(in.uint()), in.bool()
 		if in.failed {
 			return
 		}
 		encoded := in.data[start:in.at]
 		if fields[i] = n.fields[string(encoded)]; fields[i] == nil {
-			fields[i] = &Field{Owner: string(owner), Name: string(name), Kind: kind, JDK: jdk}
-			n.fields[string(encoded)] = fields[i]
+			key := string(encoded) // the names are parts of it, and take no memory of their own
+			fields[i] = &Field{Owner: key[ownerEnd-len(owner) : ownerEnd], Name: key[nameEnd-len(name) : nameEnd], Kind: kind, JDK: jdk}
+			n.fields[key] = fields[i]
 		}
 	}
 }

@@ -126,7 +126,7 @@ func writeSuspect(w io.Writer, style table.Style, rank int, s leaks.Suspect, exh
 			}
 		}
 	}
-	section("held by", s.Path.String())
+	section("held by", pathLines(s.Path)...)
 	if len(s.Path) > 1 {
 		section("holder", s.Holder)
 	}
@@ -143,6 +143,25 @@ func writeSuspect(w io.Writer, style table.Style, rank int, s leaks.Suspect, exh
 		section("allocated at", stack...)
 	}
 	section("evidence", s.Evidence...)
+}
+
+// pathLines gives each field its own line if the path is long, as those through a framework are.
+func pathLines(path leaks.Path) []string {
+	const widest = 110
+	if len(path.String()) <= widest {
+		return []string{path.String()}
+	}
+	var lines []string
+	for i := range path {
+		hops := path[i : i+1].Hops()
+		if i < len(path)-1 {
+			hops = hops[:len(hops)-1] // the next field names its class
+		}
+		if lines = append(lines, strings.Join(hops, " -> ")); i > 0 {
+			lines[i] = "  -> " + lines[i]
+		}
+	}
+	return lines
 }
 
 // shownFrames reaches past the JDK's frames, to the code that the user can open.

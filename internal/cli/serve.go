@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"strconv"
 	"sync"
 	"syscall"
@@ -18,7 +19,10 @@ import (
 	"github.com/heaptap/heaptap/internal/serve"
 )
 
-const loopback = "127.0.0.1"
+const (
+	loopback       = "127.0.0.1"
+	serveGCPercent = 25
+)
 
 func newServeCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -61,6 +65,8 @@ With several JVMs, add ?jvm=FILE to the last three. There is no authentication.`
 			return fmt.Errorf("%w; choose another address with --listen", err)
 		}
 		options.Log.Info("serving", "path", args[0], "url", "http://"+listener.Addr().String()+"/")
+		// Most of the heap is names that stay, so Go's default of doubling it between collections is waste.
+		defer debug.SetGCPercent(debug.SetGCPercent(serveGCPercent))
 		return serveUntilStopped(cmd.Context(), fleet, listener)
 	}
 	return cmd

@@ -16,12 +16,16 @@ const maxPadding = 100
 
 var spaces = strings.Repeat(" ", maxPadding)
 
-const columnGap = "  "
+const (
+	columnGap = "  "
+	batchSize = 64 << 10
+)
 
 // writePlain formats every cell before it prints any, since the widest decides the padding.
 func writePlain[R any](out *bufio.Writer, style Style, columns []Column[R], rows []R) {
 	type cell struct{ size, width int32 }
-	var texts strings.Builder
+	var texts []string // each is a batch of cells; one for all would be copied again and again as it grew
+	var batch strings.Builder
 	cells := make([]cell, 0, len(columns)*(len(rows)+1))
 	widths, right := make([]int, len(columns)), make([]bool, len(columns))
 	add := func(column int, text string, paint func(Style, string) string) {
@@ -30,7 +34,12 @@ func writePlain[R any](out *bufio.Writer, style Style, columns []Column[R], rows
 		if paint != nil {
 			text = paint(style, text)
 		}
-		texts.WriteString(text)
+		if batch.Cap()-batch.Len() < len(text) {
+			texts = append(texts, batch.String())
+			batch.Reset()
+			batch.Grow(max(len(text), batchSize))
+		}
+		batch.WriteString(text)
 		cells = append(cells, cell{int32(len(text)), int32(shown)})
 	}
 	for i, c := range columns {
@@ -45,9 +54,13 @@ func writePlain[R any](out *bufio.Writer, style Style, columns []Column[R], rows
 		}
 	}
 
-	rest := texts.String()
+	texts = append(texts, batch.String())
+	var rest string
 	var line []byte
 	for i, c := range cells {
+		for rest == "" && c.size > 0 {
+			rest, texts = texts[0], texts[1:]
+		}
 		column := i % len(columns)
 		text, padding := rest[:c.size], spaces[:widths[column]-int(c.width)]
 		rest = rest[c.size:]
@@ -56,7 +69,7 @@ func writePlain[R any](out *bufio.Writer, style Style, columns []Column[R], rows
 		}
 		line = append(append(append(line, text...), padding...), columnGap...)
 		if column == len(columns)-1 {
-			fmt.Fprintf(out, "%s\n", bytes.TrimRight(line, " "))
+			_, _ = out.Write(append(bytes.TrimRight(line, " "), '\n')) // Flush reports it
 			line = line[:0]
 		}
 	}
