@@ -61,3 +61,16 @@ func TestSmallMediumPagesAreWalked(t *testing.T) {
 		t.Errorf("the last snapshot has %d of the 20 arrays", got)
 	}
 }
+
+// A young pause waits until the survivors have been scanned, so a long search there must give up.
+func TestSearchesFromSurvivorsGiveWayToAPause(t *testing.T) {
+	t.Parallel()
+	options := []string{"-XX:+ExplicitGCInvokesConcurrent", "-Xms128m", "-Xmx128m", "-Xmn8m"}
+	for _, s := range runRace(t, jvmtest.JDK(t, 17), jvmrun.G1, "Survivors", options) {
+		counted := slices.ContainsFunc(s.Holdings, func(h snapshot.Holding) bool { return h.From.Name == "Survivors$Holder" && !h.Truncated })
+		if instancesOf(s, "Survivors$Holder") > 0 && !counted {
+			return
+		}
+	}
+	t.Error("the queue was counted to its end in every cycle")
+}

@@ -96,6 +96,9 @@ func startCollection(kind Kind) {
 	if kind == Concurrent {
 		cycleRunning.Store(true)
 	}
+	if kind == Young && pass.open && pass.kind == Concurrent && active.young != nil {
+		active.young()
+	}
 	// A cycle that starts during a full collection has already been aborted by it.
 	overtaken := kind == Concurrent && pass.open && pass.kind == Full && passIsSound()
 	if kind != Young && !overtaken && (active.beginsLate || beginPass(kind)) && active.begin != nil {

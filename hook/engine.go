@@ -95,7 +95,7 @@ func handle(frame *asm.Frame) { slots[frame.Slot%asm.MaxSlots].action(frame) }
 
 // entryPoints lists the trampolines, and every function that a GC thread calls through a pointer.
 func entryPoints(c *collector, all []Visitor) []uint64 {
-	functions := []any{handle, memoryIsShortIndirect, zIsMarked, brackets.action, c.begin, c.walk}
+	functions := []any{handle, memoryIsShortIndirect, zIsMarked, brackets.action, c.begin, c.young, c.walk}
 	for _, r := range c.rows {
 		functions = append(functions, r.action)
 	}

@@ -39,6 +39,7 @@ var g1 = &collector{
 	},
 	locate: locateG1,
 	begin:  beginG1,
+	young:  forgetYoungRegions,
 	walk:   walkG1,
 	cycle:  requestG1Cycle,
 }
@@ -114,14 +115,37 @@ func beginG1(kind Kind) {
 	}
 }
 
+// forgetYoungRegions runs before each young collection of a cycle. Remark frees empty old regions,
+// and on JDK 11 to 17 a failed evacuation of one that has since become young sets marks in the
+// very bitmap that is walked.
+//
+//go:nosplit
+func forgetYoungRegions() {
+	h := &g1Found
+	if h.tag == 0 || h.choice[Concurrent] == 0 || !passIsSound() {
+		return
+	}
+	for i := range h.regionCount {
+		if wasOld := mem.Index[bool](g1WasOld.Base, i); *wasOld && (h.region(i)+h.tag).U32()&h.youngMask != 0 {
+			*wasOld = false
+		}
+	}
+}
+
 // onRootRegionScan runs the task itself, so as to know when it is over. A full collection does not
-// wait for it before starting a pass.
+// wait for it before starting a pass. A young one does wait, inside its pause.
 //
 //go:nosplit
 func onRootRegionScan(frame *asm.Frame) {
+	w, _ := currentWorker()
+	if w == nil {
+		return
+	}
+	w.concurrent, w.mustFinish, w.waitedFor = true, true, 0
 	pass.scanners.Add(1)
 	mem.Call(mem.Address(asm.Slots[frame.Slot%asm.MaxSlots].Original), mem.Address(frame.Args[0]), mem.Address(frame.Args[1]), 0)
 	pass.scanners.Add(-1)
+	w.concurrent, w.mustFinish = false, false
 	frame.Done = 1
 }
 

@@ -31,6 +31,8 @@ type collector struct {
 	// has begun by then, unless beginsLate leaves that to a row's action.
 	begin      func(Kind)
 	beginsLate bool
+	// young runs at the start of each young collection that falls inside a cycle's pass.
+	young func()
 	// walk visits one unit of the heap, and returns false if it could not.
 	walk       func(w *Worker, unit mem.Address) bool
 	arraysOnly bool // the walk supplies only the object arrays

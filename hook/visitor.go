@@ -10,7 +10,10 @@
 package hook
 
 import (
+	"time"
+
 	"github.com/heaptap/heaptap/asm"
+	"github.com/heaptap/heaptap/internal/mem"
 	"github.com/heaptap/heaptap/oop"
 )
 
@@ -60,6 +63,9 @@ type Worker struct {
 
 	pass       uint64 // the pass that it is walking for
 	concurrent bool   // it runs beside the application, so safepoints wait for it
+	// mustFinish is set where it cannot yield, and waitedFor is when it first found a pause waiting.
+	mustFinish bool
+	waitedFor  int64
 	batches    uint
 	batch      [batchSize + 64 + asm.Lookahead]uintptr // a bitmap word can add 64 to a batch
 }
@@ -69,7 +75,24 @@ var workers [MaxWorkers]Worker
 // Interrupted reports that the JVM is waiting for this thread. A long callback should then return.
 //
 //go:nosplit
-func (w *Worker) Interrupted() bool { return w.concurrent && jvm.suspendAll.U8() != 0 }
+func (w *Worker) Interrupted() bool { return w.isAwaited() && (!w.mustFinish || w.isLate()) }
+
+//go:nosplit
+func (w *Worker) isAwaited() bool { return w.concurrent && jvm.suspendAll.U8() != 0 }
+
+// isLate gives a worker that cannot yield a moment's grace, since all its later callbacks will be
+// cut short too.
+//
+//go:nosplit
+func (w *Worker) isLate() bool {
+	const grace = time.Millisecond / 2
+	now := mem.Monotonic.Now()
+	if w.waitedFor == 0 {
+		w.waitedFor = now
+	}
+	w.mustFinish = now-w.waitedFor < int64(grace)
+	return !w.mustFinish
+}
 
 // currentWorker returns nil, and spoils the pass, if there are too many GC threads.
 //

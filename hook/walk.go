@@ -132,7 +132,7 @@ func (w *Worker) leave() {
 //
 //go:nosplit
 func (w *Worker) yield() bool {
-	if w.Interrupted() {
+	if w.isAwaited() {
 		mem.Call(jvm.leave, 0, 0, 0)
 		mem.Call(jvm.join, 0, 0, 0)
 	}
@@ -231,7 +231,7 @@ func (w *Worker) visitBatch(n mem.Address) bool {
 				return true
 			}
 		}
-		if !w.visit(*mem.Index[oop.Object](batch, i), true) || w.Interrupted() && !w.yield() {
+		if !w.visit(*mem.Index[oop.Object](batch, i), true) || w.isAwaited() && !w.yield() {
 			return false
 		}
 	}

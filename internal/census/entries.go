@@ -147,7 +147,8 @@ func (s *search) size(gc *hook.Worker, o oop.Object, c *class) uint32 {
 //
 //go:nosplit
 func (s *search) gather(o oop.Object, c *class, size, wanted uint32) (found uint32) {
-	const slotsPerEntry = 1024 // the most to look through in a table that has been emptied
+	// The most to look through in a table that has been emptied. A pause may be waiting meanwhile.
+	const slotsPerEntry, mostSlots = 1024, 1 << 15
 	if c.role == linked || c.role == chain {
 		found, _ = s.trace(nil, o, c, wanted, true)
 		return found
@@ -156,7 +157,7 @@ func (s *search) gather(o oop.Object, c *class, size, wanted uint32) (found uint
 	if wanted == 0 {
 		return 0
 	}
-	step := max(size/wanted, span.Count/slotsPerEntry/wanted) | 1
+	step := max(size/wanted, span.Count/slotsPerEntry/wanted, span.Count/mostSlots) | 1
 	entries, most := &mem.At[scratch](s.scratch.Base).entries, min(2*wanted, maxEntries)
 	for i, turns := step/2, 0; i < span.Count && found < most; i += step {
 		for entry := table.Reference(span.At(i)); entry != 0 && found < most && turns < 4*maxEntries; turns++ {
