@@ -52,6 +52,10 @@ type edge struct {
 	kind         edgeKind
 	count, bytes series
 	sampled      bool
+
+	row       rowKey // the last row that was added to it
+	rowTarget *snapshot.Class
+	next      *edge // that of the row after
 }
 
 type edgeKind uint8
@@ -108,12 +112,17 @@ func (g *Graph) add(column int, s *snapshot.Snapshot) {
 		c.objects[column] += float64(row.Objects)
 		c.bytes[column] += float64(row.Bytes)
 	}
-	loaders := g.commonLoaders(s)
+	loaders, previous := g.commonLoaders(s), &edge{}
 	link := func(from *snapshot.Class, field *snapshot.Field, to *snapshot.Class, kind edgeKind, count, bytes uint64) *edge {
-		slot := g.slotFor(from, field)
-		e := g.edge(slot, g.class(to), kind).add(column, count, bytes)
+		// Rows keep their order from one snapshot to the next, which saves three look-ups.
+		e, row := previous.next, rowKey{from, field}
+		if e == nil || e.row != row || e.rowTarget != to || e.kind != kind {
+			e = g.edge(g.slotFor(from, field), g.class(to), kind)
+			e.row, e.rowTarget, previous.next = row, to, e
+		}
+		previous = e.add(column, count, bytes)
 		if loader := loaders[to.Loader]; loader != nil && to.LoaderID != from.LoaderID {
-			g.edge(slot, loader, pinned).add(column, count, 0)
+			g.edge(e.slot, loader, pinned).add(column, count, 0)
 		}
 		if loader := loaders[from.Loader]; loader != nil && field.Kind == snapshot.StaticField {
 			g.edge(g.slot(loader, staticsOfLoader), e.to, direct).add(column, count, bytes)
@@ -240,21 +249,18 @@ func (s *slot) keepsAlive() bool {
 
 func (s *slot) name() string { return Step{Class: s.from.name, Field: s.field}.Name() }
 
-// total sums a measure over the slot's edges of one kind.
-func (s *slot) total(kind edgeKind, measure func(*edge) series) series {
+// references is how many copies of the field are not null.
+func (s *slot) references() series {
 	sum := make(series, len(s.from.objects))
 	for _, e := range s.edges {
-		if e.kind == kind {
-			for i, v := range measure(e) {
+		if e.kind == direct {
+			for i, v := range e.count {
 				sum[i] += v
 			}
 		}
 	}
 	return sum
 }
-
-func edgeCount(e *edge) series { return e.count }
-func edgeBytes(e *edge) series { return e.bytes }
 
 func (e *edge) step() Step {
 	step := Step{Class: e.slot.from.name, Field: e.slot.field, Target: e.to.name}

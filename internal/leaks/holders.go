@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/heaptap/heaptap/snapshot"
 )
 
 // The units of a leak's driver.
@@ -40,7 +42,7 @@ func (a *analysis) growingFields() (ofApplication, ofLibraries []*leak) {
 // pilesUp reports whether there are ever more copies of the field itself.
 func (a *analysis) pilesUp(s *slot) bool {
 	if s.isStatic() {
-		_, underEverMoreLoaders := a.growth(s.total(direct, edgeCount), leastObjects)
+		_, underEverMoreLoaders := a.growth(s.references(), leastObjects)
 		return underEverMoreLoaders
 	}
 	return a.piles[s.from].inNumber
@@ -63,9 +65,14 @@ func (a *analysis) fieldGrowth(s *slot) *leak {
 		}
 		driver, unit := e.count, unitReferences
 		w, ok := a.growth(driver, leastObjects)
+		if ok && e.kind == direct && s.isSetInAll() {
+			continue
+		}
 		if !ok && e.to.isArray() && (e.to.isPrimitiveArray() || s.entries == nil) {
 			driver, unit = e.bytes, unitBytes
-			w, ok = a.growthInBytes(driver)
+			if w, ok = a.growth(driver, leastHeldBytes); !ok && (e.sampled || e.count.last() < e.count[0]+leastObjects) {
+				w, ok = a.whole(), a.doubles(driver, leastHeldBytes)
+			}
 			ok = ok && !a.isSpareCapacity(e.to, a.rate(driver, w), w)
 		}
 		if !ok || e.sampled && !a.bearsOut(e, w) {
@@ -77,6 +84,11 @@ func (a *analysis) fieldGrowth(s *slot) *leak {
 		}
 	}
 	return best
+}
+
+// isSetInAll reports whether an instance field has no null left to fill.
+func (s *slot) isSetInAll() bool {
+	return s.field.Kind == snapshot.InstanceField && s.references().last() >= 0.95*s.from.objects.last()
 }
 
 // isSharedChain reports whether a container's entries all lead into one growing chain, which the
