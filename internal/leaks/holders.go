@@ -70,7 +70,7 @@ func (a *analysis) fieldGrowth(s *slot) *leak {
 		}
 		if !ok && e.to.isArray() && (e.to.isPrimitiveArray() || s.entries == nil) {
 			driver, unit = e.bytes, unitBytes
-			if w, ok = a.growth(driver, leastHeldBytes); !ok && (e.sampled || e.count.last() < e.count[0]+leastObjects) {
+			if w, ok = a.growth(driver, leastHeldBytes); !ok && e.count.last() < doubling*e.count[0]+leastObjects {
 				w, ok = a.whole(), a.doubles(driver, leastHeldBytes)
 			}
 			ok = ok && !a.isSpareCapacity(e.to, a.rate(driver, w), w)
