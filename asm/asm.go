@@ -27,8 +27,11 @@ type Slot struct {
 	// The liveness check passes if header&LiveMask == LiveValue, so zeros pass every object.
 	LiveMask, LiveValue uintptr
 	armed               atomic.Uint32
-	Counts              uint32   // 1 to count in assembly first; Original has at most three arguments
-	_                   [24]byte // a power of two makes the index a shift
+	Counts              uint32 // 1 to count in assembly first; Original has three arguments, unless Bounded
+	// Bounded is 1 if Original has five arguments, of which the fourth is where a region starts.
+	// An object that starts before it has been counted with an earlier region, and goes to Go.
+	Bounded uint32
+	_       [20]byte // a power of two makes the index a shift
 }
 
 // countsSecondArgument is the value of armed for the commonest kind of slot, which one test then finds.
@@ -41,7 +44,7 @@ func (s *Slot) Arm(on bool) {
 	switch {
 	case !on:
 		s.armed.Store(0)
-	case s.Counts != 0 && s.Object == 1:
+	case s.Counts != 0 && s.Object == 1 && s.Bounded == 0:
 		s.armed.Store(countsSecondArgument)
 	default:
 		s.armed.Store(1)

@@ -2,4 +2,5 @@ package asm
 
 // These are parts of intercept.
 func interceptOther()
+func interceptBounded()
 func callHandler()

@@ -88,9 +88,9 @@ elsewhere: \
 	CMPQ R11, Slot_LiveValue(AX) \
 	JNE  chain
 
-// CHECK_AND_COUNT is a trampoline's whole work for a Slot that counts. The function that it
-// replaces has three arguments, which leaves CX, R8 and R9 free.
-#define CHECK_AND_COUNT(object) \
+// CHECK_AND_COUNT is a trampoline's whole work for a Slot that counts. It overwrites CX, R8 and R9,
+// and leaves by toOriginal or toHandler.
+#define CHECK_AND_COUNT(object, toOriginal, toHandler) \
 	CHECK_LIVENESS(object) \
 	MOVQ  0(FS), R8 \
 	MOVQ  $const_HashFactor, R11 \
@@ -102,7 +102,7 @@ elsewhere: \
 	JNE   otherThread \
 thread: \
 	LOAD_TABLE(R10, uncounted) \
-	COUNT(object, R10, R9, uncounted, CHAIN) \
+	COUNT(object, R10, R9, uncounted, toOriginal) \
 otherThread: \
 	CMPQ  Thread_ID(R11), $0 \
 	JEQ   uncounted \
@@ -114,9 +114,11 @@ otherThread: \
 	JEQ   thread \
 	JMP   otherThread \
 uncounted: \
-	JMP   ·callHandler(SB) \
+	toHandler \
 chain: \
 	CHAIN
+
+#define HANDLE JMP ·callHandler(SB)
 
 DATA threads<>(SB)/8, $·Threads(SB)
 GLOBL threads<>(SB), NOPTR, $8
@@ -138,7 +140,7 @@ TEXT ·intercept(SB), NOSPLIT|NOFRAME, $0-0
 	PCALIGN $64
 	CMPL Slot_armed(AX), $const_countsSecondArgument
 	JNE  other
-	CHECK_AND_COUNT(SI)
+	CHECK_AND_COUNT(SI, CHAIN, HANDLE)
 
 other:
 	JMP ·interceptOther(SB)
@@ -150,14 +152,28 @@ TEXT ·interceptOther(SB), NOSPLIT|NOFRAME, $0-0
 	JCS  uncounted
 	MOVQ SI, R10
 	CMOVQHI DX, R10
-	JLS  check
 	CMPL Slot_Counts(AX), $0
 	JEQ  check
-	CHECK_AND_COUNT(DX)
+	CMPL Slot_Bounded(AX), $0
+	JNE  bounded
+	CHECK_AND_COUNT(DX, CHAIN, HANDLE)
 
 check:
 	CHECK_LIVENESS(R10)
-	JMP uncounted
+	HANDLE
+
+bounded:
+	CMPQ SI, CX
+	JCS  check
+	JMP  ·interceptBounded(SB)
+
+// The 128 bytes below the stack pointer are a C function's own, even during a signal.
+#define RESTORE_BOUNDS MOVQ -8(SP), CX; MOVQ -16(SP), R8
+
+TEXT ·interceptBounded(SB), NOSPLIT|NOFRAME, $0-0
+	MOVQ CX, -8(SP)
+	MOVQ R8, -16(SP)
+	CHECK_AND_COUNT(SI, RESTORE_BOUNDS; CHAIN, RESTORE_BOUNDS; HANDLE)
 
 // The frame for calling Go: its argument, a Frame, and the registers that C expects back.
 #define FRAME 8

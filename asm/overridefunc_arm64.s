@@ -98,7 +98,12 @@ TEXT ·intercept(SB), NOSPLIT|NOFRAME, $0-0
 	BNE   chain
 	MOVWU Slot_Counts(R9), R11
 	CBZ   R11, handler
+	MOVWU Slot_Bounded(R9), R11
+	CBZ   R11, count
+	CMP   R3, R10
+	BLO   handler
 
+count:
 	MRS  TPIDR_EL0, R12
 	MOVD $const_HashFactor, R13
 	MUL  R12, R13

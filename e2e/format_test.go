@@ -41,6 +41,29 @@ func TestHistoPrintsAsJcmdDoes(t *testing.T) {
 	})
 }
 
+func TestAgentRecordsModulesAsJcmdPrintsThem(t *testing.T) {
+	classes := jvmtest.Compile(t, "testdata/format/Lambdas.java")
+	jvmtest.EachJDK(t, []int{8, 9, 11, 25}, func(t *testing.T, jdk *jvmrun.JDK) {
+		file := filepath.Join(t.TempDir(), "a.htap")
+		jvm := jvmtest.Start(t, jdk, jvmrun.Serial, jvmtest.AgentPath(t, "file="+file), "-cp", classes, "Lambdas", "10")
+		jvm.Expect("ready")
+		want := map[string]string{}
+		for _, row := range jcmdRow.FindAllStringSubmatch(jvm.Jcmd("GC.class_histogram"), -1) {
+			want[row[3]] = row[4]
+		}
+		jvm.Finish()
+		rows := jcmdRow.FindAllStringSubmatch(jvmtest.Heaptap(t, "histo", file, "--format", "jcmd"), -1)
+		for _, row := range rows {
+			if module, ok := want[row[3]]; !ok || row[4] != module {
+				t.Errorf("%s is in module %q, and jcmd has %q", row[3], row[4], module)
+			}
+		}
+		if len(rows) < 100 {
+			t.Errorf("only %d rows", len(rows))
+		}
+	})
+}
+
 func TestALambdaHasOneNameAcrossRunsAndJDKs(t *testing.T) {
 	classes := jvmtest.Compile(t, "testdata/format/Lambdas.java")
 	run := func(t *testing.T, jdk *jvmrun.JDK, lambdas string) string {

@@ -78,6 +78,9 @@ func configure(plan *Plan, all []Visitor) *Engine {
 		if countInAssembly && !slot.alwaysInGo {
 			trampoline.Counts = 1
 		}
+		if slot.bounded {
+			trampoline.Bounded = 1
+		}
 		if slot.object == 0 {
 			trampoline.Arm(true)
 		}

@@ -32,7 +32,7 @@ var parallel = &collector{
 		objects(since(23), "object arrays, as they are adjusted", Full, unchecked,
 			dispatch(objectArrays, "PCAdjustPointerClosure")),
 		{
-			jdks: since(23), purpose: "object arrays that cross regions", action: onArrayPart, object: 1, during: Full, alwaysInGo: true,
+			jdks: since(23), purpose: "object arrays, region by region", action: onArrayPart, object: 1, during: Full, bounded: true,
 			site: boundedDispatch(objectArrays, "PCAdjustPointerClosure"),
 		},
 	},

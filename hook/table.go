@@ -72,6 +72,7 @@ type row struct {
 	during     Kind    // the slot is armed only in passes of this kind
 	blind      bool    // referents are being moved, so a pass that wants elements gets a walk instead
 	alwaysInGo bool    // the action decides which objects count
+	bounded    bool    // an object comes once for each region that it crosses
 }
 
 // objects is a row for a slot whose second argument is a live object.

@@ -102,13 +102,7 @@ func (k Klass) Loader() (class Klass, id uint64) {
 	if k = k.bottom(); k == 0 || !k.IsLoaded() {
 		return 0, 0
 	}
-	place := k.at(layout.klass.loaderData).Word() + layout.klass.loader
-	if layout.klass.loaderInHandle {
-		if place = place.Word(); place == 0 {
-			return 0, 0
-		}
-	}
-	loader := Root(place)
+	loader := held(k.at(layout.klass.loaderData).Word()+layout.klass.loader, layout.klass.loaderInHandle)
 	if loader == 0 {
 		return 0, 0
 	}
@@ -135,6 +129,23 @@ func (k Klass) Identity() uint64 {
 //go:nosplit
 func mix(hash uint64, value mem.Address) uint64 {
 	return (hash^hash>>32)*0xD6E8FEB86659FD93 + uint64(value)
+}
+
+// Mirror returns the class's java.lang.Class object. Like Loader, it is only for Finish.
+//
+//go:nosplit
+func (k Klass) Mirror() Object { return held(k.at(layout.klass.mirror), layout.klass.mirrorInHandle) }
+
+// held loads an object from a field of HotSpot's metadata.
+//
+//go:nosplit
+func held(place mem.Address, inHandle bool) Object {
+	if inHandle {
+		if place = place.Word(); place == 0 {
+			return 0
+		}
+	}
+	return Root(place)
 }
 
 // Spans is the runs of reference fields in a class's instances, inherited ones included.

@@ -53,6 +53,8 @@ type Colors struct {
 }
 
 type klassLayout struct {
+	mirror                                     mem.Address
+	mirrorInHandle                             bool
 	helper, name, super, loaderData, bottom    mem.Address
 	symbolLength, symbolBody                   mem.Address
 	size, vtableLength, itableLength, mapCount mem.Address
@@ -68,8 +70,8 @@ var layout Layout
 // Use makes l the layout of every Object and Klass. No visitor may be running.
 func Use(l Layout) { layout = l }
 
-// From JDK 11, ClassLoaderData holds its loader through an OopHandle.
-var loaderInHandle = jvmversion.Range{From: 11, To: 99}
+// Metadata came to hold its objects through OopHandles.
+var mirrorInHandle, loaderInHandle = jvmversion.Range{From: 10, To: 99}, jvmversion.Range{From: 11, To: 99}
 
 // ReadLayout finds the layout of a JVM. It is valid if q.Err returns nil.
 func ReadLayout(q *vmvars.Query, version jvmversion.Version) Layout {
@@ -94,6 +96,8 @@ func ReadLayout(q *vmvars.Query, version jvmversion.Version) Layout {
 			dataOfLoader:   q.Int(q.Symbol("java_lang_ClassLoader::_loader_data_offset")),
 			state:          q.Field("InstanceKlass::_init_state"),
 			initializing:   uint8(q.Constant("InstanceKlass::being_initialized")),
+			mirror:         q.Field("Klass::_java_mirror"),
+			mirrorInHandle: mirrorInHandle.Contains(version),
 			loaderInHandle: loaderInHandle.Contains(version),
 		},
 	}

@@ -106,6 +106,14 @@ func aligned(size uint64) uint64 {
 	return (size + uint64(layout.Alignment) - 1) &^ (uint64(layout.Alignment) - 1)
 }
 
+// Bytes views the content of a primitive array.
+//
+//go:nosplit
+func (o Object) Bytes() string {
+	s := o.Klass().Shape()
+	return (mem.Address(o) + s.headerSize()).Text(int(o.Length()) << (s & 7))
+}
+
 // Elements returns the references of an object array of shape s.
 //
 //go:nosplit

@@ -125,11 +125,20 @@ func (d *Decoder) decode(m *message, s *snapshot.Snapshot) {
 }
 
 func (c *cursor) class() *snapshot.Class {
-	class := &snapshot.Class{Name: snapshot.SourceName(c.text()), Loader: c.className(), LoaderID: c.word()}
+	class := &snapshot.Class{Name: snapshot.SourceName(c.text()), Loader: c.className(), LoaderID: c.word(), Module: c.module()}
 	if class.JDK = slices.Contains(jdkLoaders, class.Loader); class.JDK && slices.Contains(fillers, class.Name) {
 		return nil
 	}
 	return class
+}
+
+func (c *cursor) module() string {
+	name, version := c.text(), c.text()
+	if name != "" && version != "" {
+		name += "@" + version
+	}
+	// Strings are bytes here unless compact strings are off, when ASCII has a zero after each letter.
+	return unique.Make(strings.ToValidUTF8(strings.ReplaceAll(name, "\x00", ""), "?")).Value()
 }
 
 func (c *cursor) fields() (fields []decodedField) {

@@ -24,7 +24,7 @@ type classRow struct {
 const classRowSize = 32
 
 const (
-	withName   = 1 << iota // its name, its loader's class and its loader's id
+	withName   = 1 << iota // its name, its loader's class and id, and its module's name and version
 	withFields             // reference fields: a fieldRow and a name each, then an empty fieldRow
 	endOfClasses
 )
@@ -215,6 +215,7 @@ func (m *message) class(c *class) {
 	m.row(row)
 	if row.flags&withName != 0 {
 		m.word(m.name(c.klass))
+		moduleIndirect(m, c.klass)
 	}
 	if row.flags&withFields != 0 {
 		fieldsIndirect(m, c.klass)

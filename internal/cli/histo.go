@@ -25,8 +25,8 @@ func newHistoCommand() *cobra.Command {
 		Short: "Print the live objects of one snapshot by class",
 		Long: `Print the live objects of one snapshot by class, largest first. Sizes are shallow.
 A class that several loaders define has a row for each.
---format jcmd prints every row as jcmd's GC.class_histogram does, but a class's module
-only where the file records it.`,
+--format jcmd prints every row as jcmd's GC.class_histogram does. Snapshots from the
+JVMTI walk have no module names.`,
 		Example: "  heaptap histo app.htap\n  heaptap histo app.htap --at 1 --class com.shop --format json",
 		Args:    cobra.ExactArgs(1),
 	}

@@ -87,6 +87,7 @@ type scenario struct {
 	object         object
 	disarmed, slow bool
 	finish, change bool
+	region         int // for a bounded slot, 1 if the object starts in the region and -1 if before
 	handled        int
 	bytes          uint64 // counted in assembly
 }
@@ -105,6 +106,9 @@ var scenarios = []scenario{
 	{name: "irregular instance", argument: 1, object: object{marked, irregular, 0}, handled: 1},
 	{name: "counter at its limit", argument: 1, object: object{marked, exhausted, 0}, handled: 1},
 	{name: "class without a counter", argument: 1, object: object{marked, beyond, 0}, handled: 1},
+	{name: "array in its first region", argument: 1, object: object{marked, array, 5}, region: 1, bytes: 40},
+	{name: "big array in its first region", argument: 1, object: object{marked, array, 1 << 30}, region: 1, handled: 1},
+	{name: "array in a later region", argument: 1, object: object{marked, array, 5}, region: -1, handled: 1},
 	{name: "unknown class", argument: 1, object: object{marked, unknown, 0}, handled: 1},
 }
 
@@ -162,6 +166,9 @@ func (s scenario) run(index int) error {
 	if !s.slow {
 		slot.Counts = 1
 	}
+	if s.region != 0 {
+		slot.Bounded = 1
+	}
 	slot.Arm(!s.disarmed)
 	resetCounters()
 	subject, handled, finish, change = s.object, 0, s.finish, s.change
@@ -169,6 +176,9 @@ func (s scenario) run(index int) error {
 	args := [6]uintptr{100, 101, 102, 103, 104, 105}
 	if s.argument != 0 {
 		args[s.argument] = uintptr(mem.Of(&subject))
+	}
+	if s.region != 0 {
+		args[3] = args[1] - uintptr(8*s.region)
 	}
 	call := C.struct_call{args: *(*[6]C.uintptr_t)(unsafe.Pointer(&args)), function: C.uintptr_t(asm.Trampoline(index))}
 	for i := range call.preserved {
@@ -183,9 +193,10 @@ func (s scenario) run(index int) error {
 	objects, bytes := counted()
 	wantPassed := args
 	if s.argument != 0 && !s.slow {
-		// A slot that counts has three arguments.
-		copy(passed[3:], args[3:])
-		copy(frame.Args[3:], args[3:])
+		// A slot that counts has three arguments, or five.
+		used := 3 + 2*slot.Bounded
+		copy(passed[used:], args[used:])
+		copy(frame.Args[used:], args[used:])
 	}
 	switch {
 	case s.finish:
