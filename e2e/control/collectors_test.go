@@ -208,7 +208,7 @@ func TestSnapshotIsNeverOlderThanTheRequest(t *testing.T) {
 		j := start(t, jdk, collector, "-XX:+ExplicitGCInvokesConcurrent")
 		j.heaptap("attach", "engine=hook")
 		j.Ask("collect")
-		for round := 1; round <= *rounds/2; round++ {
+		for round := 1; round <= min(*rounds, 20); round++ {
 			j.Ask("hold 100")
 			j.snapshot(held + round*100)
 		}

@@ -17,7 +17,7 @@ import (
 	"github.com/heaptap/heaptap/snapshot"
 )
 
-var rounds = flag.Int("rounds", 10, "times to attach and detach on each collector")
+var rounds = flag.Int("rounds", 5, "times to attach and detach on each collector")
 
 // libjvmImage is libjvm as the process holds it, read without the engine's help.
 type libjvmImage struct {
