@@ -60,7 +60,8 @@ func (b *bench) measureFootprint(ctx context.Context, h heap, m mode, r readings
 		return err
 	}
 
-	s, err := b.start(ctx, h, options...)
+	// The optimising compiler's scratch memory varies by more than the agent's whole share.
+	s, err := b.start(ctx, h, append(options, "-XX:TieredStopAtLevel=1")...)
 	if err != nil {
 		return err
 	}
