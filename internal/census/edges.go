@@ -109,7 +109,12 @@ var makeRoomIndirect = makeRoom
 
 //go:nosplit
 func makeRoom(t *edgeTable) (ok bool) {
-	const allThreads = 1 << 17 // entries
+	const manyThreads = 16
+	allThreads := uintptr(1 << 17) // entries
+	// Samples seldom repeat within one of many threads, so larger tables would save few spills.
+	if current.refs != snapshot.RefsExact && workerCount.Load() >= manyThreads {
+		allThreads /= 2
+	}
 	if current.tooManyEdges.Load() {
 		return false
 	}
