@@ -12,4 +12,6 @@ if [ ! -x "$prefix/bin/golangci-lint" ]; then
 		GOBIN=$prefix/bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$version"
 	fi
 fi
+# Results are cached with their paths, so two checkouts must not share them.
+export GOLANGCI_LINT_CACHE="$PWD/build/lint-cache"
 GOFLAGS="${GOFLAGS:-} -trimpath" exec "$prefix/bin/golangci-lint" run "$@"

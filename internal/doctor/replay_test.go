@@ -11,6 +11,7 @@ import (
 
 	"github.com/heaptap/heaptap/hook"
 	"github.com/heaptap/heaptap/internal/recording"
+	"github.com/heaptap/heaptap/vmvars"
 )
 
 // recordings returns every recorded JVM, each named like "jdk17/G1".
@@ -77,16 +78,32 @@ func sameSlots(a, b Diagnosis) bool {
 	return slices.EqualFunc(a.Plan.Slots, b.Plan.Slots, func(x, y hook.Slot) bool { return x.Address == y.Address && x.Original == y.Original })
 }
 
-// FuzzPlanning changes one recorded word, or one symbol's size. That may go unnoticed, where
-// planning does not use the word, but it must never panic or hang.
+func FuzzVMStructs(f *testing.F) { fuzzRecordings(f, recordings(f), 200, Examine) }
+
+// FuzzPlanning reads VMStructs before the damage is done, which makes each try far quicker.
 func FuzzPlanning(f *testing.F) {
-	all := recordings(f)
+	all, vms := recordings(f), map[*recording.Recording]*vmvars.VM{}
+	for _, r := range all {
+		var err error
+		if vms[r], err = vmvars.Load(r, r); err != nil {
+			f.Fatal(err)
+		}
+	}
+	fuzzRecordings(f, all, 1000, func(r *recording.Recording) Diagnosis {
+		plan, err := hook.NewPlan(vms[r])
+		return Diagnosis{Plan: plan, Refusal: err}
+	})
+}
+
+// fuzzRecordings changes one recorded word, or one symbol's size. That may go unnoticed, where
+// planning does not use the word, but it must never panic or hang.
+func fuzzRecordings(f *testing.F, all []*recording.Recording, seeds int, examine func(*recording.Recording) Diagnosis) {
 	addresses := make([][]int64, len(all))
 	for i, r := range all {
 		addresses[i] = r.Addresses()
 	}
 	random := rand.New(rand.NewPCG(1, 2))
-	for range 300 {
+	for range seeds {
 		f.Add(random.Uint32(), random.Uint32(), random.Uint64()>>random.IntN(64), random.IntN(8) == 0)
 	}
 	f.Fuzz(func(t *testing.T, which, where uint32, flip uint64, inSymbols bool) {
@@ -106,7 +123,7 @@ func FuzzPlanning(f *testing.F) {
 		}
 		corrupt()
 		defer corrupt()
-		d := Examine(r)
+		d := examine(r)
 		if d.Refusal != nil {
 			return
 		}
