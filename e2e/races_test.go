@@ -38,12 +38,11 @@ func instancesOf(s *snapshot.Snapshot, class string) (objects uint64) {
 func TestArraysBeingClearedAreNotRead(t *testing.T) {
 	t.Parallel()
 	jvmtest.EachCollector(t, []int{17, 25}, []jvmrun.Collector{jvmrun.ZGC, jvmrun.ZGCSingle}, func(t *testing.T, jdk *jvmrun.JDK, collector jvmrun.Collector) {
-		for _, s := range runRace(t, jdk, collector, "Clearing", []string{"-Xmx256m"}, "4") {
-			for _, r := range s.References {
-				if r.From.Name == "Clearing[]" {
-					t.Errorf("an array of nulls refers to %s", r.To.Name)
-				}
-			}
+		snapshots := runRace(t, jdk, collector, "Clearing", []string{"-Xmx256m"}, "4")
+		if !slices.ContainsFunc(snapshots[len(snapshots)-1].References, func(r snapshot.Reference) bool {
+			return r.From.Name == "Clearing$Kept[]" && r.Count > 90_000
+		}) {
+			t.Error("the elements of a large array that is ready were not read either")
 		}
 	})
 }

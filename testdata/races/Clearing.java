@@ -3,9 +3,13 @@ import java.util.Arrays;
 /** Allocates a huge object array over memory that held junk, while collections run back to back. */
 public class Clearing {
     static final int LENGTH = 24 << 20;
+    static final Kept[] kept = new Kept[100_000];
     static volatile Object sink;
 
+    static final class Kept {}
+
     public static void main(String[] args) throws Exception {
+        Arrays.setAll(kept, i -> new Kept());
         Thread collector = new Thread(() -> {
             for (;;) {
                 System.gc();
