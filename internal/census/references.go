@@ -10,6 +10,9 @@ import (
 const (
 	// watchedInstances is how many instances of a class each thread checks for a large collection.
 	watchedInstances = 1 << 18
+	// watchedArrayOwners takes its place for a class that has only arrays. Rows and tree nodes are
+	// such, and come by the million.
+	watchedArrayOwners = 1 << 13
 	// thoroughInstances is how many of a rare class's get the same deep search as a static field.
 	thoroughInstances = 8
 	// largeCollection is the number of entries from which a collection is never left to chance.
@@ -20,7 +23,7 @@ const (
 //
 //go:nosplit
 func (w *worker) examine(gc *hook.Worker, o oop.Object, c *class, counter *asm.Counter, size uint64) {
-	watching := c.watchCount > 0 && counter.Objects <= watchedInstances
+	watching := counter.Objects <= c.watchLimit
 	sample := w.choose(c, counter, size, watching || current.refs == snapshot.RefsExact)
 	if c.shape.IsArray() {
 		w.array, w.arrayWeight = o, sample

@@ -19,6 +19,7 @@ type traits struct {
 	sizeIsCounter bool
 	strength      snapshot.FieldKind // of its referent
 	watchCount    uint8
+	watchLimit    uint32 // how many instances each thread watches
 
 	referent, size uint16
 	parts, payload [2]uint16
@@ -142,6 +143,9 @@ func (t *traits) learnFields(k oop.Klass, isJDK bool) {
 		case !isJDK && t.watchCount < maxWatched && hasAnyPrefix(signature, collectionTypes[:]):
 			t.watched[t.watchCount] = uint16(fields.Offset)
 			t.watchCount++
+			if t.watchLimit = max(t.watchLimit, watchedArrayOwners); !mem.HasPrefix(signature, "[") {
+				t.watchLimit = watchedInstances
+			}
 		}
 	}
 }
