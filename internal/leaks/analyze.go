@@ -87,8 +87,10 @@ func (a *analysis) findLeaks() []*leak {
 		if w, ok := a.growth(c.objects, leastObjects); ok {
 			a.piles[c] = pile{w, true}
 		} else if c.isArray() {
-			if w, ok := a.growthInBytes(c.bytes); ok {
+			if w, ok := a.growth(c.bytes, leastHeldBytes); ok {
 				a.piles[c] = pile{w, false}
+			} else if a.doubles(c.bytes, leastHeldBytes) && a.mayBeFilling(c) {
+				a.piles[c] = pile{a.whole(), false}
 			}
 		}
 	}
@@ -105,13 +107,6 @@ func (a *analysis) findLeaks() []*leak {
 	leaks := slices.DeleteFunc(a.leaks, func(l *leak) bool { return !a.matters(l) })
 	slices.SortStableFunc(leaks, func(l, m *leak) int { return cmp.Compare(m.weight(), l.weight()) })
 	return leaks
-}
-
-func (a *analysis) growthInBytes(y series) (window, bool) {
-	if w, ok := a.growth(y, leastHeldBytes); ok {
-		return w, true
-	}
-	return a.whole(), a.doubles(y, leastHeldBytes)
 }
 
 func (a *analysis) matters(l *leak) bool {

@@ -2,7 +2,9 @@ package leaks
 
 import (
 	"math"
+	"math/bits"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -127,6 +129,27 @@ func TestLongSawtoothsNeverBeatWithTheChosenSnapshots(t *testing.T) {
 		}
 		if period < 40 {
 			only(t, judge(t, hourly(400, func(hour uint64) uint64 { return tooth(hour) + 500*hour })), "shop.Cache.byUser")
+		}
+	}
+}
+
+// The JVMTI walk sees a map's table and nodes, but not its size.
+func TestTableThatDoubledIsALeakOnlyWhileItFills(t *testing.T) {
+	nodes := &snapshot.Class{Name: "java.util.HashMap$Node[]", JDK: true}
+	table, element := &snapshot.Field{Owner: hashMap.Name, Name: "table", JDK: true}, &snapshot.Field{Kind: snapshot.ArrayElement}
+	for limit, suspects := range map[uint64]int{35_000: 0, 1_000_000: 1} {
+		history := hourly(6, func(hour uint64) uint64 { return min(10_000*(hour+1), limit) })
+		for _, s := range history {
+			carts := s.Holdings[0].Entries
+			size := uint64(4) << bits.Len64(carts)
+			s.Classes, s.Holdings = append(s.Classes, snapshot.ClassCount{Class: nodes, Objects: 1, Bytes: size}), nil
+			s.References = append(s.References,
+				snapshot.Reference{From: hashMap, Field: table, To: nodes, Count: 1, Bytes: size},
+				snapshot.Reference{From: nodes, Field: element, To: cart, Count: carts, Bytes: carts * cartSize})
+		}
+		got := judge(t, history).Suspects
+		if len(got) != suspects || suspects > 0 && (got[0].Holder != "" || !strings.Contains(strings.Join(got[0].Evidence, "\n"), "one of shop.Cache.archive, shop.Cache.byUser")) {
+			t.Errorf("up to %d carts: got %+v", limit, got)
 		}
 	}
 }

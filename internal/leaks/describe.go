@@ -52,11 +52,15 @@ func (a *analysis) mainClass(l *leak) *class {
 	for _, c := range classes {
 		heaviest = max(heaviest, weight[c])
 	}
+	isStray := func(c *class) bool { // the root holds it by noise alone
+		held := l.claims[c]
+		return held != nil && held.depth == 0 && held.via != nil && l.unit == unitReferences && a.rate(held.via.count, l.window) < l.pace/100
+	}
 	rank := func(c *class) int {
 		switch {
 		case c.role == plumbing:
 			return 5
-		case depth(c) > 0 && weight[c] < heaviest/100:
+		case depth(c) > 0 && weight[c] < heaviest/100, isStray(c):
 			return 4
 		case c.role != application:
 			return 3

@@ -70,7 +70,7 @@ func (a *analysis) fieldGrowth(s *slot) *leak {
 		}
 		if !ok && e.to.isArray() && (e.to.isPrimitiveArray() || s.entries == nil) {
 			driver, unit = e.bytes, unitBytes
-			if w, ok = a.growth(driver, leastHeldBytes); !ok && e.count.last() < doubling*e.count[0]+leastObjects {
+			if w, ok = a.growth(driver, leastHeldBytes); !ok && e.count.last() < doubling*e.count[0]+leastObjects && a.mayBeFilling(e.to) {
 				w, ok = a.whole(), a.doubles(driver, leastHeldBytes)
 			}
 			ok = ok && !a.isSpareCapacity(e.to, a.rate(driver, w), w)
@@ -84,6 +84,14 @@ func (a *analysis) fieldGrowth(s *slot) *leak {
 		}
 	}
 	return best
+}
+
+// mayBeFilling is false for a class of object array whose elements have stopped growing in number.
+func (a *analysis) mayBeFilling(array *class) bool {
+	return array.isPrimitiveArray() || slices.ContainsFunc(array.slots, func(s *slot) bool {
+		_, grows := a.growth(s.references(), leastEntries)
+		return grows
+	})
 }
 
 // isSetInAll reports whether an instance field has no null left to fill.
