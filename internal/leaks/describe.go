@@ -54,7 +54,7 @@ func (a *analysis) mainClass(l *leak) *class {
 	}
 	isStray := func(c *class) bool { // the root holds it by noise alone
 		held := l.claims[c]
-		return held != nil && held.depth == 0 && held.via != nil && l.unit == unitReferences && a.rate(held.via.count, l.window) < l.pace/100
+		return held != nil && held.depth == 0 && held.via != nil && l.unit == unitReferences && a.rate(held.via.count, l.window) < l.pace/10
 	}
 	rank := func(c *class) int {
 		switch {
