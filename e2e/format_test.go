@@ -49,12 +49,12 @@ func TestAgentRecordsModulesAsJcmdPrintsThem(t *testing.T) {
 		jvm.Expect("ready")
 		want := map[string]string{}
 		for _, row := range jcmdRow.FindAllStringSubmatch(jvm.Jcmd("GC.class_histogram"), -1) {
-			want[row[3]] = row[4]
+			want[snapshot.StableName(snapshot.SourceName(row[3]))] = row[4]
 		}
 		jvm.Finish()
 		rows := jcmdRow.FindAllStringSubmatch(jvmtest.Heaptap(t, "histo", file, "--format", "jcmd"), -1)
 		for _, row := range rows {
-			if module, ok := want[row[3]]; !ok || row[4] != module {
+			if module, ok := want[snapshot.StableName(snapshot.SourceName(row[3]))]; !ok || row[4] != module {
 				t.Errorf("%s is in module %q, and jcmd has %q", row[3], row[4], module)
 			}
 		}

@@ -147,14 +147,22 @@ func (o Object) Statics() (Klass, Span) {
 //
 //go:nosplit
 func (o Object) Reference(offset Offset) Object {
-	if !layout.narrow {
-		return wide(mem.Address(o), offset)
+	if target, ok := o.CompressedReference(offset); ok {
+		return target
 	}
+	return Root(mem.Address(o) + offset)
+}
+
+// CompressedReference is Reference where references are compressed, and small enough to be inlined.
+// Elsewhere it returns false.
+//
+//go:nosplit
+func (o Object) CompressedReference(offset Offset) (Object, bool) {
 	value := mem.Address((mem.Address(o) + offset).U32())
-	if value == 0 {
-		return 0
+	if value != 0 {
+		value = layout.narrowBase + value<<(layout.narrowShift&7)
 	}
-	return Object(layout.narrowBase + value<<(layout.narrowShift&7))
+	return Object(value), layout.narrow
 }
 
 // Root loads a reference of full width, as handles have.

@@ -63,7 +63,11 @@ var (
 
 //go:nosplit
 func begin(p *hook.Pass) {
-	current.number, current.refs = p.Number, snapshot.RefsMode(wantedRefs.Load())
+	refs := snapshot.RefsMode(wantedRefs.Load())
+	if (refs == snapshot.RefsExact) != (current.refs == snapshot.RefsExact) {
+		Reset() // the class table tells the trampoline which objects are wanted in Go
+	}
+	current.number, current.refs = p.Number, refs
 	if p.Concurrent {
 		current.cycles++
 	}
@@ -85,15 +89,23 @@ func object(gc *hook.Worker, o oop.Object) {
 		c.carried.Add(math.MaxUint32)
 		counter.Objects, counter.Limit = 0, 0
 	}
-	size := o.SizeAs(c.shape)
+	size := c.shape.FixedSize()
+	if size == 0 {
+		size = o.SizeAs(c.shape)
+		counter.Bytes += size
+	}
 	counter.Objects++
-	counter.Bytes += size
 	if current.refs == snapshot.RefsOff || !c.known().hasReferences {
 		counter.Limit = math.MaxUint32
 		return
 	}
-	if current.refs == snapshot.RefsExact && !c.shape.IsArray() {
-		w.countFields(o, c)
+	if current.refs == snapshot.RefsExact {
+		if c.shape.IsArray() {
+			return
+		}
+		if w.countFields(o, c); counter.Objects <= counter.Limit && c.role != mirror {
+			return
+		}
 	}
 	w.examine(gc, o, c, counter, size)
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/heaptap/heaptap/asm"
 	"github.com/heaptap/heaptap/internal/mem"
 	"github.com/heaptap/heaptap/oop"
+	"github.com/heaptap/heaptap/snapshot"
 )
 
 // MaxClasses is the most classes that a snapshot can have. A larger one is dropped.
@@ -149,6 +150,20 @@ func (t *classTable) indexOf(key oop.Key) (uint32, bool) {
 	return addClassIndirect(key)
 }
 
+// shapeForAssembly returns the class's asm.ClassEntry.Shape.
+//
+//go:nosplit
+func (c *class) shapeForAssembly() int32 {
+	const fixed, alwaysInGo = 0, 1
+	switch {
+	case c.shape.IsArray():
+		return int32(c.shape)
+	case c.shape.FixedSize() == 0, current.refs == snapshot.RefsExact && c.klass.Spans().Count > 0:
+		return alwaysInGo
+	}
+	return fixed
+}
+
 var addClassIndirect = addClass
 
 // addClass makes a record for a class, or confirms the one that an earlier pass left.
@@ -168,10 +183,7 @@ func addClass(key oop.Key) (index uint32, ok bool) {
 		c, klass := t.at(index), key.Klass()
 		if identity := klass.Identity(); !found || c.confirmed.Load() != current.cycles && c.identity != identity {
 			c.start(klass, index, identity)
-			entry.Shape = 0
-			if c.shape.FixedSize() == 0 {
-				entry.Shape = int32(c.shape)
-			}
+			entry.Shape = c.shapeForAssembly()
 		}
 		c.confirmed.Store(current.cycles)
 		entry.Key.Store(uintptr(key))

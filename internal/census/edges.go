@@ -71,12 +71,17 @@ var spill struct {
 //go:nosplit
 func (t *edgeTable) at(i uintptr) *edge { return mem.Index[edge](t.entries, mem.Address(i)) }
 
+//go:nosplit
+func (t *edgeTable) home(key edgeKey) uintptr {
+	const mix = 0xD6E8FEB86659FD93
+	return asm.Hash(uintptr(key.ends)+uintptr(key.detail)*mix, t.shift)
+}
+
 // entry returns the edge of a key, new if need be. The table must have room.
 //
 //go:nosplit
 func (t *edgeTable) entry(key edgeKey) *edge {
-	const mix = 0xD6E8FEB86659FD93
-	for i := asm.Hash(uintptr(key.ends)+uintptr(key.detail)*mix, t.shift); ; i = (i + 1) & (t.size - 1) {
+	for i := t.home(key); ; i = (i + 1) & (t.size - 1) {
 		e := t.at(i)
 		if e.ends == key.ends && e.detail == key.detail {
 			return e

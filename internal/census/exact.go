@@ -29,9 +29,15 @@ func (w *worker) countFields(o oop.Object, c *class) {
 //
 //go:nosplit
 func (w *worker) countSpan(o oop.Object, span oop.Span, from origin, areFields bool) {
+	if w.edges.size == 0 && !makeRoomIndirect(&w.edges) {
+		return
+	}
 	for i := range span.Count {
 		offset := span.At(i)
-		target := o.Reference(offset)
+		target, ok := o.CompressedReference(offset)
+		if !ok {
+			target = o.Reference(offset)
+		}
 		if target == 0 {
 			continue
 		}
@@ -40,12 +46,20 @@ func (w *worker) countSpan(o oop.Object, span oop.Span, from origin, areFields b
 		if areFields {
 			key.ends |= origin(offset) << (2 * indexBits)
 		}
-		if w.edges.isFull() && !makeRoomIndirect(&w.edges) {
-			return
+		shape := class.Klass().Shape()
+		size := shape.FixedSize()
+		if size == 0 {
+			size = target.SizeAs(shape)
 		}
-		e := w.edges.entry(key)
+		e := w.edges.at(w.edges.home(key))
+		if e.ends != key.ends || e.detail != key.detail {
+			if w.edges.isFull() && !makeRoomIndirect(&w.edges) {
+				return
+			}
+			e = w.edges.entry(key)
+		}
 		e.count++
-		e.bytes += float64(int64(target.SizeAs(class.Klass().Shape())))
+		e.bytes += float64(int64(size))
 	}
 }
 

@@ -24,7 +24,7 @@ const (
 //go:nosplit
 func (w *worker) examine(gc *hook.Worker, o oop.Object, c *class, counter *asm.Counter, size uint64) {
 	watching := counter.Objects <= c.watchLimit
-	sample := w.choose(c, counter, size, watching || current.refs == snapshot.RefsExact)
+	sample := w.choose(c, counter, size, watching)
 	if c.shape.IsArray() {
 		w.array, w.arrayWeight = o, sample
 		return
@@ -40,9 +40,8 @@ func (w *worker) examine(gc *hook.Worker, o oop.Object, c *class, counter *asm.C
 	}
 	how := reading{weight: sample, thorough: sample == certain && c.certain.Load() <= thoroughInstances, skipLarge: watching}
 	c.markHolder()
-	spans := c.klass.Spans()
-	for i := range spans.Count {
-		readSpanIndirect(w, gc, o, c, snapshot.InstanceField, spans.At(i), how)
+	for i := range c.spans.Count {
+		readSpanIndirect(w, gc, o, c, snapshot.InstanceField, c.spans.At(i), how)
 	}
 	if c.referent != 0 {
 		readSpanIndirect(w, gc, o, c, c.strength, oop.Span{Start: oop.Offset(c.referent), Count: 1}, how)
@@ -129,6 +128,9 @@ func (w *worker) readStatics(gc *hook.Worker, mirror oop.Object) {
 	}
 	c := classes.at(index)
 	c.hasStatics, c.isHolder = true, true
+	if current.refs == snapshot.RefsExact {
+		w.countSpan(mirror, statics, originOf(c, snapshot.StaticField, 0)|byKey, true)
+	}
 	readSpanIndirect(w, gc, mirror, c, snapshot.StaticField, statics, reading{weight: certain, thorough: true})
 }
 
