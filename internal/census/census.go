@@ -20,7 +20,7 @@ import (
 func Visitor() hook.Visitor {
 	return hook.Visitor{
 		Begin: begin, Object: object, Elements: elements, Finish: finish, End: end,
-		Indirect: []any{moduleIndirect, addClassIndirect, learnIndirect, searchIndirect, makeRoomIndirect, readSpanIndirect, fieldsIndirect},
+		Indirect: []any{moduleIndirect, addClassIndirect, learnIndirect, searchIndirect, makeRoomIndirect, readSpanIndirect, fieldsIndirect, counterValueIndirect},
 	}
 }
 

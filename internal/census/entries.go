@@ -18,17 +18,19 @@ func sizeField(o oop.Object, c *class) (uint32, bool) {
 		return 0, false
 	}
 	if c.sizeIsCounter {
-		return uint32(max(counterValue(follow(o, c.size)), 0)), true
+		return uint32(max(counterValueIndirect(follow(o, c.size)), 0)), true
 	}
 	size := o.Int(oop.Offset(c.size))
 	if c.role == hashed {
 		cells, span := objectArray(follow(o, c.parts[1]))
 		for i := range min(span.Count, mostCells) {
-			size += counterValue(cells.Reference(span.At(i)))
+			size += counterValueIndirect(cells.Reference(span.At(i)))
 		}
 	}
 	return uint32(max(size, 0)), true
 }
+
+var counterValueIndirect = counterValue
 
 //go:nosplit
 func counterValue(o oop.Object) int32 {
