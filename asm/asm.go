@@ -9,8 +9,7 @@ import "sync/atomic"
 
 // Limits, which the assembly shares through go_asm.h.
 const (
-	MaxSlots   = 64
-	stubSize   = 16
+	MaxSlots   = 32
 	threadBits = 11
 	MaxThreads = 1 << threadBits
 	// BigArray is the size in bytes from which an array always reaches Go.
@@ -70,13 +69,7 @@ var Handler func(*Frame)
 func enter(frame *Frame) { Handler(frame) }
 
 // Trampoline returns the entry point that obeys Slots[i].
-func Trampoline(i int) uintptr { return firstStub() + uintptr(i)*stubSize }
-
-func firstStub() uintptr
-
-// stubs and intercept are entered from C only.
-func stubs()
-func intercept()
+func Trampoline(i int) uintptr { return trampoline(i) }
 
 // Thread is one GC thread's entry in Threads.
 type Thread struct {

@@ -124,28 +124,34 @@ DATA threads<>(SB)/8, $·Threads(SB)
 GLOBL threads<>(SB), NOPTR, $8
 
 #define ENDBR64 BYTE $0xf3; BYTE $0x0f; BYTE $0x1e; BYTE $0xfa
-#define STUB(n) PCALIGN $const_stubSize; ENDBR64; LEAQ ·Slots+((n)*Slot__size)(SB), AX; JMP ·intercept(SB)
-#define STUB4(n) STUB(n); STUB(n+1); STUB(n+2); STUB(n+3)
-#define STUB16(n) STUB4(n); STUB4(n+4); STUB4(n+8); STUB4(n+12)
 
-TEXT ·stubs(SB), NOSPLIT|NOFRAME, $0-0
-	STUB16(0)
-	STUB16(16)
-	STUB16(32)
-	STUB16(48)
+// TRAMPOLINE is entered as a C function whose arguments, at most six, are integers or pointers. It
+// keeps every register that C passes or preserves. Each has its own copy of the count, since one
+// more jump for each object made Serial's marking measurably slower.
+#define TRAMPOLINE(name, n) \
+	DATA ·trampolines+((n)*8)(SB)/8, $name(SB) \
+	TEXT name(SB), NOSPLIT|NOFRAME, $0-0 \
+	PCALIGN $64 \
+	ENDBR64 \
+	LEAQ ·Slots+((n)*Slot__size)(SB), AX \
+	CMPL Slot_armed(AX), $const_countsSecondArgument \
+	JNE  other \
+	CHECK_AND_COUNT(SI, CHAIN, HANDLE) \
+other: \
+	JMP  ·intercept(SB)
 
-// intercept is entered as a C function whose arguments, at most six, are integers or pointers.
-// AX is its Slot. It keeps every register that C passes or preserves, as do those that it jumps to.
+TRAMPOLINE(·trampoline0, 0); TRAMPOLINE(·trampoline1, 1); TRAMPOLINE(·trampoline2, 2); TRAMPOLINE(·trampoline3, 3)
+TRAMPOLINE(·trampoline4, 4); TRAMPOLINE(·trampoline5, 5); TRAMPOLINE(·trampoline6, 6); TRAMPOLINE(·trampoline7, 7)
+TRAMPOLINE(·trampoline8, 8); TRAMPOLINE(·trampoline9, 9); TRAMPOLINE(·trampoline10, 10); TRAMPOLINE(·trampoline11, 11)
+TRAMPOLINE(·trampoline12, 12); TRAMPOLINE(·trampoline13, 13); TRAMPOLINE(·trampoline14, 14); TRAMPOLINE(·trampoline15, 15)
+TRAMPOLINE(·trampoline16, 16); TRAMPOLINE(·trampoline17, 17); TRAMPOLINE(·trampoline18, 18); TRAMPOLINE(·trampoline19, 19)
+TRAMPOLINE(·trampoline20, 20); TRAMPOLINE(·trampoline21, 21); TRAMPOLINE(·trampoline22, 22); TRAMPOLINE(·trampoline23, 23)
+TRAMPOLINE(·trampoline24, 24); TRAMPOLINE(·trampoline25, 25); TRAMPOLINE(·trampoline26, 26); TRAMPOLINE(·trampoline27, 27)
+TRAMPOLINE(·trampoline28, 28); TRAMPOLINE(·trampoline29, 29); TRAMPOLINE(·trampoline30, 30); TRAMPOLINE(·trampoline31, 31)
+GLOBL ·trampolines(SB), NOPTR, $(const_MaxSlots*8)
+
+// intercept takes the other kinds of Slot, which is in AX.
 TEXT ·intercept(SB), NOSPLIT|NOFRAME, $0-0
-	PCALIGN $64
-	CMPL Slot_armed(AX), $const_countsSecondArgument
-	JNE  other
-	CHECK_AND_COUNT(SI, CHAIN, HANDLE)
-
-other:
-	JMP ·interceptOther(SB)
-
-TEXT ·interceptOther(SB), NOSPLIT|NOFRAME, $0-0
 	CMPL Slot_armed(AX), $0
 	JEQ  chain
 	CMPQ Slot_Object(AX), $1
@@ -266,12 +272,6 @@ stop:
 	SUBQ objects+8(FP), SI
 	SHRQ $3, SI
 	MOVQ SI, ret+24(FP)
-	RET
-
-// func firstStub() uintptr
-TEXT ·firstStub(SB), NOSPLIT, $0-8
-	LEAQ ·stubs(SB), AX
-	MOVQ AX, ret+0(FP)
 	RET
 
 // func threadPointer() uintptr

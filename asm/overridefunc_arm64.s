@@ -68,8 +68,6 @@ sized: \
 TEXT ·stubs(SB), NOSPLIT|NOFRAME, $0-0
 	STUB16(0)
 	STUB16(16)
-	STUB16(32)
-	STUB16(48)
 
 // The frame for calling Go: a word for Go's own use, its argument, a Frame, the registers that C
 // expects back, and a frame record. The size is a multiple of 16.

@@ -96,7 +96,7 @@ func configure(plan *Plan, all []Visitor) *Engine {
 //go:nosplit
 func handle(frame *asm.Frame) { slots[frame.Slot%asm.MaxSlots].action(frame) }
 
-// entryPoints lists the trampolines, and every function that a GC thread calls through a pointer.
+// entryPoints lists a trampoline, which the others are copies of, and every function that a GC thread calls through a pointer.
 func entryPoints(c *collector, all []Visitor) []uint64 {
 	functions := []any{handle, memoryIsShortIndirect, zIsMarked, brackets.action, c.begin, c.young, c.walk}
 	for _, r := range c.rows {
