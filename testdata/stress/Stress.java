@@ -143,10 +143,10 @@ public class Stress extends Workload {
         ballast = chains;
     }
 
-    static void spike(int percent) {
+    void spike(int percent) {
         try {
             Link all = null;
-            for (long left = Runtime.getRuntime().maxMemory() / 100 * percent; left > 0; left -= LINK_BYTES) {
+            for (long left = Runtime.getRuntime().maxMemory() / 100 * percent; left > 0 && !stopping; left -= LINK_BYTES) {
                 all = new Link(all);
             }
             sink = all == null;
