@@ -112,7 +112,7 @@ func (t *traits) learnContainer(k oop.Klass, row *container) {
 				t.parts[i] = offset
 			case t.links[i] == 0 && mem.Equal(name, row.links[i]):
 				t.links[i] = offset
-			case t.payload[i] == 0 && mem.Equal(name, row.payload[i]):
+			case t.payload[i] == 0 && row.payload[i] != "" && mem.HasPrefix(name, row.payload[i]): // JDK 8 has "value" for a later "val"
 				t.payload[i] = offset
 			}
 		}

@@ -120,8 +120,8 @@ func (a *analysis) matters(l *leak) bool {
 	if l.bytesPerHour()*hoursPerYear < leastHeapPerYear*float64(a.newest().Header.MaxHeap) {
 		return false
 	}
-	if l.root == nil && len(a.points) < 2*MinSnapshots && !a.exhausted && !a.isStraight(l.driver, l.window) && !a.doubles(l.driver, leastHeldBytes) {
-		return false // among thousands of classes some rise by chance, and here no field agrees
+	if l.counted != nil && len(a.points) < 2*MinSnapshots && !a.exhausted && !a.isStraight(l.driver, l.window) && !a.doubles(l.driver, leastHeldBytes) {
+		return false // among thousands of classes some rise by chance, and here no field is seen to agree
 	}
 	span, least, certain := a.span(l.window), float64(leastLibraryBytes), 0.0
 	if l.holder != nil && l.holder.isApplications() && l.counted == nil {

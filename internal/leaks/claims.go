@@ -174,6 +174,13 @@ func (a *analysis) isExplained(c *class, w window) bool {
 	return a.claimed[c].bytes > 0 && a.unclaimed(c, w).bytes < a.rate(c.bytes, w)/2
 }
 
+// mayBeLarger reports whether a claim is an estimate that can stand for the rest of its class's growth.
+// Everything has a string or two, so a handful of them explains no large arrays.
+func (a *analysis) mayBeLarger(l *leak, held *claim) bool {
+	isAside := held.via != nil && held.via.slot.from.role != application && a.gain(l.driver, l.window) < leastEntries
+	return held.estimated && !isAside
+}
+
 // balance makes the claims on each class add up to its growth, where they are estimates, and
 // shares out the nodes and tables of the collections.
 func (a *analysis) balance() {
@@ -186,7 +193,7 @@ func (a *analysis) balance() {
 			if grows {
 				limit = max(a.rate(c.bytes, l.window), 0)
 			}
-			if total := a.claimed[c].bytes; total > limit || total > 0 && grows && held.estimated {
+			if total := a.claimed[c].bytes; total > limit || total > 0 && grows && a.mayBeLarger(l, held) {
 				scale[held] = limit / total
 			}
 		}

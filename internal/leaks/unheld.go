@@ -47,6 +47,15 @@ func (a *analysis) admitUnheld() {
 				a.claimClass(l, member)
 			}
 		}
+		if main := a.mainClass(l); main != top && a.isExplained(main, p.window) {
+			if owner := a.claimant(main); owner != nil && !owner.settled { // it only leads back into a known leak
+				for _, member := range slices.Backward(group) {
+					a.take(owner, member, claim{amount: a.unclaimed(member, owner.window), depth: len(owner.order)})
+				}
+				a.recount()
+				continue
+			}
+		}
 		a.findEntrance(l, group)
 		a.admit(l)
 	}
@@ -56,9 +65,7 @@ func (a *analysis) admitUnheld() {
 func (a *analysis) isAccountedFor(c *class) bool {
 	return slices.ContainsFunc(a.leaks, func(l *leak) bool {
 		held := l.claims[c]
-		// Everything has a string or two, so a handful of them explains no large arrays.
-		isAside := held != nil && held.via != nil && held.via.slot.from.role != application && a.gain(l.driver, l.window) < leastEntries
-		return held != nil && held.estimated && c.role != application && !l.settled && !isAside ||
+		return held != nil && a.mayBeLarger(l, held) && c.role != application && !l.settled ||
 			c.role == plumbing && slices.Contains(a.partsOfContainers(l), c)
 	})
 }
