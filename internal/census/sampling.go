@@ -13,7 +13,7 @@ import (
 
 const (
 	// maxStride is the most instances of a class, or elements of an array, that one stands for.
-	maxStride = 512
+	maxStride = 4096
 	// alwaysRare is the number of instances up to which a class is read whole, whatever the budget.
 	alwaysRare = 8
 	// maxQuotaBits is log2 of the highest quota.
