@@ -10,14 +10,23 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#define UNLIKELY(condition) __builtin_expect((condition) != 0, 0)
+
 enum { FIND_CLASS = 6, THROW_NEW = 14, CALL_STATIC_VOID_METHOD = 141 };
 enum { TRAILER_SIZE = sizeof(uint64_t), SAMPLED = 1 };
 
 // A block of this size is always a sample.
 enum { LARGE = 1 << 20 };
 
+// A smaller block may take the short cuts. It is a power of two.
+enum { SMALL = 1 << 16 };
+
 // glibc gives a larger block straight back to the kernel.
 enum { ALWAYS_MAPPED = 32 << 20, RELEASE_STEP = 2 << 20 };
+
+// A jump less on each call.
+void *malloc(size_t) __attribute__((noplt));
+void free(void *) __attribute__((noplt));
 
 heaptap_sampler heaptap_offheap = {HEAPTAP_QUEUE};
 heaptap_unsafe_state heaptap_unsafe;
@@ -33,10 +42,12 @@ typedef struct ledger {
 
 static ledger spare = {.random = 1, .taken = true}, *ledgers = &spare;
 static __thread ledger *own __attribute__((tls_model("initial-exec")));
+// The same ledger, where the short cuts may be taken.
+static __thread ledger *quick __attribute__((tls_model("initial-exec")));
 static pthread_key_t owner;
 
 static void give_back(void *taken) {
-	own = NULL;
+	own = quick = NULL;
 	__atomic_store_n(&((ledger *)taken)->taken, false, __ATOMIC_RELEASE);
 }
 
@@ -53,12 +64,15 @@ static __attribute__((noinline)) ledger *take_ledger(void) {
 		while (!__atomic_compare_exchange_n(&ledgers, &l->next, l, false, __ATOMIC_RELEASE, __ATOMIC_RELAXED)) {}
 	}
 	pthread_setspecific(owner, l);
+	if (heaptap_unsafe.short_cuts) quick = l;
 	return own = l;
 }
 
+static inline void enter(ledger *l, int64_t bytes) { __atomic_store_n(&l->live, l->live + bytes, __ATOMIC_RELAXED); }
+
 static inline ledger *count(int64_t bytes) {
 	ledger *l = own != NULL ? own : take_ledger();
-	__atomic_store_n(&l->live, l->live + bytes, __ATOMIC_RELAXED);
+	enter(l, bytes);
 	return l;
 }
 
@@ -72,6 +86,26 @@ int64_t heaptap_unsafe_live(void) {
 
 static inline size_t room_in(uintptr_t block) { return malloc_usable_size((void *)block) & -8; }
 
+// glibc keeps a chunk's size and three flags in the word before the block.
+static inline size_t glibc_header(uintptr_t block) { return ((size_t *)block)[-1]; }
+
+static inline bool glibc_mapped(uintptr_t block) { return glibc_header(block) & 2; }
+
+// For a block that has no mapping of its own.
+static inline size_t glibc_room_in(uintptr_t block) { return (glibc_header(block) & -8) - sizeof(size_t); }
+
+bool heaptap_headers_tell_sizes(void) {
+	bool agree = true;
+	for (size_t size = 1; agree && size < SMALL; size *= 3) {
+		uintptr_t block = (uintptr_t)malloc(size);
+		agree = block != 0 && room_in(block) == glibc_room_in(block);
+		free((void *)block);
+	}
+	return agree;
+}
+
+static inline uint64_t *trailer_of(uintptr_t block, size_t room) { return (uint64_t *)(block + room - TRAILER_SIZE); }
+
 static inline uint64_t mask(uintptr_t block) { return (block ^ heaptap_unsafe.key) * UINT64_C(0x9E3779B97F4A7C15); }
 
 static __attribute__((noinline)) bool sample(void *jni, uintptr_t block, uint64_t size, uint64_t interval) {
@@ -82,19 +116,23 @@ static __attribute__((noinline)) bool sample(void *jni, uintptr_t block, uint64_
 	return queued;
 }
 
+static inline uint64_t next_random(const ledger *l) { return l->random * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407); }
+
+static inline bool chooses(uint64_t random, uint64_t interval, uint64_t size) { return (random >> 32) * interval >> 32 < size; }
+
 static inline void track(void *jni, uintptr_t block, uint64_t size) {
 	ledger *l = count(size);
-	l->random = l->random * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+	l->random = next_random(l);
 	uint64_t interval = __atomic_load_n(&heaptap_offheap.interval, __ATOMIC_RELAXED);
-	bool chosen = size >= LARGE || (l->random >> 32) * interval >> 32 < size;
+	bool chosen = size >= LARGE || chooses(l->random, interval, size);
 	uint64_t trailer = size | (chosen && sample(jni, block, size, interval) ? SAMPLED : 0);
-	*(uint64_t *)(block + room_in(block) - TRAILER_SIZE) = trailer ^ mask(block);
+	*trailer_of(block, room_in(block)) = trailer ^ mask(block);
 }
 
 // Returns the block's size, or 0 if it was not counted.
 static inline uint64_t untrack(uintptr_t block, size_t room) {
 	if (room == 0) return 0;
-	uint64_t *place = (uint64_t *)(block + room - TRAILER_SIZE), trailer = *place ^ mask(block);
+	uint64_t *place = trailer_of(block, room), trailer = *place ^ mask(block);
 	if (trailer >= room) return 0;
 	*(volatile uint64_t *)place = 0;
 	uint64_t size = trailer & ~(uint64_t)SAMPLED;
@@ -113,10 +151,35 @@ static uintptr_t fail(void *jni, int64_t size) {
 
 static inline uint64_t whole_words(int64_t size) { return ((uint64_t)size + 7) & -8; }
 
-uintptr_t heaptap_allocate_memory(void *jni, void *unsafe, int64_t size) {
+static __attribute__((noinline)) uintptr_t allocate_any(void *jni, int64_t size) {
 	uintptr_t block = size > 0 ? (uintptr_t)malloc(whole_words(size) + TRAILER_SIZE) : 0;
 	if (block == 0) return fail(jni, size);
 	track(jni, block, whole_words(size));
+	return block;
+}
+
+static __attribute__((noinline)) uintptr_t finish_unusual(uintptr_t block, uint64_t counted) {
+	if (block == 0) {
+		count(-counted);
+	} else {
+		*trailer_of(block, room_in(block)) = counted ^ mask(block);
+	}
+	return block;
+}
+
+// The short cuts are for a small block that is no sample. Saving registers and calling
+// malloc_usable_size would make them a fifth slower than JDK 25's own methods.
+__attribute__((aligned(64))) uintptr_t heaptap_allocate_memory(void *jni, void *unsafe, int64_t size) {
+	ledger *l = quick;
+	if (UNLIKELY(l == NULL) || UNLIKELY((uint64_t)size - 1 >= SMALL - 8)) return allocate_any(jni, size);
+	uint64_t counted = whole_words(size), random = next_random(l);
+	// The draw is not used up, so track makes the same one.
+	if (UNLIKELY(chooses(random, __atomic_load_n(&heaptap_offheap.interval, __ATOMIC_RELAXED), counted))) return allocate_any(jni, size);
+	enter(l, counted);
+	l->random = random;
+	uintptr_t block = (uintptr_t)malloc(counted + TRAILER_SIZE);
+	if (UNLIKELY(block == 0) || UNLIKELY(glibc_mapped(block))) return finish_unusual(block, counted);
+	*trailer_of(block, glibc_room_in(block)) = counted ^ mask(block);
 	return block;
 }
 
@@ -127,15 +190,25 @@ static __attribute__((noinline)) void release_in_steps(uintptr_t block, size_t r
 	}
 }
 
-void heaptap_free_memory(void *jni, void *unsafe, uintptr_t block) {
+static __attribute__((noinline)) void free_any(uintptr_t block) {
 	size_t room = room_in(block);
 	untrack(block, room);
 	if (room > ALWAYS_MAPPED) release_in_steps(block, room);
 	free((void *)block);
 }
 
+__attribute__((aligned(64))) void heaptap_free_memory(void *jni, void *unsafe, uintptr_t block) {
+	ledger *l = quick;
+	if (UNLIKELY(l == NULL) || UNLIKELY(block == 0) || UNLIKELY(glibc_mapped(block))) return free_any(block);
+	uint64_t *place = trailer_of(block, glibc_room_in(block)), trailer = *place ^ mask(block);
+	if (UNLIKELY(trailer & ~(uint64_t)(SMALL - 8))) return free_any(block);
+	enter(l, -trailer);
+	*(volatile uint64_t *)place = 0;
+	free((void *)block);
+}
+
 uintptr_t heaptap_reallocate_memory(void *jni, void *unsafe, uintptr_t block, int64_t size) {
-	if (size == 0) heaptap_free_memory(jni, unsafe, block);
+	if (size == 0) free_any(block);
 	if (size <= 0) return fail(jni, size);
 	uint64_t old_size = untrack(block, room_in(block));
 	uintptr_t moved = (uintptr_t)realloc((void *)block, whole_words(size) + TRAILER_SIZE);

@@ -11,6 +11,8 @@ static void *library_of(const char *symbol) {
 }
 
 static bool malloc_tells_sizes(void) { return library_of("malloc") == library_of("malloc_usable_size"); }
+
+static bool malloc_is_glibc(void) { return library_of("malloc") == library_of("gnu_get_libc_version"); }
 */
 import "C"
 
@@ -97,7 +99,10 @@ func (o *offHeap) start(t *jvmti.Thread) error {
 			break
 		}
 	}
-	C.heaptap_unsafe = C.heaptap_unsafe_state{jvmti: t.Env().Pointer(), key: C.uint64_t(rand.Uint64()), throws: C.bool(c.class.throws)}
+	C.heaptap_unsafe = C.heaptap_unsafe_state{
+		jvmti: t.Env().Pointer(), key: C.uint64_t(rand.Uint64()), throws: C.bool(c.class.throws),
+		short_cuts: C.bool(!c.class.throws) && C.malloc_is_glibc() && C.heaptap_headers_tell_sizes(),
+	}
 	c.table = newSiteTable(snapshot.OffHeapSite, &C.heaptap_offheap, leastOffHeapInterval, mostOffHeapInterval)
 	c.queue = openQueue(queueOf(&C.heaptap_offheap), c.table.Receive)
 

@@ -6,10 +6,14 @@ typedef struct {
 	void *jvmti;
 	uint64_t key;
 	bool throws; // the native methods check their arguments and throw, as on JDK 8
+	bool short_cuts; // blocks have glibc's headers, and a failure need not throw
 } heaptap_unsafe_state;
 
 extern heaptap_unsafe_state heaptap_unsafe;
 extern heaptap_sampler heaptap_offheap;
+
+// For glibc's malloc only. Its debugging modes lay blocks out differently.
+bool heaptap_headers_tell_sizes(void);
 
 // The bytes of the counted blocks that were not seen to be freed, under any key.
 int64_t heaptap_unsafe_live(void);

@@ -194,7 +194,7 @@ func (b *bench) offHeapCost(ctx context.Context, h heap, _ []mode) error {
 		return err
 	}
 	defer s.close()
-	tools := []tool{{name: "the JVM's own"}, {name: "heaptap offheap=on", agent: "offheap=on"}}
+	tools := []tool{{name: "the JVM's own"}, {name: "heaptap offheap=on", agent: "offheap=on"}, {name: "offheap=off", agent: "offheap=off"}}
 	results, err := b.compare(ctx, s, tools, func(_ tool, r readings) error {
 		err := errors.Join(s.take(ctx, r, "warm", "pairs 64"), s.take(ctx, r, "64", "pairs 64"),
 			s.take(ctx, r, "warm", "pairs 1000"), s.take(ctx, r, "1000", "pairs 1000"))
@@ -207,10 +207,11 @@ func (b *bench) offHeapCost(ctx context.Context, h heap, _ []mode) error {
 	if err != nil {
 		return err
 	}
-	own, ours := results[0], results[1]
+	own, ours, attached := results[0], results[1], results[2]
 	t := newTable("", tools[0].name, tools[1].name, "target")
 	t.row("a GC starts in a 2 GiB free, ms", own["wait"].over(millisecond), ours["wait"].over(millisecond), ours["wait"].over(millisecond).atMost(5, " ms"))
 	t.row("and is over, ms", own["gc"].over(millisecond), ours["gc"].over(millisecond), "")
+	t.row("and with heaptap but offheap=off, ms", attached["gc"].over(millisecond), "", "")
 	for _, size := range []string{"64", "1000"} {
 		t.row("a pair of "+size+" bytes, ns", own[size], ours[size], ours[size].minus(own[size]).atMost(0, " ns more"))
 	}

@@ -37,6 +37,17 @@ func TestOffHeapBytesAreExactAndHaveSites(t *testing.T) {
 	})
 }
 
+func TestSmallBlocksWithMappingsOfTheirOwnAreCounted(t *testing.T) {
+	t.Setenv("MALLOC_MMAP_THRESHOLD_", "4096")
+	s := start(t, jvmtest.Newest(t), jvmrun.Serial, "offheap=on")
+	base := s.snapshot().Process.OffHeap
+	s.Ask("malloc 5000 8000")
+	s.wantOffHeap("after allocating", base+40_000_000)
+	s.Ask("free")
+	s.wantOffHeap("after freeing", base)
+	s.finish()
+}
+
 func TestBlocksCrossAttachAndDetach(t *testing.T) {
 	jvmtest.EachJDK(t, []int{8, 11, 17, 21, 25}, func(t *testing.T, jdk *jvmrun.JDK) {
 		s := start(t, jdk, jvmrun.Serial, "")
