@@ -15,7 +15,7 @@ heaptap_sampler heaptap_heap = {HEAPTAP_QUEUE};
 uint64_t heaptap_min_size, heaptap_max_size;
 
 // HotSpot draws the distance to a thread's next sample just before it reports this one.
-static __thread uint64_t drawn_with;
+static __thread uint64_t drawn_with __attribute__((tls_model("initial-exec")));
 
 heaptap_redraw_plan heaptap_redraw;
 

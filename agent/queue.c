@@ -4,7 +4,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { BATCH_SIZE = 64 << 10, FULL_SIZE = 4 << 20 };
+enum { BATCH_SIZE = 64 << 10, LARGEST_SPARE = 4 * BATCH_SIZE, FULL_SIZE = 4 << 20 };
 
 int64_t heaptap_now(void) {
 	struct timespec time;
@@ -49,7 +49,7 @@ bool heaptap_push(heaptap_queue *queue, const heaptap_record *record, int patien
 		append(buffer, &record->numbers, sizeof record->numbers);
 		append(buffer, sizes, sizeof sizes);
 		for (int i = 0; i < 4; i++) append(buffer, parts[i], sizes[i]);
-		if (buffer->size >= BATCH_SIZE) pthread_cond_broadcast(&queue->filled);
+		if (buffer->size >= BATCH_SIZE && buffer->size - size < BATCH_SIZE) pthread_cond_broadcast(&queue->filled);
 	} else if (queue->open) {
 		queue->lost++;
 	}
@@ -74,12 +74,25 @@ bool heaptap_await(heaptap_queue *queue) {
 }
 
 heaptap_buffer heaptap_take(heaptap_queue *queue) {
-	free(queue->taken.data);
+	// Two buffers take turns, so that no JVM thread has to grow one. What a burst has grown is freed.
+	heaptap_buffer spare = {queue->taken.data, 0, queue->taken.capacity};
+	if (spare.capacity > LARGEST_SPARE) {
+		free(spare.data);
+		spare = (heaptap_buffer){0};
+	}
 	pthread_mutex_lock(&queue->lock);
 	queue->taken = queue->filling;
-	queue->filling = (heaptap_buffer){0};
+	queue->filling = spare;
 	pthread_mutex_unlock(&queue->lock);
 	return queue->taken;
+}
+
+void heaptap_free_buffers(heaptap_queue *queue) {
+	pthread_mutex_lock(&queue->lock);
+	free(queue->filling.data);
+	free(queue->taken.data);
+	queue->filling = queue->taken = (heaptap_buffer){0};
+	pthread_mutex_unlock(&queue->lock);
 }
 
 char *heaptap_class_name(void *jvmti, void *class) {
@@ -89,7 +102,7 @@ char *heaptap_class_name(void *jvmti, void *class) {
 	return name;
 }
 
-char *heaptap_thread_name(void *jvmti, void *jni, void *thread) {
+char *heaptap_thread_name(void *jvmti, void *thread) {
 	enum { GET_THREAD_INFO = 9 };
 	struct {
 		char *name;
@@ -98,7 +111,6 @@ char *heaptap_thread_name(void *jvmti, void *jni, void *thread) {
 		void *group, *loader;
 	} info;
 	if (HEAPTAP_JVMTI(jvmti, GET_THREAD_INFO, thread, &info) != 0) return NULL;
-	HEAPTAP_JNI(void, jni, JNI_DELETE_LOCAL_REF, info.group);
-	HEAPTAP_JNI(void, jni, JNI_DELETE_LOCAL_REF, info.loader);
+	// The two local references go when the callback or the native method returns.
 	return info.name;
 }

@@ -59,7 +59,7 @@ func (q *queue) close() {
 	C.heaptap_set_open(q.c, false)
 	<-q.ended
 	q.with(func() {
-		C.heaptap_take(q.c) // frees the last batch
+		C.heaptap_free_buffers(q.c)
 		q.closed = true
 	})
 }

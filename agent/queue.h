@@ -50,10 +50,11 @@ bool heaptap_push(heaptap_queue *queue, const heaptap_record *record, int patien
 
 // Each returns a string for JVMTI's Deallocate, or NULL. A NULL thread is the current one.
 char *heaptap_class_name(void *jvmti, void *class);
-char *heaptap_thread_name(void *jvmti, void *jni, void *thread);
+char *heaptap_thread_name(void *jvmti, void *thread);
 
 // For Go. heaptap_await waits for a good batch, and returns false once the queue is closed.
 // What heaptap_take returns is valid until the next call.
 void heaptap_set_open(heaptap_queue *queue, bool open);
 bool heaptap_await(heaptap_queue *queue);
 heaptap_buffer heaptap_take(heaptap_queue *queue);
+void heaptap_free_buffers(heaptap_queue *queue);

@@ -55,7 +55,7 @@ bool heaptap_sample(heaptap_sampler *sampler, void *jvmti, void *jni, heaptap_re
 		void *method = frames[i].method, **slot = slot_of(sampler, method);
 		if (LOAD(*slot) != method && describe(&sampler->queue, jvmti, jni, method, patience_ms)) STORE(*slot, method);
 	}
-	record.name = heaptap_thread_name(jvmti, jni, NULL);
+	record.name = heaptap_thread_name(jvmti, NULL);
 	record.table = frames;
 	record.table_size = count * sizeof(frame);
 	bool queued = heaptap_push(&sampler->queue, &record, patience_ms);

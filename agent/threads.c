@@ -10,7 +10,7 @@ heaptap_queue heaptap_threads = HEAPTAP_QUEUE, heaptap_monitors = HEAPTAP_QUEUE;
 
 // ThreadEnd is not listened to: it makes HotSpot keep a JVMTI state for each virtual thread.
 void heaptap_on_thread_start(void *jvmti, void *jni, void *thread) {
-	char *name = heaptap_thread_name(jvmti, jni, thread);
+	char *name = heaptap_thread_name(jvmti, thread);
 	heaptap_push(&heaptap_threads, &(heaptap_record){{HEAPTAP_BEGIN, syscall(SYS_gettid)}, .name = name}, 0);
 	HEAPTAP_JVMTI(jvmti, JVMTI_DEALLOCATE, name);
 }

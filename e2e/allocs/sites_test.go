@@ -163,3 +163,24 @@ func TestSitesAreOnDiskWhenTheHeapRunsOut(t *testing.T) {
 		})
 	}
 }
+
+func TestStrippedJVMIsSampledWithoutTheCorrection(t *testing.T) {
+	for major, want := range map[int]struct{ warning, exact bool }{11: {true, false}, 17: {true, true}, 25: {false, true}} {
+		jvmtest.EachJDK(t, []int{major}, func(t *testing.T, original *jvmrun.JDK) {
+			jdk := jvmtest.CopyJDK(t, original)
+			output(t, jvmtest.Tool(t, "objcopy"), "--strip-all", "--remove-section=.gnu_debuglink", jvmtest.LibJVM(t, jdk))
+			s := start(t, jdk, jvmrun.G1, "alloc=1k..,alloc_exact=1k")
+			s.Ask("keep 20000 1024")
+			s.snapshot()
+			s.finish()
+			got, tolerance := sum(s.allocs(), "short[]", ".keep"), 0.1
+			if want.exact {
+				tolerance = 0
+			}
+			within(t, "what is kept", got.LiveBytes, 20000*1024, tolerance)
+			if warned := strings.Contains(s.Stderr(), "cannot correct this JVM's allocation sampler"); warned != want.warning || got.Exact != want.exact {
+				t.Errorf("warning %t and exact %t, want %+v", warned, got.Exact, want)
+			}
+		})
+	}
+}
