@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -156,27 +155,32 @@ func (b *bench) serverThroughput(ctx context.Context, h heap, modes []mode) erro
 		return err
 	}
 	defer s.close()
-	const warmUps = 10
-	if _, err := s.load(ctx, warmUps*h.objects); err != nil {
+	// The share is taken over a long stretch, since a round is short and begins with an attach.
+	const stretch = 5
+	if _, err := s.load(ctx, stretch*h.objects); err != nil {
 		return err
 	}
+	agentBefore, allBefore := s.cpuTimes()
+	if _, err := s.load(ctx, stretch*h.objects); err != nil {
+		return err
+	}
+	agent, all := s.cpuTimes()
+	fmt.Printf("the agent's threads took %.3f%% of the JVM's CPU time\n", 100*(agent-agentBefore)/(all-allBefore))
+
 	results, err := b.alternate(ctx, s.subject, modes, func(r readings) error {
-		agentBefore, allBefore := s.cpuTimes()
 		took, err := s.load(ctx, h.objects)
-		agent, all := s.cpuTimes()
 		r.add("rate", float64(h.objects)/took*float64(time.Second))
-		r.add("share", 100*(agent-agentBefore)/(all-allBefore))
 		return err
 	})
 	if err != nil {
 		return err
 	}
 	base := results[nothing]["rate"]
-	t := newTable("", "requests a second", "lost, %", "target", "agent's threads, % of the JVM's CPU: mean", "highest")
-	t.row(nothing, base, "", "", "", "")
+	t := newTable("", "requests a second", "lost, %", "target")
+	t.row(nothing, base, "", "")
 	for _, m := range modes[1:] {
-		lost, share := base.minus(results[m]["rate"]).over(base.median()/100), results[m]["share"]
-		t.row(m, results[m]["rate"], lost, lost.atMost(0.5, "%"), fmt.Sprintf("%.3f", share.mean()), fmt.Sprintf("%.3f", slices.Max(share)))
+		lost := base.minus(results[m]["rate"]).over(base.median() / 100)
+		t.row(m, results[m]["rate"], lost, lost.atMost(0.5, "%"))
 	}
 	return t.Flush()
 }
