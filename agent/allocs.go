@@ -192,7 +192,7 @@ func (a *allocations) contribute(to *snapshot.Snapshot) {
 	if s == nil {
 		return
 	}
-	s.sweeper.sweepAfter(to.Collection, sweepPatience(to))
+	s.sweeper.sweepAfter(a.session.sink.recent.judgedBefore(to.Collection), sweepPatience(to))
 	s.queue.with(func() {
 		if s.queue.lost() > 0 {
 			s.table.Estimate()

@@ -33,6 +33,7 @@ type sink struct {
 	latest    atomic.Pointer[progress]
 	dropped   atomic.Uint64
 	writeTime atomic.Int64
+	recent    recentCollections
 
 	mu      sync.Mutex
 	writer  *snapshot.Writer // nil before the first record
@@ -87,6 +88,7 @@ func (k *sink) snapshot(s *snapshot.Snapshot) {
 	for _, f := range k.session.features {
 		f.contribute(s)
 	}
+	k.recent.add(s.Collection)
 	s.Agent = k.stats()
 
 	k.mu.Lock()
@@ -120,6 +122,7 @@ func (k *sink) snapshot(s *snapshot.Snapshot) {
 // collection takes the light record of a collection that gave no snapshot.
 func (k *sink) collection(c snapshot.Collection) {
 	<-k.session.started
+	k.recent.add(c)
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	switch k.batch = append(k.batch, c); len(k.batch) {

@@ -17,7 +17,6 @@ import (
 	"github.com/heaptap/heaptap/internal/jvmti"
 	"github.com/heaptap/heaptap/internal/mem"
 	"github.com/heaptap/heaptap/internal/sites"
-	"github.com/heaptap/heaptap/snapshot"
 )
 
 // Every collection visits each weak reference, so the dead ones are not left until a snapshot.
@@ -111,8 +110,8 @@ func (s *sweeper) wakeIfDue() {
 
 // sweepAfter brings the live figures up to a collection. That has to wait for the end of the
 // pause; until then they remain those of the collection before.
-func (s *sweeper) sweepAfter(c snapshot.Collection, patience time.Duration) {
-	request := sweep{mem.Monotonic.Now() - int64(time.Since(c.Time)+c.Duration), make(chan struct{})}
+func (s *sweeper) sweepAfter(judgedBefore time.Time, patience time.Duration) {
+	request := sweep{mem.Monotonic.Now() - int64(time.Since(judgedBefore)), make(chan struct{})}
 	select {
 	case s.requests <- request:
 	default:

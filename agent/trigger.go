@@ -23,6 +23,8 @@ func (s *session) snapshotNow(t *jvmti.Thread) (notice string, err error) {
 		if notice, err = s.engine.collect(t, true); err != nil {
 			return "", err
 		}
+		// A collection of the JVM's own may have come first, and ours is the one to answer with.
+		s.engine.flush()
 		if err = s.awaitSnapshot(asked, abandoned); !errors.Is(err, errWalkAbandoned) {
 			break
 		}

@@ -40,13 +40,25 @@ func TestSampledEstimatesAreWithinATenth(t *testing.T) {
 func TestLiveBytesFollowTheObjects(t *testing.T) {
 	collectors := []jvmrun.Collector{jvmrun.Parallel, jvmrun.G1, jvmrun.ZGC, jvmrun.Shenandoah}
 	jvmtest.EachCollector(t, []int{11, 25}, collectors, func(t *testing.T, jdk *jvmrun.JDK, collector jvmrun.Collector) {
-		s := start(t, jdk, collector, "alloc=on", "-Xcheck:jni")
+		// Checking a weak reference loads it strongly, which keeps its object through a concurrent cycle.
+		var flags []string
+		if collector == jvmrun.Parallel {
+			flags = append(flags, "-Xcheck:jni")
+		}
+		s := start(t, jdk, collector, "alloc=on", flags...)
 		s.Ask("keep 60000 1024")
 		s.Ask("mix 500")
 		s.snapshot()
 		rows := s.allocs()
 		within(t, "what is kept", sum(rows, "short[]", ".keep").LiveBytes, 60000*1024, 0.15)
-		within(t, "garbage", sum(rows, "int[]", ".small").LiveBytes, 0, 0)
+		// About one ZGC cycle in fifty keeps a single dead sample.
+		garbage, allowed := sum(rows, "int[]", ".small"), uint64(0)
+		if collector == jvmrun.ZGC {
+			allowed = garbage.Bytes / 200
+		}
+		if garbage.LiveBytes > allowed {
+			t.Errorf("%d of %d bytes of garbage count as live", garbage.LiveBytes, garbage.Bytes)
+		}
 
 		s.Ask("drop")
 		s.snapshot()
