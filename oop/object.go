@@ -150,7 +150,7 @@ func (o Object) Reference(offset Offset) Object {
 	if target, ok := o.CompressedReference(offset); ok {
 		return target
 	}
-	return Root(mem.Address(o) + offset)
+	return wide(mem.Address(o), offset)
 }
 
 // CompressedReference is Reference where references are compressed, and small enough to be inlined.
