@@ -11,12 +11,11 @@ package agent
 static char **process_environment(void) { return environ; }
 
 // os/exec would give the child this thread's blocked signals, and the JVM's open sockets.
-static int spawn_shell(pid_t *pid, char *command, char **environment, const int *descriptors, int count) {
+static int spawn_shell(pid_t *pid, char *command, char **environment, int descriptors) {
 	posix_spawn_file_actions_t files;
 	int error = posix_spawn_file_actions_init(&files);
 	if (error != 0) return error;
-	for (int i = 0; i < count; i++)
-		if (descriptors[i] > STDERR_FILENO) posix_spawn_file_actions_addclose(&files, descriptors[i]);
+	for (int i = STDERR_FILENO + 1; i < descriptors; i++) posix_spawn_file_actions_addclose(&files, i);
 	posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
 	posix_spawn_file_actions_adddup2(&files, STDERR_FILENO, STDOUT_FILENO);
 
@@ -49,10 +48,12 @@ func startCommand(command string, variables []string) error {
 	if err != nil {
 		return err
 	}
-	descriptors := make([]C.int, len(entries))
-	for i, entry := range entries {
+	// What the JVM opens meanwhile gets the lowest free numbers, so those are closed too.
+	const margin = 256
+	descriptors := 0
+	for _, entry := range entries {
 		n, _ := strconv.Atoi(entry.Name())
-		descriptors[i] = C.int(n)
+		descriptors = max(descriptors, n+margin)
 	}
 
 	// Go's own environment is a private one. The shell keeps the last value of a name.
@@ -70,7 +71,7 @@ func startCommand(command string, variables []string) error {
 	defer C.free(unsafe.Pointer(text))
 
 	var pid C.pid_t
-	if failure := C.spawn_shell(&pid, text, &environment[0], unsafe.SliceData(descriptors), C.int(len(descriptors))); failure != 0 {
+	if failure := C.spawn_shell(&pid, text, &environment[0], C.int(descriptors)); failure != 0 {
 		return syscall.Errno(failure)
 	}
 	spawn(func() {
