@@ -126,6 +126,21 @@ var Settle = []string{"gc", "gc", "gc", "gc"}
 
 // Check has the workload carry out commands, collects, and compares the snapshot with both oracles.
 func (t *Trial) Check(ctx context.Context, commands ...string) ([]Difference, error) {
+	differences, err := t.checkOnce(ctx, commands)
+	// Some differences pass with the next collection, and a miscount would not: the compiler can hold
+	// a dropped class loader for a moment, and before JDK 19 the fillers among objects that a cycle's
+	// first pause promoted look like int arrays. The histogram of the same full GC has no such excuse.
+	inexcusable := func(d Difference) bool {
+		return d.Oracle == "workload" && d.Got.Objects < d.Want.Objects || d.Oracle != "workload" && t.kind == snapshot.Full
+	}
+	if err != nil || len(differences) == 0 || slices.ContainsFunc(differences, inexcusable) {
+		return differences, err
+	}
+	time.Sleep(100 * time.Millisecond)
+	return t.checkOnce(ctx, nil)
+}
+
+func (t *Trial) checkOnce(ctx context.Context, commands []string) ([]Difference, error) {
 	collect, compare := SameGC, CompareSameGC
 	if t.kind == snapshot.Concurrent {
 		collect, compare = t.quietCycle, CompareQuietHeap
