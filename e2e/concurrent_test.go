@@ -84,13 +84,17 @@ func TestNoMoreStallsThanWithoutTheAgent(t *testing.T) {
 	eachConcurrent(t, longTermJDKs, func(t *testing.T, c matrix.Case) {
 		var stalls [2][]int
 		var walks []int
+		ballast := "ballast 85"
+		if c.Collector == jvmrun.ZGC || c.Collector == jvmrun.ZGCSingle {
+			ballast = "ballast 75" // with more, ZGC runs out of memory even without the agent
+		}
 		for round := range 2 * *harmlessRounds {
 			setup := withAgent(t, "alert_heap=off,alert_class=off", append(gcLog(c.JDK), "-XX:MaxTenuringThreshold=15")...)
 			if round%2 == 0 {
 				setup.Library = ""
 			}
 			jvm := jvmtest.StartStress(t, c, setup)
-			jvm.Do("ballast 85", "gc")
+			jvm.Do(ballast, "gc")
 			before := len(readGCLog(t, jvm.JVM))
 			for range 100 {
 				jvm.Do("promote 2", "garbage 2", "sleep 5")
