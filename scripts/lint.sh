@@ -13,5 +13,6 @@ if [ ! -x "$prefix/bin/golangci-lint" ]; then
 	fi
 fi
 # Results are cached with their paths, so two checkouts must not share them.
+# So is cgo's output, which Go shares between checkouts under -trimpath.
 export GOLANGCI_LINT_CACHE="$PWD/build/lint-cache"
-GOFLAGS="${GOFLAGS:-} -trimpath" exec "$prefix/bin/golangci-lint" run "$@"
+GOFLAGS="${GOFLAGS:-} -trimpath=false" exec "$prefix/bin/golangci-lint" run "$@"
