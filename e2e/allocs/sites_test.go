@@ -51,14 +51,7 @@ func TestLiveBytesFollowTheObjects(t *testing.T) {
 		s.snapshot()
 		rows := s.allocs()
 		within(t, "what is kept", sum(rows, "short[]", ".keep").LiveBytes, 60000*1024, 0.15)
-		// About one ZGC cycle in fifty keeps a single dead sample.
-		garbage, allowed := sum(rows, "int[]", ".small"), uint64(0)
-		if collector == jvmrun.ZGC {
-			allowed = garbage.Bytes / 200
-		}
-		if garbage.LiveBytes > allowed {
-			t.Errorf("%d of %d bytes of garbage count as live", garbage.LiveBytes, garbage.Bytes)
-		}
+		within(t, "live garbage", sum(rows, "int[]", ".small").LiveBytes, 0, 0)
 
 		s.Ask("drop")
 		s.snapshot()

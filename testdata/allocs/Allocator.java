@@ -64,6 +64,7 @@ public final class Allocator {
             if (round % 2 == 0) large();
             if (round % 50 == 0) huge();
         }
+        garbage = null; // or the last array would be alive
     }
 
     static void tiny() { garbage = new byte[32 - ARRAY_HEADER]; }
