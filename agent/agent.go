@@ -7,7 +7,6 @@ package agent
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -32,6 +31,9 @@ var errAlreadyActive = errors.New("the agent is already in this JVM, and the fir
 // Start makes the program an agent. Call it once, from an init function of the main package.
 func Start(extra ...Extension) {
 	extensions = extra
+	if err := outliveFatalErrors(); err != nil {
+		logf("a fatal error in the agent would end the JVM: %v; raise the limit on open files", err)
+	}
 	spawn(func() {
 		for {
 			l := nextLoan()
@@ -156,16 +158,4 @@ func detach(t *jvmti.Thread) *session {
 		s.stop(t)
 	}
 	return s
-}
-
-// spawn is the agent's go statement. A panic that nothing recovered would abort the JVM.
-func spawn(run func()) {
-	go func() {
-		defer func() {
-			if cause := recover(); cause != nil {
-				giveUp(fmt.Sprintf("%v, in %s", cause, panicSite()))
-			}
-		}()
-		run()
-	}()
 }

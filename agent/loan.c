@@ -5,8 +5,10 @@
 #include <limits.h>
 #include <linux/futex.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -16,6 +18,8 @@ enum { ATTACHING, IDLE, CALLING, RELEASED, GONE };
 
 // Calls come in runs, and waking a sleeping thread costs more than a short spin.
 enum { SPIN_NS = 20 * 1000 };
+// How often a waiting thread checks that Go is still there.
+enum { CHECK_SECONDS = 1 };
 #define NEVER INT64_MAX
 
 void *heaptap_vm;
@@ -50,6 +54,20 @@ static bool move(int *word, int from, int to) {
 	return true;
 }
 
+static int crash_output = -1, crash_output_filled;
+
+void heaptap_watch_crash_output(int pipe, int filled) { crash_output = pipe, crash_output_filled = filled; }
+
+// The first thread to find that Go has begun to print a fatal error says what that means.
+static bool go_has_died(void) {
+	static bool told;
+	int filled;
+	if (crash_output < 0 || ioctl(crash_output, FIONREAD, &filled) != 0 || filled <= crash_output_filled) return false;
+	if (!__atomic_exchange_n(&told, true, __ATOMIC_RELAXED))
+		dprintf(2, "\nheaptap: stopped until the JVM restarts, and the application goes on; please report the fatal error above\n");
+	return true;
+}
+
 static heaptap_loan *new_loan(int state) {
 	heaptap_loan *loan = malloc(sizeof *loan);
 	if (loan != NULL) *loan = (heaptap_loan){.owners = 2, .state = state};
@@ -66,10 +84,11 @@ static void disown(heaptap_loan *loan) {
 static int serve(heaptap_loan *loan, int64_t deadline) {
 	typedef uintptr_t any_function(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t);
 	for (;;) {
-		int state = wait_while(&loan->state, IDLE, deadline);
+		int64_t check = after(CHECK_SECONDS * 1000);
+		int state = wait_while(&loan->state, IDLE, check < deadline ? check : deadline);
 		if (state == RELEASED) return (int)loan->result;
 		if (state == IDLE) {
-			if (move(&loan->state, IDLE, GONE)) return -1;
+			if ((now() >= deadline || go_has_died()) && move(&loan->state, IDLE, GONE)) return -1;
 			continue;
 		}
 		const uintptr_t *a = loan->arguments;
@@ -78,15 +97,13 @@ static int serve(heaptap_loan *loan, int64_t deadline) {
 	}
 }
 
-int heaptap_lend(enum heaptap_event event, void *jni, const char *text, int flags, int timeout_ms) {
+int heaptap_lend(enum heaptap_event event, void *jni, const char *text, int timeout_ms) {
 	int saved_errno = errno;
-	heaptap_loan *loan = new_loan(IDLE);
+	heaptap_loan *loan = go_has_died() ? NULL : new_loan(IDLE);
 	if (loan == NULL) return -1;
 	loan->event = event;
 	loan->jni = jni;
 	loan->text = text != NULL ? strdup(text) : NULL;
-	loan->flags = flags;
-	loan->thread = (uintptr_t)pthread_self();
 
 	pthread_mutex_lock(&queue_lock);
 	*queue_end = loan;
@@ -102,7 +119,13 @@ int heaptap_lend(enum heaptap_event event, void *jni, const char *text, int flag
 
 heaptap_loan *heaptap_next_loan(void) {
 	pthread_mutex_lock(&queue_lock);
-	while (queue == NULL) pthread_cond_wait(&queue_filled, &queue_lock);
+	while (queue == NULL) {
+		struct timespec check = {.tv_sec = time(NULL) + 1 + CHECK_SECONDS};
+		if (pthread_cond_timedwait(&queue_filled, &queue_lock, &check) != ETIMEDOUT) continue;
+		pthread_mutex_unlock(&queue_lock); // stderr may block
+		go_has_died();
+		pthread_mutex_lock(&queue_lock);
+	}
 	heaptap_loan *loan = queue;
 	queue = loan->next;
 	if (queue == NULL) queue_end = &queue;
@@ -120,7 +143,6 @@ void *heaptap_attach_and_lend(void *argument) {
 		void *group;
 	} thread = {JNI_VERSION_1_8, "heaptap", NULL};
 	heaptap_loan *loan = argument;
-	loan->thread = (uintptr_t)pthread_self();
 	if (HEAPTAP_FUNCTION(heaptap_vm, ATTACH_CURRENT_THREAD_AS_DAEMON, void **, void *)(heaptap_vm, &loan->jni, &thread) == 0) {
 		move(&loan->state, ATTACHING, IDLE);
 		serve(loan, NEVER);

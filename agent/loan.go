@@ -52,7 +52,6 @@ var exiting atomic.Bool
 type loan struct {
 	event event
 	text  string
-	id    uintptr
 	jni   unsafe.Pointer
 
 	mu sync.Mutex
@@ -60,7 +59,7 @@ type loan struct {
 }
 
 func newLoan(c *C.heaptap_loan) *loan {
-	return &loan{event: event(c.event), text: C.GoString(c.text), id: uintptr(c.thread), jni: c.jni, c: c}
+	return &loan{event: event(c.event), text: C.GoString(c.text), jni: c.jni, c: c}
 }
 
 // announce lets the JVM's thread, which waits for Go to start, go on to lend itself.
@@ -68,8 +67,6 @@ func announce() { C.heaptap_announce_go() }
 
 // nextLoan waits for an event.
 func nextLoan() *loan { return newLoan(C.heaptap_next_loan()) }
-
-func (l *loan) ID() uintptr { return l.id }
 
 func (l *loan) Call(function uintptr, arguments [6]uintptr) (uintptr, error) {
 	l.mu.Lock()

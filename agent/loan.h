@@ -19,10 +19,8 @@ enum heaptap_event {
 
 typedef struct heaptap_loan {
 	enum heaptap_event event;
-	void *jni;        // NULL where the JVM gave none
-	char *text;       // the options, or the description of an exhausted resource
-	int flags;
-	uintptr_t thread; // pthread_self
+	void *jni;  // NULL where the JVM gave none
+	char *text; // the options, or the description of an exhausted resource
 
 	struct heaptap_loan *next;
 	int owners; // the last one frees it
@@ -39,8 +37,9 @@ typedef struct {
 extern void *heaptap_vm;
 extern void (*heaptap_route_faults)(void);
 
-// On a JVM thread: lends it. Returns the status it was released with, or -1 after the timeout.
-int heaptap_lend(enum heaptap_event event, void *jni, const char *text, int flags, int timeout_ms);
+// On a JVM thread: lends it. Returns the status it was released with, or -1 after the timeout
+// or once the Go runtime has died.
+int heaptap_lend(enum heaptap_event event, void *jni, const char *text, int timeout_ms);
 
 // Waits until Go takes events.
 bool heaptap_await_go(int timeout_ms);
@@ -49,6 +48,7 @@ bool heaptap_await_go(int timeout_ms);
 void *heaptap_attach_and_lend(void *loan);
 
 // For Go. Each loan that it gets is released once.
+void heaptap_watch_crash_output(int pipe, int filled);
 void heaptap_announce_go(void);
 heaptap_loan *heaptap_next_loan(void);
 heaptap_loan *heaptap_borrow(void);

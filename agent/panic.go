@@ -4,10 +4,24 @@ import (
 	"fmt"
 	"path"
 	"runtime"
+	"runtime/debug"
 	"strings"
 
 	"github.com/heaptap/heaptap/internal/jvmti"
 )
+
+// spawn is the agent's go statement. A panic, or a read of a bad address, stops only the session.
+func spawn(run func()) {
+	go func() {
+		debug.SetPanicOnFault(true)
+		defer func() {
+			if cause := recover(); cause != nil {
+				giveUp(fmt.Sprintf("%v, in %s", cause, panicSite()))
+			}
+		}()
+		run()
+	}()
+}
 
 // gaveUp is guarded by life.
 var gaveUp bool

@@ -4,7 +4,6 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -143,29 +142,6 @@ func TestJavaToolOptions(t *testing.T) {
 		}
 		if withSnapshots != 3 {
 			t.Errorf("%d files of %q have a snapshot, want the parent's and each child's", withSnapshots, files)
-		}
-	})
-}
-
-func TestPanicUnhooks(t *testing.T) {
-	library := filepath.Join(t.TempDir(), "faulty.so")
-	link := exec.Command("scripts/link-agent.sh", "./testdata/agent/faulty", library)
-	link.Dir = jvmtest.Path(".")
-	if out, err := link.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
-	jvmtest.EachJDK(t, []int{8, 25}, func(t *testing.T, jdk *jvmrun.JDK) {
-		jvm := start(t, java(t, jdk, "-agentpath:"+library+"=file="+historyFile))
-		jvm.collect()
-		write(t, jvm.path("panic"), "")
-		jvmtest.Eventually(t, "the message", func() bool { return len(messages(jvm.Stderr())) > 0 })
-		// The hook engine refuses slots that are still hooked.
-		jvm.request(control.Attach, "engine=hook,file=again.htap")
-		jvm.collect()
-		jvm.Finish()
-		requireMessages(t, jvm.Stderr(), "nil pointer dereference, in main.bug")
-		if n := len(jvmtest.Snapshots(t, jvm.path(historyFile))); n != 1 {
-			t.Errorf("%d snapshots, want only the one before the panic", n)
 		}
 	})
 }

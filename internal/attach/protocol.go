@@ -105,7 +105,7 @@ func loadFailure(answer response, library string) string {
 	case err == nil && result == 0 && answer.code == 0:
 		return ""
 	case err == nil:
-		return fmt.Sprintf("Agent_OnAttach returned %d", result)
+		return fmt.Sprintf("Agent_OnAttach returned %d; the JVM's standard error says why", result)
 	case text == "":
 		return fmt.Sprintf("%s could not be opened as an agent (error %d; this JDK gives no reason)", library, answer.code)
 	}

@@ -17,8 +17,6 @@ import (
 type Caller interface {
 	// Call returns once the function has. It fails if the thread is no longer there.
 	Call(function uintptr, arguments [6]uintptr) (uintptr, error)
-	// ID returns the thread's pthread_self.
-	ID() uintptr
 }
 
 // Object is a local reference, which dies with its frame or when its Thread is given back,
@@ -63,9 +61,6 @@ type Thread struct {
 func NewThread(caller Caller, vm, jni unsafe.Pointer) *Thread {
 	return &Thread{caller: caller, vm: (*table)(vm), jni: (*table)(jni)}
 }
-
-// ID returns the thread's pthread_self.
-func (t *Thread) ID() uintptr { return t.caller.ID() }
 
 // Env returns the environment of the thread's JVMTI calls.
 func (t *Thread) Env() *Env { return t.env }

@@ -37,7 +37,7 @@ static int enter(void *vm, enum heaptap_event event, const char *options, int ti
 	const char *failure = start_go();
 	if (failure != NULL) return refuse(failure);
 	heaptap_vm = vm;
-	return heaptap_lend(event, NULL, options, 0, timeout_ms);
+	return heaptap_lend(event, NULL, options, timeout_ms);
 }
 
 static char *deferred_options;

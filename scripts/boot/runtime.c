@@ -43,6 +43,7 @@ int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, v
 // Go reads argv, the environment and the auxiliary vector from one block, as the kernel lays
 // them out. The application's GOGC or GOMEMLIMIT is not meant for it, and a malformed one is fatal.
 // Without asynchronous preemption, the only signals that Go needs are its own faults.
+// A pointer near 0, made from a null in the JVM, is to fault and be recovered: invalidptr would be fatal.
 static void *enter_go(void *unused) {
 	static struct {
 		char *argv[2];
@@ -50,7 +51,7 @@ static void *enter_go(void *unused) {
 		unsigned long auxiliary[5][2];
 	} block = {
 		{"heaptap", NULL},
-		{"GOMAXPROCS=2", "GODEBUG=asyncpreemptoff=1,disablethp=1", NULL},
+		{"GOMAXPROCS=2", "GODEBUG=asyncpreemptoff=1,disablethp=1,invalidptr=0", NULL},
 		{{AT_PAGESZ, 0}, {AT_HWCAP, 0}, {AT_SYSINFO_EHDR, 0}, {AT_SECURE, 0}, {AT_NULL, 0}},
 	};
 	for (int i = 0; block.auxiliary[i][0] != AT_NULL; i++) block.auxiliary[i][1] = getauxval(block.auxiliary[i][0]);
