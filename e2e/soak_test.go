@@ -3,7 +3,12 @@ package e2e
 import (
 	"flag"
 	"fmt"
+	"os"
+	"regexp"
+	"runtime"
 	"slices"
+	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -54,7 +59,7 @@ func TestSoak(t *testing.T) {
 	}
 }
 
-// soak strains one JVM. Every snapshot must have the known counts, and the process must not grow.
+// soak strains one JVM. Every snapshot must have the known counts, and the agent must not grow.
 func soak(t *testing.T, c matrix.Case, duration time.Duration, options ...string) {
 	options = slices.Concat(steadyRSS, []string{"-Xms128m", "-Xmx128m", "-XX:+UseStringDeduplication", "-XX:-UseGCOverheadLimit"}, options)
 	jvm := jvmtest.StartStress(t, c, withAgent(t, "archive=off,alert_heap=off,alert_class=off", options...))
@@ -64,13 +69,13 @@ func soak(t *testing.T, c matrix.Case, duration time.Duration, options ...string
 	jvm.Send(fmt.Sprintf("strain %d promote 2;garbage 8;sleep 20|loaders 20;threads 5;litter 500;sleep 20|gc;sleep 200;spike 45;gc;sleep 200",
 		duration.Milliseconds()))
 	const samples = 20
-	var rss []int
+	var process, own []int
 	for range samples {
 		time.Sleep(duration / samples)
 		if jvm.Exited() {
 			t.Fatal("the JVM died")
 		}
-		rss = append(rss, privateRSS(t, jvm.JVM))
+		process, own = append(process, privateRSS(t, jvm.JVM)), append(own, agentRSS(t, jvm.PID))
 	}
 	jvm.Expect("ok")
 	jvm.Settle()
@@ -78,13 +83,47 @@ func soak(t *testing.T, c matrix.Case, duration time.Duration, options ...string
 	checked := jvm.RequireKnown(counts, since)
 	jvm.Check()
 	jvm.Finish()
-	t.Logf("%v: exact snapshots %v, RSS in MB %v", duration, checked, rss)
+	t.Logf("%v: exact snapshots %v, RSS in MB %v, of which the agent's %v", duration, checked, process, own)
 	if len(checked) == 0 {
 		t.Error("no snapshot came")
 	}
-	// Metaspace rises and falls with the collections, so the troughs are compared.
-	const allowance = 16
-	if grown := slices.Min(rss[samples*3/4:]) - slices.Min(rss[samples/4:samples/2]); grown > allowance {
-		t.Errorf("RSS grew by %d MB", grown)
+	const most, warmUp = 24, time.Minute
+	if slices.Max(own) > most {
+		t.Errorf("the agent took %d MB", slices.Max(own))
 	}
+	if duration/4 < warmUp {
+		return // HotSpot's tables and the file's dictionaries are still filling
+	}
+	// Memory rises and falls with the JVM's collections and with Go's, so the troughs are compared.
+	// The whole process covers what the agent takes from malloc, and grows without the agent too.
+	growth := func(rss []int) int { return slices.Min(rss[samples*3/4:]) - slices.Min(rss[samples/4:samples/2]) }
+	const ownAllowance, processAllowance = 3, 16
+	if growth(own) > ownAllowance || growth(process) > processAllowance {
+		t.Errorf("the agent grew by %d MB, and the process by %d MB", growth(own), growth(process))
+	}
+}
+
+var mappingPattern = regexp.MustCompile(`(?ms)^([0-9a-f]+)-.*?^Anonymous: +(\d+) kB.*?^VmFlags:(.*?)$`)
+
+// agentRSS is the memory of Go's heap and of the engine's tables, in MB. The first has a fixed
+// place, and only the second is mapped both without huge pages and without reserving swap.
+func agentRSS(t *testing.T, pid int) int {
+	t.Helper()
+	goHeap := map[string]uint64{"amd64": 0xc0, "arm64": 0x40}[runtime.GOARCH]
+	smaps, err := os.ReadFile(fmt.Sprintf("/proc/%d/smaps", pid))
+	if err != nil {
+		t.Fatal(err)
+	}
+	kB := 0
+	for _, mapping := range mappingPattern.FindAllStringSubmatch(string(smaps), -1) {
+		start, _ := strconv.ParseUint(mapping[1], 16, 64)
+		size, _ := strconv.Atoi(mapping[2])
+		if flags := mapping[3]; start>>32 == goHeap || strings.Contains(flags, " nh") && strings.Contains(flags, " nr") {
+			kB += size
+		}
+	}
+	if kB == 0 {
+		t.Fatal("no mapping is the agent's")
+	}
+	return kB >> 10
 }
