@@ -1,17 +1,6 @@
 package snapshot
 
-import (
-	"bytes"
-	"strings"
-	"unique"
-)
-
-// Class names are most of a small file. They are written in order, each as the length of the
-// prefix that it shares with the one before, and the rest.
-const (
-	maxSharedPrefix = 255
-	endOfName       = 0xFF // never part of UTF-8
-)
+import "unique"
 
 // origin is what neighbouring classes tend to have in common.
 type origin struct {
@@ -22,7 +11,7 @@ type origin struct {
 
 func originOf(c *Class) origin { return origin{c.Loader, c.Module, c.LoaderID, c.JDK} }
 
-// writeClasses writes three columns: origins, shared lengths, and the rest of each name.
+// writeClasses writes the origins, each once for a stretch of classes, and then the names.
 func (b *recordBuilder) writeClasses(o *output, classes []*Class) {
 	for start := 0; start < len(classes); {
 		from, end := originOf(classes[start]), start+1
@@ -38,23 +27,7 @@ func (b *recordBuilder) writeClasses(o *output, classes []*Class) {
 		start = end
 	}
 	b.endColumn()
-	eachName := func(write func(name string, shared int)) {
-		previous := ""
-		for _, c := range classes {
-			name, shared := strings.ToValidUTF8(c.Name, "\uFFFD"), 0
-			for shared < min(len(name), len(previous), maxSharedPrefix) && name[shared] == previous[shared] {
-				shared++
-			}
-			write(name, shared)
-			previous = name
-		}
-	}
-	eachName(func(_ string, shared int) { *o = append(*o, byte(shared)) })
-	b.endColumn()
-	eachName(func(name string, shared int) {
-		*o = append(append(*o, name[shared:]...), endOfName)
-		b.endRow()
-	})
+	b.writeNames(len(classes), func(i int) string { return classes[i].Name })
 }
 
 // readClasses fills classes from what writeClasses wrote.
@@ -72,18 +45,11 @@ func (n *names) readClasses(in *input, classes []*Class) {
 		}
 	}
 	n.expect(len(classes))
-	var name []byte
-	for i, shared := range in.take(uint64(len(classes))) {
-		rest := bytes.IndexByte(in.data[in.at:], endOfName)
-		if rest < 0 || int(shared) > len(name) {
-			in.fail()
-			return
-		}
-		name = append(name[:shared], in.take(uint64(rest) + 1)[:rest]...)
+	in.names(len(classes), func(i int, name []byte) {
 		if classes[i] = n.classes[classKey{string(name), origins[i]}]; classes[i] == nil {
 			classes[i] = n.addClass(classKey{string(name), origins[i]})
 		}
-	}
+	})
 }
 
 type classKey struct {
@@ -100,7 +66,7 @@ func (n *names) expect(classes int) {
 
 func (n *names) addClass(key classKey) *Class {
 	from := key.origin.Value()
-	c := &Class{Name: key.name, Loader: from.loader, LoaderID: from.loaderID, JDK: from.jdk, Module: from.module, Stable: StableName(key.name)}
+	c := &Class{ID: len(n.classes) + 1, Name: key.name, Loader: from.loader, LoaderID: from.loaderID, JDK: from.jdk, Module: from.module, Stable: StableName(key.name)}
 	if c.Index = n.indexes[c.Stable]; c.Index == 0 {
 		c.Index = len(n.stable)
 		n.indexes[c.Stable] = c.Index

@@ -1,7 +1,5 @@
 package snapshot
 
-import "maps"
-
 // LostName stands for a class or stack frame whose definition was in a damaged record.
 const LostName = "(name lost)"
 
@@ -12,7 +10,8 @@ const maxLostIDs = 1 << 22
 type run struct {
 	segment *segment
 	header  *Header
-	unread  [linkDefinitions + 1][]section
+	defined [linkDefinitions + 1][]section
+	decoded [linkDefinitions + 1]int // how many of those the tables have
 	tables
 }
 
@@ -65,7 +64,7 @@ func (r *run) definitions(parts Parts) tables {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if parts&(Classes|References|Holdings) != 0 {
-		readDefinitions(r, classDefinitions, &r.classes, 2, h.names.readClasses)
+		readDefinitions(r, classDefinitions, &r.classes, 1, h.names.readClasses)
 	}
 	if parts&(References|Holdings) != 0 {
 		readDefinitions(r, fieldDefinitions, &r.fields, 4, h.names.readFields)
@@ -80,8 +79,10 @@ func (r *run) definitions(parts Parts) tables {
 
 func readDefinitions[T any](r *run, typ sectionType, table *[]T, minSize int, read func(*input, []T)) {
 	names := &r.segment.history.names
-	for _, s := range r.unread[typ] {
-		err := r.segment.decode(s, func(in *input) {
+	for ; r.decoded[typ] < len(r.defined[typ]); r.decoded[typ]++ {
+		s := &r.defined[typ][r.decoded[typ]]
+		s.retain(r.segment.data)
+		err := r.segment.decode(*s, func(in *input) {
 			first, n := in.uint(), in.count(minSize)
 			if len(*table) == 0 {
 				*table = make([]T, 1, 1+n)
@@ -98,85 +99,78 @@ func readDefinitions[T any](r *run, typ sectionType, table *[]T, minSize int, re
 			}
 		})
 		if err != nil {
-			r.segment.reportSection(s, err)
+			r.segment.reportSection(*s, err)
 		}
 	}
-	r.unread[typ] = nil
 }
 
 // names interns what the runs of a History have in common.
 type names struct {
-	headers map[Header]*Header
 	classes map[classKey]*Class
-	fields  map[string]*Field // by their encoded definition
-	indexes map[string]int    // by stable name
+	fields  map[Field]*Field
+	indexes map[string]int // by stable name
 	stable  []string
 	lost    *Class
 	lostIDs uint64
 }
 
 func newNames() names {
-	return names{
-		headers: map[Header]*Header{}, fields: map[string]*Field{},
-		stable: []string{LostName}, lost: &Class{Name: LostName, Stable: LostName},
-	}
-}
-
-func (n *names) header(h Header) *Header {
-	if n.headers[h] == nil {
-		n.headers[h] = &h
-	}
-	return n.headers[h]
+	return names{stable: []string{LostName}, lost: &Class{Name: LostName, Stable: LostName}}
 }
 
 func (n *names) readFields(in *input, fields []*Field) {
-	for i := range fields {
-		start := in.at
-		owner := in.bytes()
-		ownerEnd := in.at - start
-		name := in.bytes()
-		nameEnd := in.at - start
-		kind, jdk := FieldKind(in.uint()), in.bool()
-		if in.failed {
-			return
-		}
-		encoded := in.data[start:in.at]
-		if fields[i] = n.fields[string(encoded)]; fields[i] == nil {
-			key := string(encoded) // the names are parts of it, and take no memory of their own
-			fields[i] = &Field{Owner: key[ownerEnd-len(owner) : ownerEnd], Name: key[nameEnd-len(name) : nameEnd], Kind: kind, JDK: jdk}
-			n.fields[key] = fields[i]
-		}
+	read := make([]Field, len(fields))
+	for i := range read {
+		read[i].Kind, read[i].JDK = FieldKind(in.uint()), in.bool()
 	}
+	owner := ""
+	in.names(len(read), func(i int, name []byte) {
+		if string(name) != owner {
+			owner = string(name)
+		}
+		read[i].Owner = owner
+	})
+	if n.fields == nil {
+		n.fields = make(map[Field]*Field, len(read))
+	}
+	in.names(len(read), func(i int, name []byte) {
+		read[i].Name = string(name)
+		if fields[i] = n.fields[read[i]]; fields[i] == nil {
+			fields[i] = new(read[i])
+			n.fields[read[i]] = fields[i]
+		}
+	})
 }
 
 func readLinks(in *input, links []link) {
-	var l link
+	var from, field uint32
 	for i := range links {
-		l = link{l.from + uint32(in.int()), l.field + uint32(in.int()), uint32(in.uint()), uint32(in.uint())}
-		links[i] = l
+		from, field = from+uint32(in.int()), field+uint32(in.int())
+		links[i].from, links[i].field = from, field
+	}
+	for i := range links {
+		links[i].to, links[i].container = uint32(in.uint()), uint32(in.uint())
 	}
 }
 
 func readStrings(in *input, texts []string) {
-	for i := range texts {
-		texts[i] = in.string()
-	}
+	in.names(len(texts), func(i int, text []byte) { texts[i] = string(text) })
 }
 
-// prune forgets the classes and fields that no segment defines any more, so that following a JVM
-// which keeps unloading classes takes no more memory than its files justify.
-func (n *names) prune(segments []*segment) {
-	classes, fields := map[*Class]bool{}, map[*Field]bool{}
-	for _, g := range segments {
+// ForgetNames frees the decoded names, which are most of a History's memory and only grow while it
+// follows a JVM. They are decoded again when needed, without reading the files. Classes loaded
+// before and after it do not share pointers, IDs or indexes.
+func (h *History) ForgetNames() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.source != nil { // it keeps the classes that it was given
+		return
+	}
+	h.names = newNames()
+	for _, g := range h.segments {
 		for _, r := range g.runs {
-			for _, c := range r.classes {
-				classes[c] = true
-			}
-			for _, f := range r.fields {
-				fields[f] = true
-			}
+			r.tables = tables{}
+			clear(r.decoded[:])
 		}
 	}
-	maps.DeleteFunc(n.classes, func(_ classKey, c *Class) bool { return !classes[c] })
-	maps.DeleteFunc(n.fields, func(_ string, f *Field) bool { return !fields[f] })
 }

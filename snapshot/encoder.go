@@ -108,27 +108,29 @@ func (e *Encoder) addDefinitions() {
 	define(&e.record, classDefinitions, &e.classes, e.record.writeClasses)
 	define(&e.record, fieldDefinitions, &e.fields, func(o *output, fields []*Field) {
 		for _, f := range fields {
-			o.string(f.Owner)
-			o.string(f.Name)
 			o.uint(uint64(f.Kind))
 			o.bool(f.JDK)
-			e.record.endRow()
 		}
+		e.record.writeNames(len(fields), func(i int) string { return fields[i].Owner })
+		e.record.writeNames(len(fields), func(i int) string { return fields[i].Name })
 	})
-	define(&e.record, stringDefinitions, &e.strings, func(o *output, texts []string) {
-		for _, text := range texts {
-			o.string(text)
-			e.record.endRow()
-		}
+	define(&e.record, stringDefinitions, &e.strings, func(_ *output, texts []string) {
+		e.record.writeNames(len(texts), func(i int) string { return texts[i] })
 	})
 	define(&e.record, linkDefinitions, &e.links, func(o *output, links []link) {
-		var previous link
-		for _, l := range links {
+		column := func(write func(l, previous link)) {
+			e.record.endColumn()
+			var previous link
+			for _, l := range links {
+				write(l, previous)
+				previous = l
+			}
+		}
+		column(func(l, previous link) {
 			o.int(int64(l.from) - int64(previous.from))
 			o.int(int64(l.field) - int64(previous.field))
-			o.uints(uint64(l.to), uint64(l.container))
-			previous = l
-		}
+		})
+		column(func(l, _ link) { o.uints(uint64(l.to), uint64(l.container)) })
 	})
 }
 
@@ -166,6 +168,10 @@ func (e *Encoder) addClasses(rows []ClassCount) {
 }
 
 func (e *Encoder) addReferences(rows []Reference) {
+	if e.links.written == 0 { // while all are new, it pays to number them in order and not as the rows come
+		e.classes.sorted(len(rows), func(i int) *Class { return rows[i].From }, compareClasses)
+		e.fields.sorted(len(rows), func(i int) *Field { return rows[i].Field }, compareFields)
+	}
 	order := e.links.sorted(len(rows), func(i int) link {
 		r := &rows[i]
 		return link{from: e.classes.id(r.From), field: e.fields.id(r.Field), to: e.classes.id(r.To)}
@@ -224,6 +230,11 @@ func compareClasses(a, b *Class) int {
 		return cmp.Compare(a.LoaderID, b.LoaderID)
 	}
 	return cmp.Or(strings.Compare(a.Module, b.Module), strings.Compare(a.Name, b.Name))
+}
+
+func compareFields(a, b *Field) int {
+	a, b = cmp.Or(a, &Field{}), cmp.Or(b, &Field{})
+	return cmp.Or(strings.Compare(a.Owner, b.Owner), cmp.Compare(a.Kind, b.Kind), strings.Compare(a.Name, b.Name))
 }
 
 func compareLinks(a, b link) int {

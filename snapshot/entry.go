@@ -1,5 +1,7 @@
 package snapshot
 
+import "slices"
+
 // Parts selects the rows of a snapshot to decode.
 type Parts uint8
 
@@ -53,6 +55,19 @@ func (e *Entry) LoadInto(s *Snapshot, parts Parts) error {
 	return e.run.load(s, e.sections, parts)
 }
 
+// Retain returns a copy of the entry that keeps its rows in memory, still compressed, so that
+// loading it again reads nothing from the file.
+func (e *Entry) Retain() *Entry {
+	kept := *e
+	kept.sections = slices.Clone(e.sections)
+	for i, s := range kept.sections {
+		if partReaders[s.typ].part != 0 {
+			kept.sections[i].retain(e.run.segment.data)
+		}
+	}
+	return &kept
+}
+
 var partReaders = map[sectionType]struct {
 	part Parts
 	read func(*tables, *input, *Snapshot)
@@ -65,12 +80,12 @@ var partReaders = map[sectionType]struct {
 }
 
 func (r *run) load(s *Snapshot, sections []section, parts Parts) error {
+	t := r.definitions(parts)
 	for _, sec := range sections {
 		reader := partReaders[sec.typ]
 		if parts&reader.part == 0 {
 			continue
 		}
-		t := r.definitions(reader.part)
 		if err := r.segment.decode(sec, func(in *input) { reader.read(&t, in, s) }); err != nil {
 			return r.segment.history.reportSection(r.segment, sec, err)
 		}

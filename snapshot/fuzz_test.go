@@ -6,6 +6,8 @@ import (
 	"errors"
 	"os"
 	"runtime"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/heaptap/heaptap/snapshot"
@@ -54,7 +56,8 @@ var emptyHead = make([]byte, 32)
 const snapshotRecord, sectionSeparator = 2, "||"
 
 func FuzzRecord(f *testing.F) {
-	sections := "\x01\x01\x01\x00\x00\x00\x00\x00A\xff||\x01\x01\x01A\x01f\x00\x00||\x01\x01\x01s||\x01\x01\x02\x02\x01\x01||\x01\x01\x02\x10||" +
+	const name = "\x01\x00\x02A\xff\x01\x10\x01\x30\x00\x00"
+	sections := "\x01\x01\x01\x00\x00\x00\x00" + name + "||\x01\x01\x00\x00" + name + name + "||\x01\x01" + name + "||\x01\x01\x02\x02\x01\x01||\x01\x01\x02\x10||" +
 		"\x01\x01\x02\x10\x00||\x01\x01\x02\x10\x02\x00||\x01\x00\x01\x01\x01\x01\x01\x01\x00\x01\x01||\x01\x01\x01\x00||\x01\x00\x00\x00\x00\x00\x00\x00\x00"
 	for typ := range byte(5) {
 		f.Add(typ, emptyHead, []byte(sections))
@@ -62,6 +65,23 @@ func FuzzRecord(f *testing.F) {
 	f.Fuzz(func(t *testing.T, typ byte, head, sections []byte) {
 		record := snapshot.Seal(typ, head, bytes.SplitN(sections, []byte(sectionSeparator), snapshot.SectionTypes+1))
 		readAll(t, append(record, record...))
+	})
+}
+
+// Stack frames are a list of names that keeps its order.
+func FuzzNamesComeBack(f *testing.F) {
+	f.Add("a.B|a.B$C|a.B$C[]|a.HTTPClient$$Lambda/0x01|a|é.É|$|..")
+	f.Add(strings.Repeat("Ab", 400) + "|" + strings.Repeat("Ab", 401) + "|" + strings.Repeat("Ab", 20) + "|" + strings.Repeat("Ab", 5) + "|" + strings.Repeat("漢", 99))
+	f.Fuzz(func(t *testing.T, list string) {
+		want := strings.Split(strings.ToValidUTF8(list, "?"), "|")
+		var file bytes.Buffer
+		must(t, snapshot.NewEncoder(&file, snapshot.Header{}).WriteSnapshot(&snapshot.Snapshot{Sites: []snapshot.Site{{Stack: want}}}))
+		h, err := snapshot.Read("names", file.Bytes())
+		must(t, err)
+		s, err := h.Entries()[0].Load(snapshot.Sites)
+		if must(t, err); !slices.Equal(s.Sites[0].Stack, want) {
+			t.Errorf("got %q", s.Sites[0].Stack)
+		}
 	})
 }
 

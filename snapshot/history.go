@@ -23,6 +23,7 @@ type History struct {
 	segments []*segment
 	opened   int // segments so far
 	count    int // snapshots so far
+	headers  map[Header]*Header
 	names    names
 }
 
@@ -44,6 +45,17 @@ func (Damage) Unwrap() error { return ErrDamaged }
 func (h *History) newSegment(name string, data io.ReaderAt) *segment {
 	h.opened++
 	return &segment{history: h, name: name, data: data, number: h.opened, runs: map[uint32]*run{}, damage: map[int64]Damage{}}
+}
+
+// header returns the one pointer for all runs of a process.
+func (h *History) header(header Header) *Header {
+	if h.headers == nil {
+		h.headers = map[Header]*Header{}
+	}
+	if h.headers[header] == nil {
+		h.headers[header] = &header
+	}
+	return h.headers[header]
 }
 
 // Name returns the path or name that the History was opened with.

@@ -3,6 +3,11 @@
 // A [Writer] appends records to a file and rotates it. [Open] reads a file or a rotated set as one
 // [History], which decodes only the parts that are asked for. A file holds names and numbers only,
 // never an object's contents. docs/file-format.md gives the layout.
+//
+// Opening a file reads an [Entry] for each snapshot, with its time and totals. [Entry.Load] gives
+// its rows as a [Snapshot], and [History.Snapshots] those of each in turn. [History.Refresh] follows
+// a file that is being written. A cut or damaged file opens without an error and keeps every whole
+// record, so check [History.Damage] after reading.
 package snapshot
 
 import "time"
@@ -77,7 +82,8 @@ type Class struct {
 	JDK      bool   // defined by the bootstrap or platform loader
 	Module   string // as jcmd prints it ("java.base@21.0.4"); empty if unnamed or unknown
 
-	// A History sets these two. A Writer ignores them.
+	// A History sets these. A Writer ignores them.
+	ID     int    // numbers the classes of one History densely from 0, to index a slice by
 	Stable string // StableName(Name)
 	Index  int    // numbers the distinct Stable names of one History densely from 0
 }

@@ -89,7 +89,6 @@ func (h *History) reload() (added []*Entry, err error) {
 	for _, g := range old {
 		err = errors.Join(err, g.file.Close())
 	}
-	h.names.prune(h.segments)
 	return added, err
 }
 

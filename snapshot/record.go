@@ -71,7 +71,7 @@ func (b *recordBuilder) endColumn() {
 	}
 }
 
-// endRow follows each row that has text.
+// endRow follows each row that has text, and keeps the frames small.
 func (b *recordBuilder) endRow() {
 	if len(b.pending) >= usualFrameSize {
 		b.compress()

@@ -11,13 +11,17 @@ import (
 func TestARetainedEntryNeedsNoFile(t *testing.T) {
 	want := snapshottest.NewSample().Snapshots[0]
 	path := snapshottest.File(t, want)
-	entry := snapshottest.Open(t, path).Entries()[0]
+	h := snapshottest.Open(t, path)
+	entry := h.Entries()[0]
 	kept := entry.Retain()
 	if _, err := kept.Load(snapshot.AllParts); err != nil { // reads the names
 		t.Fatal(err)
 	}
 	if err := os.Truncate(path, 0); err != nil {
 		t.Fatal(err)
+	}
+	if h.ForgetNames(); len(h.StableNames()) != 1 {
+		t.Errorf("it still has the names %q", h.StableNames())
 	}
 	got, err := kept.Load(snapshot.AllParts)
 	if err != nil {

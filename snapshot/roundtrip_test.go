@@ -54,7 +54,7 @@ func checkSample(t *testing.T, h *snapshot.History, want *snapshottest.Sample) {
 	}
 }
 
-// The file was written once, by the first release. Every later one must read it.
+// The file is never written again: every release must read it.
 func TestVersion1OpensWhole(t *testing.T) {
 	checkSample(t, snapshottest.Open(t, "testdata/version1.htap"), snapshottest.NewSample())
 }
@@ -111,12 +111,11 @@ func TestProcessesShareAFileAndTheirLambdas(t *testing.T) {
 func TestSnapshotsAreSmall(t *testing.T) {
 	var file bytes.Buffer
 	encoder, generator := snapshot.NewEncoder(&file, snapshot.Header{}), snapshottest.NewGenerator(snapshottest.Shape{Classes: 5000})
-	for range 2 {
+	for i, limit := range []int{30_000, 10_000} {
 		file.Reset()
-		must(t, encoder.WriteSnapshot(generator.Next()))
-	}
-	if file.Len() > 10_000 {
-		t.Errorf("5,000 known classes take %d bytes", file.Len())
+		if must(t, encoder.WriteSnapshot(generator.Next())); file.Len() > limit {
+			t.Errorf("snapshot %d of 5,000 classes takes %d bytes", i+1, file.Len())
+		}
 	}
 }
 

@@ -7,10 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
-	"sync"
 	"syscall"
-
-	"github.com/klauspost/compress/zstd"
 )
 
 // foreignSearch is how far into a file a first record is looked for, in case its start is damaged.
@@ -91,12 +88,12 @@ func (g *segment) index(r *record) {
 		if r.typ == headerRecord {
 			header = r.values.header()
 		}
-		current = &run{segment: g, header: g.history.names.header(header)}
+		current = &run{segment: g, header: g.history.header(header)}
 		g.runs[r.run] = current
 	}
 	for _, s := range r.sections {
 		if s.typ >= classDefinitions && s.typ <= linkDefinitions {
-			current.unread[s.typ] = append(current.unread[s.typ], s)
+			current.defined[s.typ] = append(current.defined[s.typ], s)
 		}
 	}
 	if r.typ != snapshotRecord {
@@ -132,76 +129,13 @@ func (g *segment) rewind(size int64) {
 		if g.end == 0 {
 			delete(g.runs, id)
 		}
-		for typ := range r.unread {
-			r.unread[typ] = slices.DeleteFunc(r.unread[typ], func(s section) bool { return s.offset >= g.end })
+		for typ := range r.defined {
+			r.defined[typ] = slices.DeleteFunc(r.defined[typ], func(s section) bool { return s.offset >= g.end })
+			r.decoded[typ] = min(r.decoded[typ], len(r.defined[typ]))
 		}
 	}
 }
 
 func (g *segment) report(offset, length int64, reason string) {
 	g.damage[offset] = Damage{File: g.name, Offset: offset, Length: length, Reason: reason}
-}
-
-var decompressor = sync.OnceValues(func() (*zstd.Decoder, error) {
-	return zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderMaxMemory(maxSectionSize))
-})
-
-type buffers struct{ stored, raw []byte }
-
-var bufferPool = sync.Pool{New: func() any { return new(buffers) }}
-
-// decode checks a section and hands its content to read, which must not keep it.
-// With a nil read it only checks. It needs no lock.
-func (g *segment) decode(s section, read func(*input)) error { return decodeSection(g.data, s, read) }
-
-func decodeSection(from io.ReaderAt, s section, read func(*input)) error {
-	b := bufferPool.Get().(*buffers)
-	defer bufferPool.Put(b)
-	b.stored = resize(b.stored, int(s.stored))
-	if s.retained != nil {
-		copy(b.stored, s.retained)
-	} else if n, err := from.ReadAt(b.stored, s.offset); n < len(b.stored) {
-		return fmt.Errorf("cannot be read (%w)", err)
-	}
-	if checksum(b.stored) != s.checksum {
-		return errors.New("has a wrong checksum")
-	}
-	if read == nil {
-		return nil
-	}
-	in := input{data: b.stored}
-	if s.stored != s.size {
-		decoder, err := decompressor()
-		if err != nil {
-			return err
-		}
-		b.raw = resize(b.raw, int(s.size)+decoderSlack)
-		if in.data, err = decoder.DecodeAll(b.stored, b.raw[:0:len(b.raw)]); err != nil {
-			return fmt.Errorf("cannot be decompressed (%w)", err)
-		}
-	}
-	if read(&in); in.failed {
-		return errors.New("is malformed")
-	}
-	return nil
-}
-
-// decoderSlack lets zstd use its faster loop, which may write past the end of its output.
-const decoderSlack = 64
-
-// reportSection records the error that decode returned.
-func (g *segment) reportSection(s section, err error) {
-	g.report(s.offset, int64(s.stored), fmt.Sprintf("a section of %s %v", s.typ, err))
-}
-
-func (t sectionType) String() string {
-	names := [...]string{
-		classDefinitions: "class names", fieldDefinitions: "field names", stringDefinitions: "stack frames",
-		linkDefinitions: "links", classesSection: "class counts", referencesSection: "references",
-		holdingsSection: "holdings", sitesSection: "allocation sites", threadsSection: "threads", collectionsSection: "collections",
-	}
-	if t == 0 || int(t) >= len(names) {
-		return "unknown data"
-	}
-	return names[t]
 }

@@ -123,6 +123,14 @@ func (in *input) take(n uint64) []byte {
 	return in.data[in.at-int(n) : in.at]
 }
 
+func (in *input) byte() byte {
+	if b := in.take(1); b != nil {
+		return b[0]
+	}
+	return 0
+}
+
+func (in *input) column() input           { return input{data: in.bytes()} }
 func (in *input) bool() bool              { return in.uint() != 0 }
 func (in *input) string() string          { return string(in.bytes()) }
 func (in *input) time() time.Time         { return fromNanos(in.int()) }

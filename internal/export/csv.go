@@ -21,18 +21,26 @@ func CSV(w io.Writer, snapshots Snapshots) error {
 	if _, err := out.WriteString("index,time,kind,class,loader,loader_id,objects,bytes\n"); err != nil {
 		return err
 	}
+	var encoded bytes.Buffer
+	quoter := csv.NewWriter(&encoded)
+	leadingFields := func(fields ...string) []byte {
+		encoded.Reset()
+		_ = quoter.WriteAll([][]string{append(fields, "")}) // a Buffer does not fail
+		return bytes.Clone(encoded.Bytes()[:encoded.Len()-len("\n")])
+	}
 	// A week has tens of millions of rows, so what repeats is quoted once.
-	classFields := map[*snapshot.Class][]byte{}
-	var line []byte
+	var classFields [][]byte // by Class.ID
 	for e, s := range snapshots {
 		snapshotFields := leadingFields(strconv.Itoa(e.Index), table.Timestamp(e.Time), e.Kind.String())
 		for _, row := range s.Classes {
-			fields := classFields[row.Class]
-			if c := row.Class; fields == nil {
-				fields = leadingFields(table.Cell(c.Name), table.Cell(c.Loader), strconv.FormatUint(c.LoaderID, 10))
-				classFields[c] = fields
+			c := row.Class
+			for c.ID >= len(classFields) {
+				classFields = append(classFields, nil)
 			}
-			line = append(append(line[:0], snapshotFields...), fields...)
+			if classFields[c.ID] == nil {
+				classFields[c.ID] = leadingFields(table.Cell(c.Name), table.Cell(c.Loader), strconv.FormatUint(c.LoaderID, 10))
+			}
+			line := append(append(out.AvailableBuffer(), snapshotFields...), classFields[c.ID]...)
 			line = append(strconv.AppendUint(line, row.Objects, 10), ',')
 			line = append(strconv.AppendUint(line, row.Bytes, 10), '\n')
 			if _, err := out.Write(line); err != nil {
@@ -41,11 +49,4 @@ func CSV(w io.Writer, snapshots Snapshots) error {
 		}
 	}
 	return out.Flush()
-}
-
-// leadingFields encodes fields that more will follow.
-func leadingFields(fields ...string) []byte {
-	var encoded bytes.Buffer
-	_ = csv.NewWriter(&encoded).WriteAll([][]string{append(fields, "")}) // a Buffer does not fail
-	return bytes.TrimSuffix(encoded.Bytes(), []byte("\n"))
 }

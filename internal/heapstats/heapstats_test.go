@@ -183,7 +183,8 @@ func TestFilesOfTheRealAgent(t *testing.T) {
 func TestWriterListsEveryTagAndKeepsIt(t *testing.T) {
 	var file bytes.Buffer
 	sample, w := snapshottest.NewSample(), NewWriter(&file)
-	for _, s := range sample.Snapshots {
+	for e, s := range snapshottest.Open(t, snapshottest.File(t, sample.Snapshots...)).Snapshots(snapshot.AllParts) {
+		sample.Snapshots[e.Index-1].Classes = slices.Clone(s.Classes) // in the file's order
 		if err := w.Write(&sample.Header, s, 0); err != nil {
 			t.Fatal(err)
 		}

@@ -3,37 +3,41 @@ package heapstats
 import (
 	"cmp"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf16"
 
 	"github.com/heaptap/heaptap/snapshot"
 )
 
-// Writer writes snapshots as HeapStats 2.2 does, for its analyzer.
+// Writer writes snapshots as HeapStats 2.2 does, for its analyzer. Their classes are from one History.
 type Writer struct {
 	to      io.Writer
-	classes map[*snapshot.Class]*outputClass
-	loaders map[string]*outputClass // by name
-	listed  []*outputClass          // those of the current snapshot
 	fullGCs int64
 	process *snapshot.Header
-	out     []byte
+
+	tags    []int32          // by Class.ID; 0 until the class has been written
+	named   map[string]int32 // the first tag of each name
+	classes []outputClass    // by tag, by which the analyzer joins snapshots
+
+	listed []int32 // the tags of the current snapshot
+	edges  []edge  // its references, grouped by class
+	out    []byte
 }
 
-// outputClass keeps its tag, by which the analyzer joins snapshots.
 type outputClass struct {
-	*snapshot.Class
-	tag        int64
-	descriptor []byte
+	start  []byte // of its record: tag, descriptor and loader ID
+	loader string
 
-	listed         bool
-	objects, bytes int64
-	edges          []edge
+	loaderTag          int32 // 0 until it is looked up
+	listed             bool
+	edgesAt, edgeCount int32
+	objects, bytes     int64
 }
 
-// NewWriter returns a Writer that makes one Write for each snapshot.
+// NewWriter returns a Writer that has written nothing yet.
 func NewWriter(to io.Writer) *Writer {
-	return &Writer{to: to, classes: map[*snapshot.Class]*outputClass{}, loaders: map[string]*outputClass{}}
+	return &Writer{to: to, named: map[string]int32{}, classes: make([]outputClass, 1)}
 }
 
 // Write writes the classes and references of s. youngGCs counts the young collections that its process has had.
@@ -45,40 +49,63 @@ func (w *Writer) Write(process *snapshot.Header, s *snapshot.Snapshot, youngGCs 
 	if s.Kind == snapshot.Full {
 		w.fullGCs++
 	}
-	for _, row := range s.Classes {
-		c := w.list(row.Class)
-		c.objects, c.bytes = c.objects+int64(row.Objects), c.bytes+int64(row.Bytes)
-	}
-	// The analyzer looks up every tag, so a class without instances is listed if one names it.
-	for _, r := range s.References {
-		from := w.list(r.From)
-		from.edges = append(from.edges, edge{w.list(r.To).tag, int64(r.Count), int64(r.Bytes)})
-	}
-	loaderTags := make([]int64, 0, len(w.listed))
-	for i := 0; i < len(w.listed); i++ { // loaderTag may list another class
-		loaderTags = append(loaderTags, w.loaderTag(w.listed[i].Loader))
-	}
-
+	w.gather(s)
 	v := version2 | safepointFlag
 	if s.Refs != snapshot.RefsOff {
 		v |= edgesFlag
 	}
 	w.header(v, s, youngGCs)
-	for i, c := range w.listed {
-		w.ints(c.tag, int64(len(c.descriptor)))
-		w.out = append(w.out, c.descriptor...)
-		w.ints(int64(c.LoaderID), loaderTags[i], c.objects, c.bytes)
+	for _, tag := range w.listed {
+		c := &w.classes[tag]
+		w.out = appendInts(append(w.out, c.start...), int64(c.loaderTag), c.objects, c.bytes)
 		if v.hasEdges() {
-			for _, e := range mergeEdges(c.edges) {
-				w.ints(e.tag, e.count, e.bytes)
+			for _, e := range mergeEdges(w.edges[c.edgesAt:][:c.edgeCount]) {
+				w.out = appendInts(w.out, e.tag, e.count, e.bytes)
 			}
-			w.ints(endOfEdges, endOfEdges, endOfEdges)
+			w.out = appendInts(w.out, endOfEdges, endOfEdges, endOfEdges)
 		}
-		c.listed, c.objects, c.bytes, c.edges = false, 0, 0, c.edges[:0]
+		c.listed, c.objects, c.bytes, c.edgesAt, c.edgeCount = false, 0, 0, 0, 0
+		if len(w.out) >= bufferSize {
+			if _, err := w.to.Write(w.out); err != nil {
+				return err
+			}
+			w.out = w.out[:0]
+		}
 	}
-	w.listed = w.listed[:0]
 	_, err := w.to.Write(w.out)
 	return err
+}
+
+// gather lists the classes of s with their counts and edges. The analyzer looks up every tag, so a
+// class without instances is listed too if an edge or another class names it.
+func (w *Writer) gather(s *snapshot.Snapshot) {
+	w.listed = w.listed[:0]
+	for _, row := range s.Classes {
+		c := w.list(w.tag(row.Class))
+		c.objects, c.bytes = c.objects+int64(row.Objects), c.bytes+int64(row.Bytes)
+	}
+	for i := range s.References {
+		w.list(w.tag(s.References[i].From)).edgeCount++
+	}
+	var end int32
+	for _, tag := range w.listed {
+		end += w.classes[tag].edgeCount
+		w.classes[tag].edgesAt = end
+	}
+	w.edges = slices.Grow(w.edges[:0], int(end))[:end]
+	for i := range s.References {
+		r := &s.References[i]
+		to := w.tag(r.To)
+		w.list(to)
+		from := &w.classes[w.tag(r.From)]
+		from.edgesAt--
+		w.edges[from.edgesAt] = edge{int64(to), int64(r.Count), int64(r.Bytes)}
+	}
+	for i := 0; i < len(w.listed); i++ {
+		if loader := w.loaderTag(w.listed[i]); loader != 0 {
+			w.list(loader)
+		}
+	}
 }
 
 func (w *Writer) header(v version, s *snapshot.Snapshot, youngGCs int64) {
@@ -92,45 +119,58 @@ func (w *Writer) header(v version, s *snapshot.Snapshot, youngGCs int64) {
 	}
 	cause = cause[:min(len(cause), maxCauseSize)]
 	w.out = append(w.out[:0], byte(v), littleEndian)
-	w.ints(max(s.Time.UnixMilli(), 0), int64(len(w.listed)))
+	w.out = appendInts(w.out, max(s.Time.UnixMilli(), 0), int64(len(w.listed)))
 	w.out = le.AppendUint32(w.out, trigger)
-	w.ints(int64(len(cause)))
+	w.out = appendInts(w.out, int64(len(cause)))
 	w.out = append(w.out, cause...)
 	const youngUsed = 0 // heaptap records the heap's use as a whole
-	w.ints(w.fullGCs, youngGCs, millis, youngUsed, int64(s.UsedAfter), int64(s.Committed))
-	w.ints(cmp.Or(int64(s.Process.Metaspace), notMeasured), notMeasured, notMeasured)
+	w.out = appendInts(w.out, w.fullGCs, youngGCs, millis, youngUsed, int64(s.UsedAfter), int64(s.Committed))
+	w.out = appendInts(w.out, cmp.Or(int64(s.Process.Metaspace), notMeasured), notMeasured, notMeasured)
 }
 
-func (w *Writer) ints(values ...int64) {
+func appendInts(out []byte, values ...int64) []byte {
 	for _, v := range values {
-		w.out = le.AppendUint64(w.out, uint64(v))
+		out = le.AppendUint64(out, uint64(v))
 	}
+	return out
 }
 
-// list makes class part of the current snapshot.
-func (w *Writer) list(class *snapshot.Class) *outputClass {
-	c := w.classes[class]
-	if c == nil {
-		c = &outputClass{Class: class, tag: int64(len(w.classes) + 1), descriptor: descriptor(class.Name)}
-		w.classes[class] = c
-		if w.loaders[class.Name] == nil {
-			w.loaders[class.Name] = c
-		}
-	}
+// list makes a class part of the current snapshot. The result is valid until a class is added.
+func (w *Writer) list(tag int32) *outputClass {
+	c := &w.classes[tag]
 	if !c.listed {
-		c.listed, w.listed = true, append(w.listed, c)
+		c.listed, w.listed = true, append(w.listed, tag)
 	}
 	return c
 }
 
-func (w *Writer) loaderTag(name string) int64 {
-	if name == "" {
-		return 0
+func (w *Writer) tag(class *snapshot.Class) int32 {
+	for class.ID >= len(w.tags) {
+		w.tags = append(w.tags, 0)
 	}
-	if loader := w.loaders[name]; loader != nil {
-		return w.list(loader.Class).tag
+	if w.tags[class.ID] == 0 {
+		w.tags[class.ID] = w.add(class)
 	}
-	return w.list(&snapshot.Class{Name: name}).tag
+	return w.tags[class.ID]
+}
+
+func (w *Writer) add(class *snapshot.Class) int32 {
+	tag, name := int32(len(w.classes)), descriptor(class.Name)
+	start := appendInts(make([]byte, 0, 3*8+len(name)), int64(tag), int64(len(name)))
+	w.classes = append(w.classes, outputClass{start: appendInts(append(start, name...), int64(class.LoaderID)), loader: class.Loader})
+	w.named[class.Name] = cmp.Or(w.named[class.Name], tag)
+	return tag
+}
+
+func (w *Writer) loaderTag(tag int32) int32 {
+	if c := &w.classes[tag]; c.loaderTag == 0 && c.loader != "" {
+		loader := w.named[c.loader]
+		if loader == 0 {
+			loader = w.add(&snapshot.Class{Name: c.loader})
+		}
+		w.classes[tag].loaderTag = loader
+	}
+	return w.classes[tag].loaderTag
 }
 
 // descriptor spells a class as the JVM does, in modified UTF-8.

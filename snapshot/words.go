@@ -1,0 +1,216 @@
+package snapshot
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Names are most of a file's first snapshot, and Java's are made of few words. So a list of names
+// is stored as its sorted vocabulary, and then each name as the words in which it differs from
+// the name before.
+const (
+	endOfWord = 0xFF // never part of UTF-8
+
+	dropBits = 4
+	dropAll  = 1<<dropBits - 1
+
+	// These bound what one byte of a file can expand to.
+	maxWordSize = 64
+	maxKeptSize = 512
+)
+
+// Where each range of a word's code starts. The writer takes the first that applies.
+const (
+	stepCodes   = 0   // how far it is after the word that it replaces, which in a sorted list is often not far
+	recentCodes = 48  // its place among the words that were used last
+	numberCodes = 112 // the upper part of its number; the low bytes have their own column
+)
+
+// appendWords splits "a.HTTPClient$Pool[]" into "a.", "HTTP", "Client", "$Pool" and "[]".
+func appendWords(words []string, name string) []string {
+	capital := func(i int) bool { return name[i]-'A' < 26 }
+	for start, i := 0, 1; i <= len(name); i++ {
+		switch {
+		case i == len(name), i-start == maxWordSize, name[i-1] == '.', name[i] == '[', name[i] == '/':
+		case name[i-1] == '$':
+			continue
+		case name[i] == '$', capital(i) && (!capital(i-1) || i+1 < len(name) && name[i+1] >= 'a'):
+		default:
+			continue
+		}
+		words, start = append(words, name[start:i]), i
+	}
+	return words
+}
+
+// speller is the state from which the writer and the reader both predict the next word.
+type speller struct {
+	words    []uint32 // of the current name
+	replaced int64    // the first word dropped from the name before, until one is added; else -1
+	recent   [numberCodes - recentCodes]uint32
+}
+
+// keep starts a name with the first words of the one before.
+func (s *speller) keep(n int) {
+	if s.replaced = -1; n < len(s.words) {
+		s.replaced = int64(s.words[n])
+	}
+	s.words = s.words[:n]
+}
+
+// add appends a word to the name, and returns its code.
+func (s *speller) add(word uint32) (code int) {
+	place := slices.Index(s.recent[:], word)
+	switch step := int64(word) - s.replaced; {
+	case s.replaced >= 0 && step >= stepCodes && step < recentCodes:
+		code = int(step)
+	case place >= 0:
+		code = recentCodes + place
+	default:
+		code = numberCodes + int(word>>8)
+	}
+	if place < 0 {
+		place = len(s.recent) - 1
+	}
+	copy(s.recent[1:], s.recent[:place])
+	s.recent[0], s.words, s.replaced = word, append(s.words, word), -1
+	return code
+}
+
+// word undoes add's coding.
+func (s *speller) word(code uint64, lowBytes *input) uint64 {
+	switch {
+	case code < recentCodes:
+		return uint64(s.replaced) + code
+	case code < numberCodes:
+		return uint64(s.recent[code-recentCodes])
+	}
+	return (code-numberCodes)<<8 | uint64(lowBytes.byte())
+}
+
+// edit makes a name from the one before it.
+type edit struct{ keep, add int32 }
+
+// editsOf returns the edits that make n names, and the words that those add, by their values in seen.
+func editsOf(n int, name func(int) string) (edits []edit, added []uint32, seen map[string]uint32) {
+	edits, seen = make([]edit, n), map[string]uint32{}
+	var previous, words []string
+	for i := range edits {
+		previous, words = words, appendWords(previous[:0], strings.ToValidUTF8(name(i), "\uFFFD"))
+		keep, size := 0, 0
+		for ; keep < min(len(previous), len(words)) && previous[keep] == words[keep]; keep++ {
+			size += len(words[keep])
+		}
+		if len(previous)-keep >= dropAll || size > maxKeptSize {
+			keep = 0
+		}
+		edits[i] = edit{int32(keep), int32(len(words) - keep)}
+		for _, word := range words[keep:] {
+			id, known := seen[word]
+			if !known {
+				id = uint32(len(seen))
+				seen[word] = id
+			}
+			added = append(added, id)
+		}
+	}
+	return edits, added, seen
+}
+
+// writeNames writes a list of n names.
+func (b *recordBuilder) writeNames(n int, name func(int) string) {
+	edits, added, seen := editsOf(n, name)
+	numbers := b.writeVocabulary(seen)
+	var s speller
+	var changes, lowBytes output
+	var codes [2]output // of the first word that each name adds, and of the others
+	for _, e := range edits {
+		changes.count(int(e.add)<<dropBits | min(len(s.words)-int(e.keep), dropAll))
+		s.keep(int(e.keep))
+		for i, id := range added[:e.add] {
+			word := numbers[id]
+			code := s.add(word)
+			if codes[min(i, 1)].count(code); code >= numberCodes {
+				lowBytes = append(lowBytes, byte(word))
+			}
+		}
+		added = added[e.add:]
+	}
+	b.writeColumns(changes, codes[0], codes[1], lowBytes)
+}
+
+// writeVocabulary writes the words in order, and returns each one's place in that order.
+func (b *recordBuilder) writeVocabulary(seen map[string]uint32) []uint32 {
+	numbers := make([]uint32, len(seen))
+	var prefixes, rests output
+	previous := ""
+	for i, word := range slices.Sorted(maps.Keys(seen)) {
+		shared := 0
+		for shared < len(previous) && word[shared] == previous[shared] {
+			shared++
+		}
+		prefixes, rests = append(prefixes, byte(shared)), append(append(rests, word[shared:]...), endOfWord)
+		numbers[seen[word]], previous = uint32(i), word
+	}
+	b.writeColumns(prefixes, rests)
+	return numbers
+}
+
+func (b *recordBuilder) writeColumns(columns ...output) {
+	for _, column := range columns {
+		b.pending.count(len(column))
+		b.pending = append(b.pending, column...)
+		b.endColumn()
+	}
+}
+
+func (in *input) vocabulary() []string {
+	prefixes, rests := in.bytes(), in.bytes()
+	words := make([]string, len(prefixes))
+	previous := ""
+	for i, shared := range prefixes {
+		rest := bytes.IndexByte(rests, endOfWord)
+		if rest < 0 || int(shared) > len(previous) || int(shared)+rest > maxWordSize {
+			in.fail()
+			return nil
+		}
+		words[i] = previous[:shared] + string(rests[:rest])
+		previous, rests = words[i], rests[rest+1:]
+	}
+	return words
+}
+
+// names reads what writeNames wrote. visit must not keep the name's bytes.
+func (in *input) names(n int, visit func(i int, name []byte)) {
+	vocabulary := in.vocabulary()
+	changes, codes, lowBytes := in.column(), [...]input{in.column(), in.column()}, in.column()
+	var s speller
+	var name []byte
+	for i := range n {
+		change := changes.uint()
+		keep := max(len(s.words)-int(change&dropAll), 0)
+		if change&dropAll == dropAll {
+			keep = 0
+		}
+		for _, word := range s.words[keep:] {
+			name = name[:len(name)-len(vocabulary[word])]
+		}
+		if s.keep(keep); changes.failed || len(name) > maxKeptSize {
+			in.fail()
+			return
+		}
+		for j := range change >> dropBits {
+			column := &codes[min(j, 1)]
+			word := s.word(column.uint(), &lowBytes)
+			if column.failed || lowBytes.failed || word >= uint64(len(vocabulary)) {
+				in.fail()
+				return
+			}
+			s.add(uint32(word))
+			name = append(name, vocabulary[word]...)
+		}
+		visit(i, name)
+	}
+}
