@@ -57,7 +57,7 @@ func ExampleEntry_Load() {
 	entries := history.Entries()
 	newest, err := entries[len(entries)-1].Load(snapshot.Holdings)
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	for _, h := range newest.Holdings {
 		fmt.Printf("%s.%s holds %d %s in a %s\n", h.Field.Owner, h.Field.Name, h.Count, h.Content.Name, h.Container.Name)

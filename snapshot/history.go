@@ -127,6 +127,33 @@ func (h *History) Collections(from Cursor, visit func(*Header, Collection)) Curs
 	})
 }
 
+// Event is a collection with its process, and with its snapshot if it has one.
+type Event struct {
+	Collection
+	Header *Header
+	Entry  *Entry
+}
+
+// Timeline yields every collection, with or without a snapshot, oldest first.
+func (h *History) Timeline() iter.Seq[Event] {
+	return func(yield func(Event) bool) {
+		entries, wanted := h.Entries(), true
+		yieldEntry := func() {
+			e := entries[0]
+			entries, wanted = entries[1:], yield(Event{e.Collection, e.Header, e})
+		}
+		h.Collections(Cursor{}, func(header *Header, c Collection) {
+			for wanted && len(entries) > 0 && !entries[0].Time.After(c.Time) {
+				yieldEntry()
+			}
+			wanted = wanted && yield(Event{Collection: c, Header: header})
+		})
+		for wanted && len(entries) > 0 {
+			yieldEntry()
+		}
+	}
+}
+
 // Windows returns the allocation windows, oldest first.
 func (h *History) Windows() []Window {
 	var windows []Window

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/heaptap/heaptap/internal/frames"
 	"github.com/heaptap/heaptap/internal/table"
 	"github.com/heaptap/heaptap/snapshot"
 )
@@ -267,12 +267,10 @@ func siteClass(s snapshot.Site) string {
 	return offHeapClass
 }
 
-var jdkFrame = regexp.MustCompile(`^(java|javax|jdk|sun|com\.sun)\.`)
-
 // ownFrame returns the innermost frame outside the JDK, or else the innermost.
 func ownFrame(stack []string) string {
 	if len(stack) == 0 {
 		return "(other sites)"
 	}
-	return stack[max(0, slices.IndexFunc(stack, func(frame string) bool { return !jdkFrame.MatchString(frame) }))]
+	return stack[frames.FirstOfApplication(stack)]
 }

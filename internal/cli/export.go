@@ -53,12 +53,12 @@ func newExportCommand() *cobra.Command {
 }
 
 func exporter(h *snapshot.History, format string, at *atFlag, sites bool) (func(io.Writer) error, error) {
-	parts := snapshot.Classes | snapshot.References
+	parts := snapshot.Classes
 	switch {
 	case sites:
 		parts = snapshot.Sites
-	case format == table.CSV:
-		parts = snapshot.Classes
+	case format == heapstatsFormat:
+		parts |= snapshot.References
 	}
 	e, s, err := at.load(h, parts)
 	if err != nil {

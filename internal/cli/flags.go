@@ -79,7 +79,7 @@ func printRows[R any](cmd *cobra.Command, format string, top *topFlag, columns [
 	if top != nil {
 		shown = top.limit(format, shown)
 	}
-	if err := table.Write(cmd.OutOrStdout(), format, columns, rows[:shown]); err != nil || shown == len(rows) {
+	if err := table.Write(cmd.OutOrStdout(), format, columns, slices.Values(rows[:shown])); err != nil || shown == len(rows) {
 		return err
 	}
 	return remarkf(cmd, format, "... and %s more (--top 0 prints all)", table.Count(len(rows)-shown))

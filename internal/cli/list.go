@@ -1,7 +1,7 @@
 package cli
 
 import (
-	"slices"
+	"iter"
 
 	"github.com/spf13/cobra"
 
@@ -24,47 +24,45 @@ It checks every record, and reports on stderr whatever is damaged.`,
 		return withHistory(cmd, args[0], func(h *snapshot.History) error {
 			h.Verify()
 			rows := listRows(h, *all)
-			if len(rows) == 0 {
+			processes := map[*snapshot.Header]bool{}
+			for row := range rows {
+				processes[row.Header] = true
+			}
+			if len(processes) == 0 {
 				_, err := snapshotsOf(h)
 				if len(h.Damage()) > 0 {
 					return err
 				}
 				warnf(cmd, "%v", err)
 			}
-			severalProcesses := slices.ContainsFunc(rows, func(r listRow) bool { return r.header != rows[0].header })
-			return printRows(cmd, *format, nil, listColumns(severalProcesses), rows)
+			return table.Write(cmd.OutOrStdout(), *format, listColumns(len(processes) > 1), rows)
 		})
 	}
 	return cmd
 }
 
-type listRow struct {
-	*snapshot.Collection
-	header *snapshot.Header
-	entry  *snapshot.Entry // nil for a collection without class statistics
-}
+type listRow = snapshot.Event
 
-func listRows(h *snapshot.History, all bool) []listRow {
-	var rows []listRow
-	for _, e := range h.Entries() {
-		rows = append(rows, listRow{&e.Collection, e.Header, e})
-	}
+func listRows(h *snapshot.History, all bool) iter.Seq[listRow] {
 	if all {
-		h.Collections(snapshot.Cursor{}, func(header *snapshot.Header, c snapshot.Collection) {
-			rows = append(rows, listRow{Collection: &c, header: header})
-		})
-		slices.SortStableFunc(rows, func(a, b listRow) int { return a.Time.Compare(b.Time) })
+		return h.Timeline()
 	}
-	return rows
+	return func(yield func(listRow) bool) {
+		for _, e := range h.Entries() {
+			if !yield(listRow{Collection: e.Collection, Header: e.Header, Entry: e}) {
+				return
+			}
+		}
+	}
 }
 
 func listColumns(severalProcesses bool) []table.Column[listRow] {
 	ofSnapshot := func(value func(*snapshot.Entry) any) func(listRow) any {
 		return func(r listRow) any {
-			if r.entry == nil {
+			if r.Entry == nil {
 				return nil
 			}
-			return value(r.entry)
+			return value(r.Entry)
 		}
 	}
 	pidTitle := ""
@@ -74,7 +72,7 @@ func listColumns(severalProcesses bool) []table.Column[listRow] {
 	return []table.Column[listRow]{
 		{Key: "index", Title: "#", Value: ofSnapshot(func(e *snapshot.Entry) any { return e.Index })},
 		{Key: "time", Title: "TIME", Value: func(r listRow) any { return r.Time }},
-		{Key: "pid", Title: pidTitle, Value: func(r listRow) any { return r.header.PID }},
+		{Key: "pid", Title: pidTitle, Value: func(r listRow) any { return r.Header.PID }},
 		{Key: "kind", Title: "KIND", Value: func(r listRow) any { return r.Kind.String() }},
 		{Key: "objects", Title: "OBJECTS", Value: ofSnapshot(func(e *snapshot.Entry) any { return table.Count(e.Objects) })},
 		{Key: "bytes", Title: "LIVE", Value: ofSnapshot(func(e *snapshot.Entry) any { return table.Size(e.Bytes) })},

@@ -4,6 +4,7 @@ package export
 import (
 	"errors"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -27,16 +28,17 @@ func Pprof(w io.Writer, e *snapshot.Entry) error {
 	if len(s.Sites) > 0 {
 		sampleTypes = append(sampleTypes, "alloc_objects", "alloc_space")
 	}
-	b := newProfile(e, sampleTypes...)
+	b := newProfile(e, len(s.Classes), sampleTypes...)
 	graph := leaks.NewGraph(s)
-	samples := map[string]*profile.Sample{}
+	samples := make(map[int]*profile.Sample, len(s.Classes))
 	for _, row := range s.Classes {
-		class := row.Class.Stable
-		if samples[class] == nil {
-			samples[class] = b.add(class, holders(graph.HolderPath(class), class), make([]int64, len(sampleTypes))...)
+		sample := samples[row.Class.Index]
+		if class := row.Class.Stable; sample == nil {
+			sample = b.add(class, holders(graph.HolderPath(class), class), make([]int64, len(sampleTypes))...)
+			samples[row.Class.Index] = sample
 		}
-		samples[class].Value[0] += int64(row.Objects)
-		samples[class].Value[1] += int64(row.Bytes)
+		sample.Value[0] += int64(row.Objects)
+		sample.Value[1] += int64(row.Bytes)
 	}
 	for _, site := range s.Sites {
 		b.addSite(site, 0, 0, int64(site.Objects), int64(site.Bytes))
@@ -51,7 +53,7 @@ func PprofSites(w io.Writer, e *snapshot.Entry) error {
 	if err != nil {
 		return err
 	}
-	b := newProfile(e, "alloc_objects", "alloc_space", "inuse_objects", "inuse_space")
+	b := newProfile(e, len(s.Sites), "alloc_objects", "alloc_space", "inuse_objects", "inuse_space")
 	for _, site := range s.Sites {
 		b.addSite(site, int64(site.Objects), int64(site.Bytes), int64(site.LiveObjects), int64(site.LiveBytes))
 	}
@@ -61,8 +63,8 @@ func PprofSites(w io.Writer, e *snapshot.Entry) error {
 // holders lists the steps of a path that lead to class, innermost first.
 func holders(path leaks.Path, class string) []string {
 	var frames []string
-	for i := len(path) - 1; i >= 0; i-- {
-		if name := path[i].Name(); name != class {
+	for _, step := range slices.Backward(path) {
+		if name := step.Name(); name != class {
 			frames = append(frames, name)
 		}
 	}
@@ -72,10 +74,10 @@ func holders(path leaks.Path, class string) []string {
 type profileBuilder struct {
 	*profile.Profile
 	locations map[string]*profile.Location
-	functions map[profile.Function]*profile.Function
+	functions map[[2]string]*profile.Function // of stack frames, by name and file
 }
 
-func newProfile(e *snapshot.Entry, sampleTypes ...string) *profileBuilder {
+func newProfile(e *snapshot.Entry, samples int, sampleTypes ...string) *profileBuilder {
 	p := &profile.Profile{
 		DefaultSampleType: "inuse_space",
 		PeriodType:        &profile.ValueType{Type: "space", Unit: "bytes"},
@@ -91,7 +93,7 @@ func newProfile(e *snapshot.Entry, sampleTypes ...string) *profileBuilder {
 		}
 		p.SampleType = append(p.SampleType, &profile.ValueType{Type: name, Unit: unit})
 	}
-	return &profileBuilder{p, map[string]*profile.Location{}, map[profile.Function]*profile.Function{}}
+	return &profileBuilder{p, make(map[string]*profile.Location, 2*samples), map[[2]string]*profile.Function{}}
 }
 
 // write is Profile.Write with a faster gzip.
@@ -125,12 +127,14 @@ func (b *profileBuilder) location(frame string) *profile.Location {
 		return location
 	}
 	name, file, line := splitFrame(table.Printable(frame)) // pprof prints names as they are
-	key := profile.Function{Name: name, Filename: file}
+	key := [2]string{name, file}
 	function := b.functions[key]
 	if function == nil {
 		// Without a SystemName, pprof does not shorten the name as if it were C++.
 		function = &profile.Function{ID: uint64(len(b.Function) + 1), Name: name, Filename: file}
-		b.functions[key], b.Function = function, append(b.Function, function)
+		if b.Function = append(b.Function, function); file != "" {
+			b.functions[key] = function
+		}
 	}
 	location := &profile.Location{ID: uint64(len(b.Location) + 1), Mapping: b.Mapping[0], Line: []profile.Line{{Function: function, Line: line}}}
 	b.locations[frame], b.Location = location, append(b.Location, location)

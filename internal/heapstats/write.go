@@ -20,24 +20,25 @@ type Writer struct {
 	named   map[string]int32 // the first tag of each name
 	classes []outputClass    // by tag, by which the analyzer joins snapshots
 
-	listed []int32 // the tags of the current snapshot
-	edges  []edge  // its references, grouped by class
-	out    []byte
+	listed   []int32 // the tags of the current snapshot
+	isListed []bool  // by tag; apart from classes, since edges look at it in random order
+	targets  []int32 // the tag that each of its references leads to
+	edges    []edge  // its references, grouped by class
+	out      []byte
 }
 
 type outputClass struct {
 	start  []byte // of its record: tag, descriptor and loader ID
 	loader string
 
-	loaderTag          int32 // 0 until it is looked up
-	listed             bool
-	edgesAt, edgeCount int32
-	objects, bytes     int64
+	loaderTag           int32 // 0 until it is looked up
+	edgesEnd, edgeCount int32
+	objects, bytes      int64
 }
 
 // NewWriter returns a Writer that has written nothing yet.
 func NewWriter(to io.Writer) *Writer {
-	return &Writer{to: to, named: map[string]int32{}, classes: make([]outputClass, 1)}
+	return &Writer{to: to, named: map[string]int32{}, classes: make([]outputClass, 1), isListed: make([]bool, 1)}
 }
 
 // Write writes the classes and references of s. youngGCs counts the young collections that its process has had.
@@ -59,12 +60,12 @@ func (w *Writer) Write(process *snapshot.Header, s *snapshot.Snapshot, youngGCs 
 		c := &w.classes[tag]
 		w.out = appendInts(append(w.out, c.start...), int64(c.loaderTag), c.objects, c.bytes)
 		if v.hasEdges() {
-			for _, e := range mergeEdges(w.edges[c.edgesAt:][:c.edgeCount]) {
+			for _, e := range mergeEdges(w.edges[c.edgesEnd-c.edgeCount : c.edgesEnd]) {
 				w.out = appendInts(w.out, e.tag, e.count, e.bytes)
 			}
 			w.out = appendInts(w.out, endOfEdges, endOfEdges, endOfEdges)
 		}
-		c.listed, c.objects, c.bytes, c.edgesAt, c.edgeCount = false, 0, 0, 0, 0
+		w.isListed[tag], c.objects, c.bytes, c.edgesEnd, c.edgeCount = false, 0, 0, 0, 0
 		if len(w.out) >= bufferSize {
 			if _, err := w.to.Write(w.out); err != nil {
 				return err
@@ -84,22 +85,25 @@ func (w *Writer) gather(s *snapshot.Snapshot) {
 		c := w.list(w.tag(row.Class))
 		c.objects, c.bytes = c.objects+int64(row.Objects), c.bytes+int64(row.Bytes)
 	}
+	w.targets = w.targets[:0]
+	for i := range s.References { // the shorter the loop, the more of its cache misses overlap
+		w.targets = append(w.targets, w.tag(s.References[i].To))
+	}
 	for i := range s.References {
 		w.list(w.tag(s.References[i].From)).edgeCount++
+		w.list(w.targets[i])
 	}
 	var end int32
 	for _, tag := range w.listed {
+		w.classes[tag].edgesEnd = end
 		end += w.classes[tag].edgeCount
-		w.classes[tag].edgesAt = end
 	}
 	w.edges = slices.Grow(w.edges[:0], int(end))[:end]
 	for i := range s.References {
 		r := &s.References[i]
-		to := w.tag(r.To)
-		w.list(to)
 		from := &w.classes[w.tag(r.From)]
-		from.edgesAt--
-		w.edges[from.edgesAt] = edge{int64(to), int64(r.Count), int64(r.Bytes)}
+		w.edges[from.edgesEnd] = edge{int64(w.targets[i]), int64(r.Count), int64(r.Bytes)}
+		from.edgesEnd++
 	}
 	for i := 0; i < len(w.listed); i++ {
 		if loader := w.loaderTag(w.listed[i]); loader != 0 {
@@ -137,20 +141,18 @@ func appendInts(out []byte, values ...int64) []byte {
 
 // list makes a class part of the current snapshot. The result is valid until a class is added.
 func (w *Writer) list(tag int32) *outputClass {
-	c := &w.classes[tag]
-	if !c.listed {
-		c.listed, w.listed = true, append(w.listed, tag)
+	if !w.isListed[tag] {
+		w.isListed[tag], w.listed = true, append(w.listed, tag)
 	}
-	return c
+	return &w.classes[tag]
 }
 
 func (w *Writer) tag(class *snapshot.Class) int32 {
-	for class.ID >= len(w.tags) {
-		w.tags = append(w.tags, 0)
+	if class.ID < len(w.tags) && w.tags[class.ID] != 0 {
+		return w.tags[class.ID]
 	}
-	if w.tags[class.ID] == 0 {
-		w.tags[class.ID] = w.add(class)
-	}
+	w.tags = append(w.tags, make([]int32, max(0, class.ID+1-len(w.tags)))...)
+	w.tags[class.ID] = w.add(class)
 	return w.tags[class.ID]
 }
 
@@ -158,7 +160,7 @@ func (w *Writer) add(class *snapshot.Class) int32 {
 	tag, name := int32(len(w.classes)), descriptor(class.Name)
 	start := appendInts(make([]byte, 0, 3*8+len(name)), int64(tag), int64(len(name)))
 	w.classes = append(w.classes, outputClass{start: appendInts(append(start, name...), int64(class.LoaderID)), loader: class.Loader})
-	w.named[class.Name] = cmp.Or(w.named[class.Name], tag)
+	w.named[class.Name], w.isListed = cmp.Or(w.named[class.Name], tag), append(w.isListed, false)
 	return tag
 }
 

@@ -11,31 +11,25 @@ import (
 // the page, it keeps a week of history under 10 MB.
 const columnBudget = 6 << 20
 
-// classTable gathers every class's counts over time. Classes with one stable name are one class.
+// classTable gathers every class's counts over time, by Class.Index, so classes with one stable name are one class.
 type classTable struct {
 	names   []string
 	columns []column
 	current []counts
 }
 
-// id returns a class's position in the table.
-func (t *classTable) id(class *snapshot.Class) int {
-	id := class.Index
-	for id >= len(t.names) {
-		t.names, t.columns, t.current = append(t.names, ""), append(t.columns, column{}), append(t.current, counts{})
-	}
-	if t.names[id] == "" {
-		t.names[id] = class.Stable
-	}
-	return id
+// cover makes room for the classes that a history has decoded so far.
+func (t *classTable) cover(names []string) {
+	added := len(names) - len(t.names)
+	t.names, t.columns, t.current = names, append(t.columns, make([]column, added)...), append(t.current, make([]counts, added)...)
 }
 
 func (t *classTable) add(position int, rows []snapshot.ClassCount) {
 	clear(t.current)
 	for _, row := range rows {
-		id := t.id(row.Class)
-		t.current[id].objects += int64(row.Objects)
-		t.current[id].bytes += int64(row.Bytes)
+		sum := &t.current[row.Class.Index]
+		sum.objects += int64(row.Objects)
+		sum.bytes += int64(row.Bytes)
 	}
 	for id, now := range t.current {
 		t.columns[id].set(position, now)

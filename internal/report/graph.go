@@ -11,36 +11,20 @@ import (
 // maxEdges keeps the graph near 1 MB. The growing and the heaviest edges are kept.
 const maxEdges = 60_000
 
-// edgeSum is an edge with the variance of its count.
-type edgeSum struct {
-	edge
-	variance float64
-}
-
-// sumEdges merges a snapshot's references and holdings by stable class name.
-func sumEdges(s *snapshot.Snapshot, classes *classTable) map[edgeKey]edgeSum {
-	sums := make(map[edgeKey]edgeSum, len(s.References)+len(s.Holdings))
-	for _, ref := range s.References {
-		key := edgeKey{From: classes.id(ref.From), To: classes.id(ref.To), Field: fieldLabel(ref.Field)}
-		sum := sums[key]
-		sum.Count += ref.Count
-		sum.Bytes += ref.Bytes
-		if ref.Samples > 0 {
-			sum.Estimate = true
-			sum.variance += float64(ref.Count) * float64(ref.Count) / float64(ref.Samples)
+// eachEdge visits a snapshot's references and holdings, with the variance of each count.
+func eachEdge(s *snapshot.Snapshot, visit func(e edge, variance float64)) {
+	for _, r := range s.References {
+		variance := 0.0
+		if r.Samples > 0 {
+			variance = float64(r.Count) * float64(r.Count) / float64(r.Samples)
 		}
-		sums[key] = sum
+		key := edgeKey{From: r.From.Index, To: r.To.Index, Field: fieldLabel(r.Field)}
+		visit(edge{edgeKey: key, Count: r.Count, Bytes: r.Bytes, Estimate: r.Samples > 0}, variance)
 	}
-	for _, held := range s.Holdings {
-		key := edgeKey{From: classes.id(held.From), To: classes.id(held.Content), Field: fieldLabel(held.Field), Through: held.Container.Stable}
-		sum := sums[key]
-		sum.Count += held.Count
-		sum.Bytes += held.Bytes
-		sum.Estimate = true
-		sum.AtLeast = sum.AtLeast || held.Truncated
-		sums[key] = sum
+	for _, h := range s.Holdings {
+		key := edgeKey{From: h.From.Index, To: h.Content.Index, Field: fieldLabel(h.Field), Through: h.Container.Stable}
+		visit(edge{edgeKey: key, Count: h.Count, Bytes: h.Bytes, Estimate: true, AtLeast: h.Truncated}, 0)
 	}
-	return sums
 }
 
 func fieldLabel(field *snapshot.Field) string {
@@ -61,17 +45,30 @@ func fieldLabel(field *snapshot.Field) string {
 	return field.Name
 }
 
-// compareEdges lists the edges of one snapshot with their growth since another: the growing ones
-// first, and the heaviest first among those.
-func compareEdges(baseline, newest *snapshot.Snapshot, classes *classTable) []edge {
-	before := sumEdges(baseline, classes)
-	edges := []edge{}
-	for key, now := range sumEdges(newest, classes) {
-		old := before[key]
-		now.edgeKey = key
-		now.Growth = int64(now.Count) - int64(old.Count)
-		now.Growing = float64(now.Growth) > max(1, float64(now.Count)/10, 3*math.Sqrt(old.variance+now.variance))
-		edges = append(edges, now.edge)
+// compareEdges lists the edges of one snapshot, merged by stable class name, with their growth since
+// another: the growing ones first, and the heaviest first among those.
+func compareEdges(baseline, newest *snapshot.Snapshot) []edge {
+	rows := len(newest.References) + len(newest.Holdings)
+	edges, variances, position := make([]edge, 0, rows), make([]float64, rows), make(map[edgeKey]int, rows)
+	eachEdge(newest, func(e edge, variance float64) {
+		i, known := position[e.edgeKey]
+		if !known {
+			i, edges = len(edges), append(edges, edge{edgeKey: e.edgeKey})
+			position[e.edgeKey] = i
+		}
+		sum := &edges[i]
+		sum.Count, sum.Bytes, sum.Growth = sum.Count+e.Count, sum.Bytes+e.Bytes, sum.Growth+int64(e.Count)
+		sum.Estimate, sum.AtLeast = sum.Estimate || e.Estimate, sum.AtLeast || e.AtLeast
+		variances[i] += variance
+	})
+	eachEdge(baseline, func(e edge, variance float64) {
+		if i, known := position[e.edgeKey]; known {
+			edges[i].Growth -= int64(e.Count)
+			variances[i] += variance
+		}
+	})
+	for i, e := range edges {
+		edges[i].Growing = float64(e.Growth) > max(1, float64(e.Count)/10, 3*math.Sqrt(variances[i]))
 	}
 	slices.SortFunc(edges, func(a, b edge) int {
 		switch {

@@ -46,10 +46,11 @@ func newPage(history *snapshot.History, name string, budget int) *page {
 		p.Newest = entries[len(entries)-1]
 		p.Header = p.Newest.Header
 		p.addNewest()
-		p.addGraph(entries, &classes)
+		p.addGraph(entries)
+		classes.cover(history.StableNames())
 	}
 	p.addSuspects(entries)
-	p.addCollections(history, entries)
+	p.addCollections(history)
 	p.Data.MaxHeap = p.Header.MaxHeap
 	p.Data.Process = chartProcess(entries)
 
@@ -62,20 +63,13 @@ func newPage(history *snapshot.History, name string, budget int) *page {
 	return p
 }
 
-// addCollections merges the snapshots' collections with the others, in the order of time.
-func (p *page) addCollections(history *snapshot.History, entries []*snapshot.Entry) {
+func (p *page) addCollections(history *snapshot.History) {
 	log := collectionLog{buckets: []collectionBucket{}}
-	history.Collections(snapshot.Cursor{}, func(header *snapshot.Header, c snapshot.Collection) {
-		for ; len(entries) > 0 && entries[0].Time.Before(c.Time); entries = entries[1:] {
-			log.add(entries[0].Collection)
-		}
-		log.add(c)
+	for c := range history.Timeline() {
+		log.add(c.Collection)
 		if p.Newest == nil {
-			p.Header = header
+			p.Header = c.Header
 		}
-	})
-	for _, entry := range entries {
-		log.add(entry.Collection)
 	}
 	p.Data.Collections, p.MergedCollections = log.buckets, 1<<log.doublings
 }
@@ -87,6 +81,7 @@ func (p *page) addSnapshots(history *snapshot.History, classes *classTable) []*s
 		if len(entries) == 0 || entry.Header != entries[len(entries)-1].Header {
 			p.Runs++
 		}
+		classes.cover(history.StableNames())
 		classes.add(len(entries), s.Classes)
 		entries = append(entries, entry)
 		p.Data.Snapshots = append(p.Data.Snapshots, snapshotRow{
@@ -123,7 +118,7 @@ func (p *page) addNewest() {
 }
 
 // addGraph takes the newest references. Growth counts from the middle of that run, past its warm-up.
-func (p *page) addGraph(entries []*snapshot.Entry, classes *classTable) {
+func (p *page) addGraph(entries []*snapshot.Entry) {
 	var run []*snapshot.Entry
 	for position, entry := range entries {
 		if entry.Refs == snapshot.RefsOff {
@@ -145,7 +140,7 @@ func (p *page) addGraph(entries []*snapshot.Entry, classes *classTable) {
 			return // the page lists the damage
 		}
 	}
-	edges := compareEdges(ends[0], ends[1], classes)
-	p.Data.Graph.Edges = edges[:min(len(edges), maxEdges)]
+	edges := compareEdges(ends[0], ends[1])
+	p.Data.Graph.Edges = slices.Clone(edges[:min(len(edges), maxEdges)])
 	p.OmittedEdges = len(edges) - len(p.Data.Graph.Edges)
 }

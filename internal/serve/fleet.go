@@ -82,14 +82,18 @@ func Open(path string, options Options) (*Fleet, error) {
 // Run polls until the context ends, and then closes the files.
 func (f *Fleet) Run(ctx context.Context) {
 	defer f.close()
-	f.poll(ctx, time.Now())
-	close(f.ready)
+	ready := sync.OnceFunc(func() { close(f.ready) })
 	for ticks := time.Tick(pollInterval); ; {
+		f.poll(ctx, time.Now())
+		// However many JVMs wait for a verdict, the other metrics stay fresh.
+		turn, cancel := context.WithTimeout(ctx, pollInterval)
+		f.analyse(turn, time.Now())
+		cancel()
+		ready()
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticks:
-			f.poll(ctx, time.Now())
 		}
 	}
 }
@@ -113,10 +117,26 @@ func (f *Fleet) poll(ctx context.Context, now time.Time) {
 			f.drop(name)
 			continue
 		}
-		f.mu.Lock()
-		f.views[name] = view
-		f.mu.Unlock()
+		f.publish(name, view)
 	}
+}
+
+// analyse judges the JVMs that are due, those that have waited longest first, until the context ends.
+func (f *Fleet) analyse(ctx context.Context, now time.Time) {
+	names := slices.SortedFunc(maps.Keys(f.followers), func(a, b string) int {
+		return f.followers[a].run.nextAnalysis.Compare(f.followers[b].run.nextAnalysis)
+	})
+	for _, name := range names {
+		if jvm := f.followers[name]; ctx.Err() == nil && jvm.analysisIsDue(now) {
+			f.publish(name, jvm.analyse(now))
+		}
+	}
+}
+
+func (f *Fleet) publish(name string, view *view) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.views[name] = view
 }
 
 func (f *Fleet) drop(name string) {

@@ -21,8 +21,6 @@ const (
 	analysisRest = 100
 	// maxAnnounced bounds the memory of which suspects have been logged.
 	maxAnnounced = 256
-	// spareNames is how many class names a history may gain before it is opened anew.
-	spareNames = 50_000
 )
 
 // view is what is served of one JVM. It is immutable once it is published.
@@ -37,7 +35,8 @@ type view struct {
 	metrics []prometheus.Metric
 }
 
-// follower reads what one JVM appends to its file.
+// follower reads what one JVM appends to its file. Between polls it keeps no decoded names,
+// which would be most of its memory.
 type follower struct {
 	history   *snapshot.History
 	top       int
@@ -46,8 +45,6 @@ type follower struct {
 	started   bool
 	lastAlive time.Time
 	readError string
-	nameLimit int       // 0 until the history's names have been counted
-	counted   time.Time // the collections up to here were counted before the history was opened anew
 
 	view view
 	run  run
@@ -86,7 +83,6 @@ func newFollower(h *snapshot.History, options Options, lastAlive time.Time) *fol
 
 // update takes in what was appended, and returns the new view.
 func (f *follower) update(now time.Time) *view {
-	f.forgetOldNames()
 	added, err := f.history.Refresh()
 	changed := !f.started || len(added) > 0
 	if !f.started {
@@ -117,32 +113,14 @@ func (f *follower) update(now time.Time) *view {
 		err = errors.Join(err, f.loadRows())
 	}
 	f.readError = warnOnChange(f.log, "cannot read the file", f.readError, err)
-
-	if f.run.unanalysed && !now.Before(f.run.nextAnalysis) {
-		f.analyse(now)
-		changed = true
-	}
 	if changed {
-		f.view.metrics = slices.Concat(f.summaryMetrics(), f.run.rowMetrics)
+		f.updateMetrics()
 	}
-	view := f.view
-	return &view
+	return new(f.view)
 }
 
-// forgetOldNames bounds the memory for a JVM that keeps generating classes, since an open history
-// remembers every name that it has seen.
-func (f *follower) forgetOldNames() {
-	names := len(f.history.StableNames())
-	if f.nameLimit == 0 && f.view.Newest != nil {
-		f.nameLimit = 2*names + spareNames
-	}
-	if f.nameLimit == 0 || names <= f.nameLimit {
-		return
-	}
-	if fresh, err := snapshot.Open(f.history.Name()); err == nil { // else Refresh reports it
-		_ = f.history.Close() // only read from
-		f.history, f.cursor, f.started, f.nameLimit, f.counted = fresh, snapshot.Cursor{}, false, 0, f.run.latest.Time
-	}
+func (f *follower) updateMetrics() {
+	f.view.metrics = slices.Concat(f.summaryMetrics(), f.run.rowMetrics)
 }
 
 // count adds a collection to the totals, and reports whether it is of the newest process.
@@ -154,7 +132,7 @@ func (f *follower) count(header *snapshot.Header, c snapshot.Collection) bool {
 		f.run = run{}
 		f.view.Header, f.view.Newest, f.view.Leaks = header, nil, leaks.Result{TooFew: true}
 	}
-	if int(c.Kind) < len(f.run.collections) && c.Time.After(f.counted) {
+	if int(c.Kind) < len(f.run.collections) {
 		f.run.collections[c.Kind].count++
 		f.run.collections[c.Kind].duration += c.Duration
 	}
@@ -165,6 +143,7 @@ func (f *follower) count(header *snapshot.Header, c snapshot.Collection) bool {
 }
 
 func (f *follower) loadRows() error {
+	defer f.history.ForgetNames()
 	f.run.rowMetrics = nil
 	s, err := f.view.Newest.Load(snapshot.Classes | snapshot.Sites | snapshot.Threads)
 	if err == nil {
@@ -173,7 +152,13 @@ func (f *follower) loadRows() error {
 	return err
 }
 
-func (f *follower) analyse(now time.Time) {
+func (f *follower) analysisIsDue(now time.Time) bool {
+	return f.run.unanalysed && !now.Before(f.run.nextAnalysis)
+}
+
+// analyse looks for leaks, and returns the new view.
+func (f *follower) analyse(now time.Time) *view {
+	defer f.history.ForgetNames()
 	start := time.Now()
 	f.view.Leaks = f.run.tracker.Analyze(f.history.Entries())
 	f.run.unanalysed, f.run.nextAnalysis = false, now.Add(analysisRest*time.Since(start))
@@ -186,4 +171,6 @@ func (f *follower) analyse(now time.Time) {
 		f.log.Warn("leak suspect", "kind", suspect.Kind, "class", suspect.Class, "holder", suspect.Holder,
 			"growth", humanize.Bytes(uint64(max(0, suspect.BytesPerHour)))+"/h", "path", suspect.Path.String())
 	}
+	f.updateMetrics()
+	return new(f.view)
 }

@@ -46,6 +46,7 @@ func newRig(t testing.TB) *rig {
 func (r *rig) pollAfter(d time.Duration) {
 	r.now = r.now.Add(d)
 	r.fleet.poll(r.Context(), r.now)
+	r.fleet.analyse(r.Context(), r.now)
 }
 
 // jvm stands for a JVM that runs until it is closed.
@@ -221,7 +222,7 @@ func TestARotatedSetIsOneJVMAmongOtherFiles(t *testing.T) {
 }
 
 func TestEverNewClassNamesAreForgotten(t *testing.T) {
-	const snapshots, classes = 40, spareNames / 10
+	const snapshots, classes = 40, 500
 	r := newRig(t)
 	w := r.jvm("a.htap", 1, 300<<10)
 	for i := range snapshots {
@@ -232,8 +233,8 @@ func TestEverNewClassNamesAreForgotten(t *testing.T) {
 		must(t, w.WriteSnapshot(s))
 		r.pollAfter(time.Millisecond)
 	}
-	if names := len(r.fleet.followers["a.htap"].history.StableNames()); names == snapshots*classes+1 {
-		t.Errorf("all %d names are still held", names)
+	if names := len(r.fleet.followers["a.htap"].history.StableNames()); names > classes {
+		t.Errorf("%d names are still held", names)
 	}
 	r.expectLines(`collections_total{jvm="a.htap",kind="full"} 40`)
 }

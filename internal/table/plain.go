@@ -4,7 +4,9 @@ import (
 	"bufio"
 	"bytes"
 	"fmt"
+	"iter"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,63 +18,68 @@ const maxPadding = 100
 
 var spaces = strings.Repeat(" ", maxPadding)
 
-const (
-	columnGap = "  "
-	batchSize = 64 << 10
-)
+const columnGap = "  "
 
-// writePlain formats every cell before it prints any, since the widest decides the padding.
-func writePlain[R any](out *bufio.Writer, style Style, columns []Column[R], rows []R) {
-	type cell struct{ size, width int32 }
-	var texts []string // each is a batch of cells; one for all would be copied again and again as it grew
-	var batch strings.Builder
-	cells := make([]cell, 0, len(columns)*(len(rows)+1))
-	widths, right := make([]int, len(columns)), make([]bool, len(columns))
-	add := func(column int, text string, paint func(Style, string) string) {
-		shown := min(displayWidth(text), maxPadding)
-		widths[column] = max(widths[column], shown)
-		if paint != nil {
-			text = paint(style, text)
-		}
-		if batch.Cap()-batch.Len() < len(text) {
-			texts = append(texts, batch.String())
-			batch.Reset()
-			batch.Grow(max(len(text), batchSize))
-		}
-		batch.WriteString(text)
-		cells = append(cells, cell{int32(len(text)), int32(shown)})
-	}
+// pageRows is how many rows are measured before any is printed. Later pages can only widen a column.
+const pageRows = 10_000
+
+func writePlain[R any](out *bufio.Writer, style Style, columns []Column[R], rows iter.Seq[R]) error {
+	page := plainPage{style: style, widths: make([]int, len(columns)), right: make([]bool, len(columns))}
 	for i, c := range columns {
-		add(i, c.Title, Style.Bold)
+		page.add(i, c.Title, Style.Bold)
 	}
-	for _, row := range rows {
+	for row := range rows {
 		for i, c := range columns {
 			value := c.Value(row)
-			add(i, Printable(plainText(value)), colourOf(value))
+			page.add(i, Printable(plainText(value)), colourOf(value))
 			v := reflect.ValueOf(value)
-			right[i] = right[i] || v.CanInt() || v.CanUint() || v.CanFloat()
+			page.right[i] = page.right[i] || v.CanInt() || v.CanUint() || v.CanFloat()
+		}
+		if len(page.cells) >= pageRows*len(columns) {
+			if err := page.flush(out); err != nil {
+				return err
+			}
 		}
 	}
+	return page.flush(out)
+}
 
-	texts = append(texts, batch.String())
-	var rest string
-	var line []byte
-	for i, c := range cells {
-		for rest == "" && c.size > 0 {
-			rest, texts = texts[0], texts[1:]
+type plainPage struct {
+	style  Style
+	cells  []cell
+	widths []int
+	right  []bool // the columns that have numbers
+}
+
+type cell struct {
+	text  string
+	width int
+}
+
+func (p *plainPage) add(column int, text string, paint func(Style, string) string) {
+	shown := min(displayWidth(text), maxPadding)
+	if paint != nil {
+		text = paint(p.style, text)
+	}
+	p.cells, p.widths[column] = append(p.cells, cell{text, shown}), max(p.widths[column], shown)
+}
+
+func (p *plainPage) flush(out *bufio.Writer) error {
+	for row := range slices.Chunk(p.cells, len(p.widths)) {
+		line := out.AvailableBuffer()
+		for column, c := range row {
+			text, padding := c.text, spaces[:p.widths[column]-c.width]
+			if p.right[column] {
+				text, padding = padding, text
+			}
+			line = append(append(append(line, text...), padding...), columnGap...)
 		}
-		column := i % len(columns)
-		text, padding := rest[:c.size], spaces[:widths[column]-int(c.width)]
-		rest = rest[c.size:]
-		if right[column] {
-			text, padding = padding, text
-		}
-		line = append(append(append(line, text...), padding...), columnGap...)
-		if column == len(columns)-1 {
-			_, _ = out.Write(append(bytes.TrimRight(line, " "), '\n')) // Flush reports it
-			line = line[:0]
+		if _, err := out.Write(append(bytes.TrimRight(line, " "), '\n')); err != nil {
+			return err
 		}
 	}
+	p.cells = p.cells[:0]
+	return nil
 }
 
 func plainText(value any) string {
@@ -90,6 +97,8 @@ func plainText(value any) string {
 		return v.Local().Format(time.DateTime)
 	case time.Duration:
 		return v.Round(100 * time.Microsecond).String()
+	case fmt.Stringer:
+		return v.String()
 	}
 	return fmt.Sprint(value)
 }

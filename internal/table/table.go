@@ -8,8 +8,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"iter"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 	"unicode/utf16"
@@ -33,8 +35,8 @@ type Column[R any] struct {
 	Value func(R) any
 }
 
-// Write prints rows in one of the formats.
-func Write[R any](w io.Writer, format string, columns []Column[R], rows []R) error {
+// Write prints rows in one of the formats, in memory that does not grow with their number.
+func Write[R any](w io.Writer, format string, columns []Column[R], rows iter.Seq[R]) error {
 	columns = slices.DeleteFunc(slices.Clone(columns), func(c Column[R]) bool {
 		return format == Plain && c.Title == "" || format != Plain && c.Key == ""
 	})
@@ -46,7 +48,7 @@ func Write[R any](w io.Writer, format string, columns []Column[R], rows []R) err
 	case CSV:
 		err = writeCSV(out, columns, rows)
 	default:
-		writePlain(out, StyleFor(w), columns, rows)
+		err = writePlain(out, StyleFor(w), columns, rows)
 	}
 	if err != nil {
 		return err
@@ -72,13 +74,14 @@ func machineValue(value any) any {
 	return value
 }
 
-func writeJSON[R any](out *bufio.Writer, columns []Column[R], rows []R) error {
+func writeJSON[R any](out *bufio.Writer, columns []Column[R], rows iter.Seq[R]) error {
 	var line bytes.Buffer
 	encoder := json.NewEncoder(&line)
 	encoder.SetEscapeHTML(false)
-	line.WriteString("[")
-	for i, row := range rows {
-		line.WriteString("\n  {")
+	opening, end := "[\n  {", "[]\n"
+	for row := range rows {
+		line.WriteString(opening)
+		opening, end = ",\n  {", "\n]\n"
 		for j, c := range columns {
 			if j > 0 {
 				line.WriteString(", ")
@@ -91,17 +94,12 @@ func writeJSON[R any](out *bufio.Writer, columns []Column[R], rows []R) error {
 			line.Truncate(line.Len() - len("\n"))
 			escapeUnprintable(&line, start)
 		}
-		if line.WriteString("}"); i < len(rows)-1 {
-			line.WriteString(",")
-		} else {
-			line.WriteString("\n")
-		}
+		line.WriteString("}")
 		if _, err := line.WriteTo(out); err != nil {
 			return err
 		}
 	}
-	line.WriteString("]\n")
-	_, err := line.WriteTo(out)
+	_, err := out.WriteString(end)
 	return err
 }
 
@@ -123,7 +121,7 @@ func escapeUnprintable(line *bytes.Buffer, start int) {
 	}
 }
 
-func writeCSV[R any](out io.Writer, columns []Column[R], rows []R) error {
+func writeCSV[R any](out io.Writer, columns []Column[R], rows iter.Seq[R]) error {
 	w := csv.NewWriter(out)
 	fields := make([]string, len(columns))
 	for i, c := range columns {
@@ -132,7 +130,7 @@ func writeCSV[R any](out io.Writer, columns []Column[R], rows []R) error {
 	if err := w.Write(fields); err != nil {
 		return err
 	}
-	for _, row := range rows {
+	for row := range rows {
 		for i, c := range columns {
 			switch v := machineValue(c.Value(row)).(type) {
 			case nil:
@@ -142,12 +140,12 @@ func writeCSV[R any](out io.Writer, columns []Column[R], rows []R) error {
 			case []string:
 				fields[i] = Cell(strings.Join(v, listSeparator))
 			default:
-				text, err := json.Marshal(v)
-				if err != nil {
+				if number := reflect.ValueOf(v); number.CanUint() { // the commonest, and slow through JSON
+					fields[i] = strconv.FormatUint(number.Uint(), 10)
+				} else if text, err := json.Marshal(v); err == nil {
+					fields[i] = Printable(string(text))
+				} else {
 					return fmt.Errorf("%s: %w", c.Key, err)
-				}
-				if fields[i] = string(text); reflect.TypeOf(v).Kind() == reflect.String {
-					fields[i] = Cell(reflect.ValueOf(v).String())
 				}
 			}
 		}

@@ -18,7 +18,7 @@ func render(t *testing.T, format string, rows ...[2]any) string {
 		{Title: "D", Value: func([2]any) any { return "end" }},
 	}
 	var out strings.Builder
-	if err := Write(&out, format, columns, rows); err != nil {
+	if err := Write(&out, format, columns, slices.Values(rows)); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()
@@ -42,6 +42,13 @@ func TestFormats(t *testing.T) {
 	}
 	if got := render(t, JSON); got != "[]\n" {
 		t.Errorf("no rows give %q", got)
+	}
+}
+
+func TestALongTableKeepsItsWidthsFromPageToPage(t *testing.T) {
+	rows := append([][2]any{{"widest", 1}}, slices.Repeat([][2]any{{"x", 2}}, 2*pageRows)...)
+	if got := render(t, Plain, rows...); got != "A       B  D\nwidest  1  end\n"+strings.Repeat("x       2  end\n", 2*pageRows) {
+		t.Errorf("it ends in %q", got[len(got)-40:])
 	}
 }
 
