@@ -16,8 +16,6 @@ const (
 	CanGetSourceFileName                       Capability = 11
 	CanGetLineNumbers                          Capability = 12
 	CanGenerateMonitorEvents                   Capability = 28
-	CanGenerateGarbageCollectionEvents         Capability = 31
-	CanGenerateObjectFreeEvents                Capability = 32
 	CanGenerateResourceExhaustionHeapEvents    Capability = 39
 	CanGenerateResourceExhaustionThreadsEvents Capability = 40
 	CanGenerateSampledObjectAllocEvents        Capability = 43
@@ -35,9 +33,6 @@ const (
 	MonitorContendedEnter   Event = 75
 	MonitorContendedEntered Event = 76
 	ResourceExhausted       Event = 80
-	GarbageCollectionStart  Event = 81
-	GarbageCollectionFinish Event = 82
-	ObjectFree              Event = 83
 	SampledObjectAlloc      Event = 86
 
 	firstEvent, lastEvent = VMInit, SampledObjectAlloc
@@ -54,11 +49,6 @@ func capabilitySet(capabilities []Capability) unsafe.Pointer {
 // AddCapabilities adds all of them or none.
 func (t *Thread) AddCapabilities(capabilities ...Capability) error {
 	return t.JVMTI(Function{"AddCapabilities", 142}, uintptr(capabilitySet(capabilities)))
-}
-
-// RelinquishCapabilities gives capabilities back.
-func (t *Thread) RelinquishCapabilities(capabilities ...Capability) error {
-	return t.JVMTI(Function{"RelinquishCapabilities", 143}, uintptr(capabilitySet(capabilities)))
 }
 
 // Listen sends an event, from every thread, to a C function.

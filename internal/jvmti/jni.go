@@ -34,11 +34,6 @@ func (t *Thread) GetObjectClass(object Object) (Object, error) {
 	return t.handle(Function{"GetObjectClass", 31}, object)
 }
 
-// AllocObject makes an instance without running a constructor.
-func (t *Thread) AllocObject(class Object) (Object, error) {
-	return t.handle(Function{"AllocObject", 27}, class)
-}
-
 // NewByteArray makes a byte[].
 func (t *Thread) NewByteArray(length int) (Object, error) {
 	return t.handle(Function{"NewByteArray", 176}, uintptr(length))
@@ -70,12 +65,6 @@ func (t *Thread) DeleteGlobalRef(object Object) error {
 	return err
 }
 
-// DeleteLocalRef frees a local reference before its frame ends.
-func (t *Thread) DeleteLocalRef(object Object) error {
-	_, err := t.JNI(Function{"DeleteLocalRef", 23}, object)
-	return err
-}
-
 // InFrame runs use, then frees the local references that it made.
 func (t *Thread) InFrame(use func() error) error {
 	// HotSpot's frames grow as needed. The capacity, the largest it allows, only keeps
@@ -95,11 +84,6 @@ func (t *Thread) InFrame(use func() error) error {
 	return err
 }
 
-// GetMethodID finds an instance method by its name and its signature, such as "()J".
-func (t *Thread) GetMethodID(class Object, name, signature string) (Method, error) {
-	return t.handle(Function{"GetMethodID", 33}, class, uintptr(cString(name)), uintptr(cString(signature)))
-}
-
 // GetFieldID finds an instance field by its name and its signature.
 func (t *Thread) GetFieldID(class Object, name, signature string) (Field, error) {
 	return t.handle(Function{"GetFieldID", 94}, class, uintptr(cString(name)), uintptr(cString(signature)))
@@ -114,17 +98,6 @@ func (t *Thread) GetLongField(object Object, field Field) (int64, error) {
 // GetStaticMethodID finds a static method.
 func (t *Thread) GetStaticMethodID(class Object, name, signature string) (Method, error) {
 	return t.handle(Function{"GetStaticMethodID", 113}, class, uintptr(cString(name)), uintptr(cString(signature)))
-}
-
-// CallStaticObjectMethod calls a static method that returns an object.
-func (t *Thread) CallStaticObjectMethod(class Object, method Method, arguments ...uintptr) (Object, error) {
-	return t.JNI(Function{"CallStaticObjectMethodA", 116}, class, method, uintptr(unsafe.Pointer(unsafe.SliceData(arguments))))
-}
-
-// CallLongMethod calls an instance method that returns a long.
-func (t *Thread) CallLongMethod(object Object, method Method, arguments ...uintptr) (int64, error) {
-	result, err := t.JNI(Function{"CallLongMethodA", 54}, object, method, uintptr(unsafe.Pointer(unsafe.SliceData(arguments))))
-	return int64(result), err
 }
 
 // NewString makes a java.lang.String from modified UTF-8.
@@ -156,7 +129,7 @@ func (t *Thread) CallStatic(className, name, signature string, arguments ...uint
 	if err != nil {
 		return 0, err
 	}
-	return t.CallStaticObjectMethod(class, method, arguments...)
+	return t.JNI(Function{"CallStaticObjectMethodA", 116}, class, method, uintptr(unsafe.Pointer(unsafe.SliceData(arguments))))
 }
 
 // JavaProperty is System.getProperty. Unlike GetSystemProperty it sees the properties that the

@@ -178,12 +178,10 @@ type Error uint32
 
 // The errors that callers tell apart, or that users may meet.
 const (
-	ErrClassNotPrepared      Error = 22
-	ErrNotAvailable          Error = 98
-	ErrMustPossessCapability Error = 99
-	ErrAbsentInformation     Error = 101
-	ErrOutOfMemory           Error = 110
-	ErrWrongPhase            Error = 112
+	ErrClassNotPrepared Error = 22
+	ErrNotAvailable     Error = 98
+	ErrOutOfMemory      Error = 110
+	ErrWrongPhase       Error = 112
 )
 
 func (e Error) Error() string {
