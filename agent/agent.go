@@ -90,13 +90,13 @@ func dispatch(l *loan, t *jvmti.Thread) error {
 	return nil
 }
 
-// open makes a session, or none if its options switch it off. The caller holds life.
+// open makes a session. The caller holds life.
 func open(text string) (*session, error) {
 	if loaded != nil || active.Load() != nil {
 		return nil, errAlreadyActive
 	}
 	settings, err := options.Parse(text)
-	if err != nil || !settings.Enabled {
+	if err != nil {
 		return nil, err
 	}
 	return newSession(settings)
@@ -110,7 +110,7 @@ func load(t *jvmti.Thread, text string) error {
 		return err
 	}
 	s, err := open(text)
-	if s == nil {
+	if err != nil {
 		return err
 	}
 	s.load(t)
@@ -141,9 +141,6 @@ func attach(t *jvmti.Thread, text string) (notice string, err error) {
 	s, err := open(text)
 	if err != nil {
 		return "", err
-	}
-	if s == nil {
-		return "the options switch the agent off", nil
 	}
 	return s.start(t)
 }

@@ -83,33 +83,28 @@ func sizesByName(s *snapshot.Snapshot) map[string]uint64 {
 	return sizes
 }
 
-// topLine lists the largest or the fastest growing classes, or is empty if that is off.
-func (a *alerts) topLine(s *snapshot.Snapshot, settings options.Options) string {
+// topLine lists the largest classes with their growth, or is empty if that is off.
+func (a *alerts) topLine(s *snapshot.Snapshot, count int) string {
 	before := a.sizes
-	if a.sizes = nil; settings.Top == 0 {
+	if a.sizes = nil; count == 0 {
 		return ""
 	}
 	sizes := sizesByName(s)
 	a.sizes = sizes
 
-	growth := func(name string) int64 { return int64(sizes[name] - before[name]) }
-	rank := growth
-	if settings.TopBy == options.BySize {
-		rank = func(name string) int64 { return int64(sizes[name]) }
-	}
 	names := slices.SortedFunc(maps.Keys(sizes), func(a, b string) int {
-		return cmp.Or(cmp.Compare(rank(b), rank(a)), strings.Compare(a, b))
+		return cmp.Or(cmp.Compare(sizes[b], sizes[a]), strings.Compare(a, b))
 	})
-	names = names[:min(len(names), settings.Top)]
+	names = names[:min(len(names), count)]
 	for i, name := range names {
 		names[i] = name + " " + humanize.IBytes(sizes[name])
-		if change := growth(name); before != nil && change >= 0 {
+		if change := int64(sizes[name] - before[name]); before != nil && change >= 0 {
 			names[i] += " (+" + humanize.IBytes(uint64(change)) + ")"
 		} else if before != nil {
 			names[i] += " (-" + humanize.IBytes(uint64(-change)) + ")"
 		}
 	}
-	return fmt.Sprintf("top by %s: %s", settings.TopBy, strings.Join(names, ", "))
+	return "top: " + strings.Join(names, ", ")
 }
 
 // raise logs an alert and runs the user's command.

@@ -53,13 +53,12 @@ func TestTopLine(t *testing.T) {
 	var a alerts
 	for _, step := range []struct {
 		big, small uint64
-		order      options.Order
 		want       string
 	}{
-		{40, 10, options.BySize, "top by size: a.Big 40 MiB, a.Small 10 MiB"},
-		{30, 20, options.ByGrowth, "top by growth: a.Small 20 MiB (+10 MiB), a.Big 30 MiB (-10 MiB)"},
+		{40, 10, "top: a.Big 40 MiB, a.Small 10 MiB"},
+		{30, 20, "top: a.Big 30 MiB (-10 MiB), a.Small 20 MiB (+10 MiB)"},
 	} {
-		if got := a.topLine(heapOf(step.big, step.small), options.Options{Top: 5, TopBy: step.order}); got != step.want {
+		if got := a.topLine(heapOf(step.big, step.small), 5); got != step.want {
 			t.Errorf("got %q, want %q", got, step.want)
 		}
 	}

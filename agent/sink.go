@@ -111,7 +111,7 @@ func (k *sink) snapshot(s *snapshot.Snapshot) {
 		return
 	}
 	settings := k.session.options()
-	if line := k.alerts.topLine(s, settings); line != "" {
+	if line := k.alerts.topLine(s, settings.Top); line != "" {
 		logf("%s", line)
 	}
 	for _, a := range k.alerts.check(s, settings, k.session.header.MaxHeap) {

@@ -196,7 +196,7 @@ func TestHeapStatsConf(t *testing.T) {
 	jvm := start(t, cmd)
 	jvm.Ask("gc")
 	jvm.Finish()
-	requireMessages(t, jvm.Stderr(), "no effect: loglevel, snmp_send, archive_command", "instead", "top by growth")
+	requireMessages(t, jvm.Stderr(), "no effect: loglevel, rank_order, snmp_send, archive_command", "instead", "top: ")
 	requireSnapshots(t, jvm.path(fmt.Sprintf("orders-%d.dat", jvm.PID)), 1)
 	if read(t, jvm.path("orders.dat")) != theirs {
 		t.Error("the HeapStats file was changed")

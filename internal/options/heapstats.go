@@ -14,13 +14,11 @@ type heapStatsKey struct {
 }
 
 var heapStatsKeys = []heapStatsKey{
-	{key: "attach", option: "enabled"},
 	{key: "logfile", option: "log"},
 	{key: "collect_reftree", option: "refs", values: map[string]string{"true": "sampled", "false": "off"}},
 	{key: "trigger_on_dump", option: "sigquit"},
 	{key: "snapshot_interval", option: "interval", unit: "s"},
 	{key: "rank_level", option: "top"},
-	{key: "rank_order", option: "top_by", values: map[string]string{"delta": "growth", "usage": "size"}},
 	{key: "alert_percentage", option: "alert_class"},
 	{key: "javaheap_alert_percentage", option: "alert_heap"},
 	{key: "metaspace_alert_threshold", option: "alert_metaspace", unit: "m"},
@@ -32,13 +30,13 @@ var heapStatsKeys = []heapStatsKey{
 const archiveSwitch = "trigger_on_logerror"
 
 // builtIn is the HeapStats keys whose value "true" is what heaptap always does.
-var builtIn = []string{"trigger_on_fullgc", "first_collect", archiveSwitch}
+var builtIn = []string{"attach", "trigger_on_fullgc", "first_collect", archiveSwitch}
 
 var withoutCounterpart = []string{
 	"loglevel", "reduce_snapshot", "heaplogfile", "log_interval", "trigger_on_logsignal", "logsignal_normal",
 	"logsignal_all", "signal_reload", "check_deadlock", "trigger_on_loglock", "thread_record_enable",
 	"thread_record_buffer_size", "thread_record_filename", "thread_record_iotracer", "snmp_send", "snmp_target",
-	"snmp_comname", "snmp_libpath", "logdir", "archive_command",
+	"snmp_comname", "snmp_libpath", "logdir", "archive_command", "rank_order",
 }
 
 // translateHeapStats rewrites HeapStats' keys as ours, and returns those that have no effect.

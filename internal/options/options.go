@@ -11,7 +11,6 @@ import (
 
 // Options is the agent's settings. A zero limit, share or interval means off.
 type Options struct {
-	Enabled   bool
 	File      string // with %p and %t not yet replaced, as in Log and Archive
 	MaxSize   uint64
 	Refs      snapshot.RefsMode
@@ -28,7 +27,6 @@ type Options struct {
 
 	Log            string
 	Top            int
-	TopBy          Order
 	AlertClass     int // percent of the maximum heap
 	AlertHeap      int
 	AlertMetaspace uint64
@@ -53,15 +51,6 @@ const (
 	Auto Engine = "auto"
 	Hook Engine = "hook"
 	Walk Engine = "walk"
-)
-
-// Order is what ranks the classes of the top line.
-type Order string
-
-// The orders.
-const (
-	BySize   Order = "size"
-	ByGrowth Order = "growth"
 )
 
 // BesideFile is the Archive that is named after the snapshot file.

@@ -105,14 +105,14 @@ func TestHeapStatsConf(t *testing.T) {
 	want := Defaults()
 	want.File, want.Refs, want.SIGQUIT = "orders.dat", snapshot.RefsOff, true
 	want.Interval, want.Force = 10*time.Minute, true
-	want.Top, want.TopBy = 7, ByGrowth
+	want.Top = 7
 	want.AlertClass, want.AlertHeap, want.AlertMetaspace = 40, 0, 300<<20
 	want.Archive, want.Kill = "orders.zip", true
-	want.Ignored = []string{"loglevel", "snmp_send", "archive_command"}
+	want.Ignored = []string{"loglevel", "rank_order", "snmp_send", "archive_command"}
 	requireSettings(t, mustParse(t, "testdata/heapstats.conf"), want)
 
 	want = Defaults()
-	want.Enabled, want.Archive = false, ""
+	want.Archive, want.Ignored = "", []string{"attach"}
 	requireSettings(t, mustParse(t, writeConf(t, "attach=false\nsnapshot_interval=0\ntrigger_on_logerror=false\narchivefile=a.zip")), want)
 }
 

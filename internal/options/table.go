@@ -93,13 +93,8 @@ var table = []Option{
 	},
 	{
 		Name: "top", Default: off,
-		Help: "After each snapshot, log one line with this many classes.",
+		Help: "After each snapshot, log one line with this many of the largest classes.",
 		set:  field(orOff(parseUpTo(100, "")), func(o *Options) *int { return &o.Top }),
-	},
-	{
-		Name: "top_by", Default: "size",
-		Help: "What ranks those classes: `size`, or `growth` since the snapshot before.",
-		set:  field(oneOf("size, growth", BySize, ByGrowth), func(o *Options) *Order { return &o.TopBy }),
 	},
 	{
 		Name: "alert_class", Default: "50%",
@@ -130,11 +125,6 @@ var table = []Option{
 		Name: "kill", Default: off,
 		Help: "`on` kills the JVM at the first OutOfMemoryError, once the archive is written.",
 		set:  field(parseSwitch, func(o *Options) *bool { return &o.Kill }),
-	},
-	{
-		Name: "enabled", Default: "on", Fixed: true,
-		Help: "`off` keeps the agent from starting, so that a conf file can switch it off.",
-		set:  field(parseSwitch, func(o *Options) *bool { return &o.Enabled }),
 	},
 	{
 		Name: confKey,
