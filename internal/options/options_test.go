@@ -54,6 +54,9 @@ func TestValues(t *testing.T) {
 		"interval=1h30m":               func(o *Options) { o.Interval = 90 * time.Minute },
 		"alert_class=5,alert_heap=80%": func(o *Options) { o.AlertClass, o.AlertHeap = 5, 80 },
 		`alert_command="a" "b=c"`:      func(o *Options) { o.AlertCommand = `"a" "b=c"` },
+		"archive=false,alert_heap=No":  func(o *Options) { o.Archive, o.AlertHeap = "", 0 },
+		"archive=on,alert_command=off": func(*Options) {},
+		"archive=AUTO,log=STDERR":      func(*Options) {},
 		"archive=off,kill=true":        func(o *Options) { o.Archive, o.Kill = "", true },
 	} {
 		want := Defaults()
@@ -71,6 +74,8 @@ func TestErrorsNameCauseAndRemedy(t *testing.T) {
 		"max_size=4k":                  "at least 1m",
 		"alert_heap=0.9":               "whole number from 1 to 100%",
 		"file=":                        "give the name of a file",
+		"file=off":                     "give the name of a file",
+		"log=on":                       "give the name of a file",
 		"kill":                         `"kill" has no value`,
 		"no/such.conf":                 "cannot read the conf file",
 		"conf=a,conf=b":                "given twice",

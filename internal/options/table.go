@@ -87,9 +87,9 @@ var table = []Option{
 		set:  field(parseSwitch, func(o *Options) *bool { return &o.Monitors }),
 	},
 	{
-		Name: "log", Fixed: true,
-		Help: "A file for the agent's messages and alerts, in place of stderr.",
-		set:  field(parseText, func(o *Options) *string { return &o.Log }),
+		Name: "log", Default: "stderr", Fixed: true,
+		Help: "A file for the agent's messages and alerts, or `stderr`.",
+		set:  field(parseLog, func(o *Options) *string { return &o.Log }),
 	},
 	{
 		Name: "top", Default: off,
@@ -112,14 +112,14 @@ var table = []Option{
 		set:  field(orOff(parseSize), func(o *Options) *uint64 { return &o.AlertMetaspace }),
 	},
 	{
-		Name: "alert_command",
-		Help: "A command for `/bin/sh` to run at each alert, with the details in its environment.",
-		set:  field(parseText, func(o *Options) *string { return &o.AlertCommand }),
+		Name: "alert_command", Default: off,
+		Help: "A command for `/bin/sh` to run at each alert, with the details in its environment, or `off`.",
+		set:  field(orOff(parseText), func(o *Options) *string { return &o.AlertCommand }),
 	},
 	{
 		Name: "archive", Default: BesideFile,
 		Help: "The archive to write at the first OutOfMemoryError, or `off`. `auto` is the snapshot file's name with `-oom.zip` for its extension.",
-		set:  field(orOff(parsePath), func(o *Options) *string { return &o.Archive }),
+		set:  field(orOff(parseArchive), func(o *Options) *string { return &o.Archive }),
 	},
 	{
 		Name: "kill", Default: off,

@@ -21,10 +21,10 @@ func field[T any](parse func(string) (T, error), place func(*Options) *T) func(*
 	}
 }
 
-// orOff lets a parser take "off" for the zero value.
+// orOff lets a parser take "off", however a switch spells it, for the zero value.
 func orOff[T any](parse func(string) (T, error)) func(string) (T, error) {
 	return func(text string) (value T, err error) {
-		if strings.EqualFold(text, off) {
+		if on, notSwitch := parseSwitch(text); notSwitch == nil && !on {
 			return value, nil
 		}
 		if value, err = parse(text); err != nil {
@@ -64,10 +64,25 @@ func parseText(text string) (string, error) {
 }
 
 func parsePath(text string) (string, error) {
-	if text == "" || strings.HasSuffix(text, "/") {
+	if _, notSwitch := parseSwitch(text); notSwitch == nil || text == "" || strings.HasSuffix(text, "/") {
 		return "", errors.New("give the name of a file")
 	}
 	return parseText(text)
+}
+
+// parseLog takes no path for stderr, as HeapStats' logfile does.
+func parseLog(text string) (string, error) {
+	if text == "" || strings.EqualFold(text, "stderr") {
+		return "", nil
+	}
+	return parsePath(text)
+}
+
+func parseArchive(text string) (string, error) {
+	if on, _ := parseSwitch(text); on || strings.EqualFold(text, BesideFile) {
+		return BesideFile, nil
+	}
+	return parsePath(text)
 }
 
 // parseSize reads a size. As in the JVM's own flags, k, m and g are powers of 1024.
@@ -86,10 +101,7 @@ func parseSize(text string) (uint64, error) {
 // parseSizeRange reads "64k..128k". Either end may be left out, and "on" leaves out both.
 func parseSizeRange(text string) (SizeRange, error) {
 	sizes := SizeRange{Max: math.MaxInt64}
-	if on, err := parseSwitch(text); err == nil {
-		if !on {
-			sizes.Max = 0
-		}
+	if on, _ := parseSwitch(text); on {
 		return sizes, nil
 	}
 	from, to, isRange := strings.Cut(text, "..")
@@ -108,11 +120,8 @@ func parseSizeRange(text string) (SizeRange, error) {
 
 // parseOnOrSize reads a least size, for which "on" is one byte.
 func parseOnOrSize(text string) (uint64, error) {
-	if on, err := parseSwitch(text); err == nil {
-		if on {
-			return 1, nil
-		}
-		return 0, nil
+	if on, _ := parseSwitch(text); on {
+		return 1, nil
 	}
 	size, err := parseSize(text)
 	if err != nil {
