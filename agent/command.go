@@ -38,6 +38,7 @@ import (
 	"os"
 	"strconv"
 	"syscall"
+	"time"
 	"unsafe"
 )
 
@@ -74,11 +75,19 @@ func startCommand(command string, variables []string) error {
 	if failure := C.spawn_shell(&pid, text, &environment[0], C.int(descriptors)); failure != 0 {
 		return syscall.Errno(failure)
 	}
-	spawn(func() {
-		var status syscall.WaitStatus
-		if _, err := syscall.Wait4(int(pid), &status, 0, nil); err == nil && status.ExitStatus() > 0 {
-			logf("alert_command ended with status %d", status.ExitStatus())
-		}
-	})
+	spawn(func() { reap(int(pid)) })
 	return nil
+}
+
+// reap polls, since waiting would take a thread for each command that hangs.
+func reap(pid int) {
+	var status syscall.WaitStatus
+	for range time.Tick(250 * time.Millisecond) {
+		if ended, err := syscall.Wait4(pid, &status, syscall.WNOHANG, nil); ended != 0 || err != nil {
+			break
+		}
+	}
+	if status.ExitStatus() > 0 {
+		logf("alert_command ended with status %d", status.ExitStatus())
+	}
 }

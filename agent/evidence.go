@@ -1,7 +1,9 @@
 package agent
 
 import (
+	"bufio"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -35,10 +37,11 @@ func summary(h snapshot.Header, description string) string {
 
 const maxFrames = 256
 
-func threadDump(t *jvmti.Thread) string {
+// dumpThreads streams, since the text for thousands of threads is large, and memory is short.
+func dumpThreads(t *jvmti.Thread, to io.Writer) error {
 	// Without these, frames only lack their line numbers.
 	_ = t.AddCapabilities(jvmti.CanGetSourceFileName, jvmti.CanGetLineNumbers)
-	var out strings.Builder
+	out := bufio.NewWriter(to)
 	err := t.InFrame(func() error {
 		stacks, err := t.GetAllStackTraces(maxFrames)
 		described := map[jvmti.Frame]string{}
@@ -47,7 +50,7 @@ func threadDump(t *jvmti.Thread) string {
 			if err != nil {
 				name = err.Error()
 			}
-			fmt.Fprintf(&out, "\"%s\"\n   java.lang.Thread.State: %v\n", table.Printable(name), stack.State)
+			fmt.Fprintf(out, "\"%s\"\n   java.lang.Thread.State: %v\n", table.Printable(name), stack.State)
 			for _, frame := range stack.Frames {
 				if described[frame] == "" {
 					text, err := t.DescribeFrame(frame)
@@ -56,19 +59,19 @@ func threadDump(t *jvmti.Thread) string {
 					}
 					described[frame] = table.Printable(text)
 				}
-				fmt.Fprintf(&out, "\tat %s\n", described[frame])
+				fmt.Fprintf(out, "\tat %s\n", described[frame])
 			}
 			if len(stack.Frames) == maxFrames {
-				out.WriteString("\t...\n")
+				fmt.Fprintln(out, "\t...")
 			}
-			out.WriteString("\n")
+			fmt.Fprintln(out)
 		}
 		return err
 	})
 	if err != nil {
-		fmt.Fprintln(&out, err)
+		fmt.Fprintln(out, err)
 	}
-	return out.String()
+	return out.Flush()
 }
 
 var sizeFlags = []string{

@@ -57,41 +57,44 @@ func (s *session) archivePath() string {
 
 // writeArchive leaves a whole archive at path, or none.
 func (s *session) writeArchive(t *jvmti.Thread, path, description string) error {
-	texts := []snapshot.Text{
-		{Name: "threads.txt", Content: threadDump(t)},
-		{Name: "summary.txt", Content: summary(s.header, description)},
-		{Name: "flags.txt", Content: flagsReport()},
-		{Name: "memory.txt", Content: memoryReport()},
-	}
-	s.engine.flush()
-
 	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
 	if err != nil {
 		return err
 	}
 	defer os.Remove(file.Name())
-	if err := errors.Join(s.fillArchive(file, texts), file.Close()); err != nil {
+	if err := errors.Join(s.fillArchive(t, file, description), file.Close()); err != nil {
 		return err
 	}
 	return os.Rename(file.Name(), path)
 }
 
-func (s *session) fillArchive(file io.Writer, texts []snapshot.Text) error {
-	archive := zip.NewWriter(file)
-	// Snapshots are compressed already.
-	member, err := archive.CreateHeader(&zip.FileHeader{Name: snapshot.ArchiveMember, Method: zip.Store, Modified: time.Now()})
-	if err != nil {
-		return err
-	}
-	if err := s.sink.copyRecent(member); err != nil {
-		return err
-	}
-	for _, text := range texts {
-		member, err := archive.CreateHeader(&zip.FileHeader{Name: text.Name, Method: zip.Deflate, Modified: time.Now()})
-		if err != nil {
+func (s *session) fillArchive(t *jvmti.Thread, file io.Writer, description string) error {
+	text := func(content string) func(io.Writer) error {
+		return func(to io.Writer) error {
+			_, err := io.WriteString(to, content)
 			return err
 		}
-		if _, err := io.WriteString(member, text.Content); err != nil {
+	}
+	archive := zip.NewWriter(file)
+	for _, member := range []struct {
+		name   string
+		method uint16
+		write  func(io.Writer) error
+	}{
+		{"threads.txt", zip.Deflate, func(to io.Writer) error { return dumpThreads(t, to) }},
+		{"summary.txt", zip.Deflate, text(summary(s.header, description))},
+		{"flags.txt", zip.Deflate, text(flagsReport())},
+		{"memory.txt", zip.Deflate, text(memoryReport())},
+		{snapshot.ArchiveMember, zip.Store, func(to io.Writer) error { // compressed already
+			s.engine.flush()
+			return s.sink.copyRecent(to)
+		}},
+	} {
+		to, err := archive.CreateHeader(&zip.FileHeader{Name: member.name, Method: member.method, Modified: time.Now()})
+		if err == nil {
+			err = member.write(to)
+		}
+		if err != nil {
 			return err
 		}
 	}

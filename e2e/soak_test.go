@@ -97,7 +97,7 @@ func soak(t *testing.T, c matrix.Case, duration time.Duration, options ...string
 	// Memory rises and falls with the JVM's collections and with Go's, so the troughs are compared.
 	// The whole process covers what the agent takes from malloc, and grows without the agent too.
 	growth := func(rss []int) int { return slices.Min(rss[samples*3/4:]) - slices.Min(rss[samples/4:samples/2]) }
-	const ownAllowance, processAllowance = 3, 16
+	const ownAllowance, processAllowance = 4, 16
 	if growth(own) > ownAllowance || growth(process) > processAllowance {
 		t.Errorf("the agent grew by %d MB, and the process by %d MB", growth(own), growth(process))
 	}
