@@ -1,8 +1,3 @@
-// Package agent is the JVMTI agent: it follows the JVM's life cycle, runs an engine that counts
-// live objects, and writes what the engine finds.
-//
-// An agent is a main package that calls Start from an init function, linked by
-// scripts/link-agent.sh.
 package agent
 
 import (
@@ -28,12 +23,10 @@ var (
 var errAlreadyActive = errors.New("the agent is already in this JVM, and the first stays active; " +
 	"load it once, and use `heaptap set` to change its options")
 
-// Start makes the program an agent. Call it once, from an init function of the main package.
+// Start makes the program an agent, which writes snapshots as heaptap's own does and also runs
+// the extensions. Call it once, from an init function of the main package. It returns at once.
 func Start(extra ...Extension) {
 	extensions = extra
-	if err := outliveFatalErrors(); err != nil {
-		logf("a fatal error in the agent would end the JVM: %v; raise the limit on open files", err)
-	}
 	spawn(func() {
 		for {
 			l := nextLoan()
@@ -45,6 +38,7 @@ func Start(extra ...Extension) {
 
 func handle(l *loan) {
 	defer l.release(false)
+	outliveFatalErrors()
 	switch l.event {
 	case eventLoad:
 		routeFaults()

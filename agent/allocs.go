@@ -60,14 +60,13 @@ func heapIntervals(settings options.Options) (least, most uint64) {
 }
 
 // load sets the interval before the first thread exists. A JVM that refuses is told of in configure.
-func (a *allocations) load(t *jvmti.Thread, settings options.Options) error {
+func (a *allocations) load(t *jvmti.Thread, settings options.Options) {
 	if settings.Alloc == (options.SizeRange{}) && settings.AllocExact == 0 {
-		return nil
+		return
 	}
 	interval, _ := heapIntervals(settings)
 	a.changedInterval = setInterval(t, interval) == nil
 	a.exactFromStart = a.changedInterval && settings.AllocExact > 0
-	return nil
 }
 
 // setInterval holds the sampler, which only one agent can, no longer than it must.

@@ -6,6 +6,7 @@ import "C"
 import (
 	"os"
 	"runtime/debug"
+	"sync"
 
 	"golang.org/x/sys/unix"
 )
@@ -14,7 +15,15 @@ import (
 // aborting the JVM. The runtime stops every goroutine and prints their stacks before it aborts, to
 // stderr and to its crash output. That output is a pipe with room for only the first few frames,
 // so the dying thread stays in its write for good. The JVM's threads need nothing from Go.
-func outliveFatalErrors() error {
+//
+// It waits for the first event, so that a program outside a JVM, such as a test, dies as usual.
+var outliveFatalErrors = sync.OnceFunc(func() {
+	if err := blockCrashOutput(); err != nil {
+		logf("a fatal error in the agent would end the JVM: %v; raise the limit on open files", err)
+	}
+})
+
+func blockCrashOutput() error {
 	const room = 2048
 	var ends [2]int
 	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {

@@ -22,7 +22,7 @@ type feature interface {
 // earlyFeature is a feature with work to do in Agent_OnLoad, where there is no JNI. A session
 // that is attached later does not call load.
 type earlyFeature interface {
-	load(t *jvmti.Thread, settings options.Options) error
+	load(t *jvmti.Thread, settings options.Options)
 }
 
 // newFeatures lists a session's features.

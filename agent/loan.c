@@ -13,6 +13,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "queue.h"
+
 // Go moves a loan from IDLE to CALLING or RELEASED; the lent thread makes every other move.
 enum { ATTACHING, IDLE, CALLING, RELEASED, GONE };
 
@@ -29,17 +31,11 @@ static pthread_mutex_t queue_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t queue_filled = PTHREAD_COND_INITIALIZER;
 static heaptap_loan *queue, **queue_end = &queue;
 
-static int64_t now(void) {
-	struct timespec time;
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
-}
-
-static int64_t after(int milliseconds) { return now() + milliseconds * INT64_C(1000000); }
+static int64_t after(int milliseconds) { return heaptap_now() + milliseconds * INT64_C(1000000); }
 
 // Waits while *word is value, until the deadline, and returns what it is then.
 static int wait_while(int *word, int value, int64_t deadline) {
-	for (int64_t start = now(), time = start;; time = now()) {
+	for (int64_t start = heaptap_now(), time = start;; time = heaptap_now()) {
 		int current = __atomic_load_n(word, __ATOMIC_ACQUIRE);
 		if (current != value || time >= deadline) return current;
 		if (time - start < SPIN_NS) continue;
@@ -88,7 +84,7 @@ static int serve(heaptap_loan *loan, int64_t deadline) {
 		int state = wait_while(&loan->state, IDLE, check < deadline ? check : deadline);
 		if (state == RELEASED) return (int)loan->result;
 		if (state == IDLE) {
-			if ((now() >= deadline || go_has_died()) && move(&loan->state, IDLE, GONE)) return -1;
+			if ((heaptap_now() >= deadline || go_has_died()) && move(&loan->state, IDLE, GONE)) return -1;
 			continue;
 		}
 		const uintptr_t *a = loan->arguments;

@@ -9,7 +9,6 @@ import (
 	"unsafe"
 
 	"github.com/heaptap/heaptap/internal/capture"
-	"github.com/heaptap/heaptap/internal/jvmti"
 )
 
 // queue hands the records of a C queue to one function. That function must not call the JVM:
@@ -62,30 +61,4 @@ func (q *queue) close() {
 		C.heaptap_free_buffers(q.c)
 		q.closed = true
 	})
-}
-
-// listenApart sends events to C callbacks, in a new environment. Disposing of that ends the
-// events and gives the capabilities back.
-func listenApart(t *jvmti.Thread, callbacks []callback, capabilities ...jvmti.Capability) (*jvmti.Env, error) {
-	env, err := t.NewEnv()
-	if err != nil {
-		return nil, err
-	}
-	t = t.In(env)
-	err = t.AddCapabilities(capabilities...)
-	for _, c := range callbacks {
-		if err == nil {
-			err = t.Listen(c.event, uintptr(c.function))
-		}
-	}
-	if err != nil {
-		_ = t.DisposeEnvironment()
-		return nil, err
-	}
-	return env, nil
-}
-
-type callback struct {
-	event    jvmti.Event
-	function unsafe.Pointer
 }

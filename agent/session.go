@@ -86,9 +86,7 @@ func (s *session) path(pattern string) string {
 func (s *session) load(t *jvmti.Thread) {
 	for _, f := range s.features {
 		if early, ok := f.(earlyFeature); ok {
-			if err := early.load(t, s.options()); err != nil {
-				logf("%v", err)
-			}
+			early.load(t, s.options())
 		}
 	}
 }
