@@ -102,6 +102,7 @@ func (a *analysis) findLeaks() []*leak {
 	a.admitUnheld()
 	a.markLoaders()
 	a.admitOffHeap()
+	a.mergeEchoes()
 	a.balance()
 
 	leaks := slices.DeleteFunc(a.leaks, func(l *leak) bool { return !a.matters(l) })
@@ -120,7 +121,7 @@ func (a *analysis) matters(l *leak) bool {
 	if l.bytesPerHour()*hoursPerYear < leastHeapPerYear*float64(a.newest().Header.MaxHeap) {
 		return false
 	}
-	if l.counted != nil && len(a.points) < 2*MinSnapshots && !a.exhausted && !a.isStraight(l.driver, l.window) && !a.doubles(l.driver, leastHeldBytes) {
+	if l.counted != nil && a.isShort() && !a.isStraight(l.driver, l.window) && !a.doubles(l.driver, leastHeldBytes) {
 		return false // among thousands of classes some rise by chance, and here no field is seen to agree
 	}
 	span, least, certain := a.span(l.window), float64(leastLibraryBytes), 0.0
@@ -147,6 +148,9 @@ func (a *analysis) matters(l *leak) bool {
 	}
 	return certain*span >= least && !a.isHandedOver(l)
 }
+
+// isShort reports whether the history leaves room for a rise by chance.
+func (a *analysis) isShort() bool { return len(a.points) < 2*MinSnapshots && !a.exhausted }
 
 // isHandedOver reports whether a field merely gains what another one loses, as the two lists of a pool do.
 func (a *analysis) isHandedOver(l *leak) bool {

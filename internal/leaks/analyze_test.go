@@ -154,6 +154,14 @@ func TestTableThatDoubledIsALeakOnlyWhileItFills(t *testing.T) {
 	}
 }
 
+func TestSearchThatGaveWayToAPauseIsNoFall(t *testing.T) {
+	for gap := range 6 {
+		history := hourly(6, leaking)
+		history[gap].Kind, history[gap].Holdings = snapshot.Concurrent, history[gap].Holdings[1:]
+		only(t, judge(t, history), "shop.Cache.byUser")
+	}
+}
+
 func TestClockSetBack(t *testing.T) {
 	history := hourly(8, leaking)
 	history[4].Time, history[5].Time = history[2].Time, history[2].Time

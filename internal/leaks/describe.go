@@ -81,6 +81,9 @@ func (a *analysis) mainClass(l *leak) *class {
 
 func (a *analysis) describe(l *leak) Suspect {
 	main := a.mainClass(l)
+	if l.holder != nil && l.candidates == nil {
+		l.candidates = a.rivalOwners(l.holder)
+	}
 	s := Suspect{
 		Kind: l.kind, Class: "native memory", BytesPerHour: l.bytesPerHour(),
 		Snapshots:   a.points[l.end-1].Index - a.points[l.start].Index + 1,
@@ -123,30 +126,53 @@ func (a *analysis) describe(l *leak) Suspect {
 	return s
 }
 
+// rivalOwners returns the fields among which the instances of a holder's class are divided, as those
+// of a general wrapper are. A path through any one of them would be a guess.
+func (a *analysis) rivalOwners(holder *slot) (owners []*slot) {
+	if holder.isStatic() {
+		return nil
+	}
+	for _, e := range holder.from.incoming {
+		held := e.count.last()
+		if held == 0 || e.kind == pinned || !e.slot.isApplications() || e.slot.isSynthetic() {
+			continue
+		}
+		if held > holder.from.objects.last()/2 {
+			return nil
+		}
+		owners = append(owners, e.slot)
+	}
+	if len(owners) < 2 {
+		return nil
+	}
+	return owners
+}
+
 // path joins the way from a root to the holder, and from there to the main class.
 func (a *analysis) path(l *leak, main *class) Path {
 	if l.root == nil {
 		return nil
 	}
 	var below Path
-	for c := main; len(below) <= len(l.order); {
+	for c, passed := main, map[*class]bool{}; ; {
 		held := l.claims[c]
-		if held == nil || held.via == nil {
+		if held == nil || held.via == nil || passed[c] {
 			// It was not reached along an edge: name the root's likeliest one.
 			e := slices.MaxFunc(l.root.edges, func(e, f *edge) int {
 				return cmp.Or(compareBool(e.to == c, f.to == c), cmp.Compare(e.count.last(), f.count.last()))
 			})
-			if e.to != c {
-				below = nil
+			step := e.step()
+			if e.to != c || passed[c] {
+				below, step.Target = nil, main.name
 			}
-			below = append(below, e.step())
+			below = append(below, step)
 			break
 		}
 		below = append(below, held.via.step())
 		if held.via.slot == l.root {
 			break
 		}
-		c = held.via.slot.from
+		passed[c], c = true, held.via.slot.from
 	}
 	slices.Reverse(below)
 	top := cmp.Or(l.holder, l.root)
@@ -179,6 +205,8 @@ func (a *analysis) evidence(l *leak, main *class) []string {
 		what, format = "all "+l.counted.name, size
 	case l.unit == unitBytes:
 		what, format = "arrays in "+l.root.name(), size
+	case l.unit == unitReferences:
+		what, format = "references in "+l.root.name(), func(n float64) string { return "about " + count(n) }
 	default:
 		what += " in " + l.root.name()
 	}

@@ -42,6 +42,7 @@ type slot struct {
 	container  *class // the one with the most entries when it last held any
 	isPlumbing bool   // it is the inside of a JDK collection, or of a subclass of one
 	truncated  bool   // in the newest snapshot
+	searched   uint32 // a bit for each column in which the search of its container was complete
 	sampled    bool
 }
 
@@ -147,6 +148,9 @@ func (g *Graph) add(column int, s *snapshot.Snapshot) {
 		slot := e.slot
 		e.sampled = slot.sampled
 		slot.truncated = slot.truncated || row.Truncated && column == g.columns-1
+		if !row.Truncated {
+			slot.searched |= 1 << column
+		}
 		if key := (containerKey{rowKey{row.From, row.Field}, row.Container}); !counted[key] {
 			counted[key] = true
 			if slot.entries == nil {
@@ -216,7 +220,7 @@ func (g *Graph) slot(from *class, field snapshot.Field) *slot {
 	s := g.slotOf[slotKey{from, field}]
 	if s == nil {
 		s = &slot{from: from, field: field}
-		s.isPlumbing = !s.isStatic() && (from.role == plumbing || field.JDK && jdkCollection.MatchString(field.Owner))
+		s.isPlumbing = !s.isStatic() && (from.role == plumbing || field.JDK && isJDKCollection(field.Owner))
 		g.slotOf[slotKey{from, field}], g.slots, from.slots = s, append(g.slots, s), append(from.slots, s)
 		// The file has no class hierarchy, but inherited fields give it away.
 		from.isThread = from.isThread || field.Owner == "java.lang.Thread" && !s.isStatic()

@@ -189,6 +189,9 @@ func (a *analysis) admitHolders(found []*leak) {
 		} else if i := slices.IndexFunc(a.leaks, func(m *leak) bool { return m.root.name() == l.root.name() }); i >= 0 {
 			a.absorb(a.leaks[i], l) // one field, inherited by several classes
 		} else {
+			if l.root.isSynthetic() {
+				a.climb(l)
+			}
 			a.leaks = append(a.leaks, l)
 		}
 	}
@@ -253,7 +256,7 @@ func (a *analysis) admitLibraryHolders(found []*leak) {
 	}
 }
 
-// climb looks above a library's field for the application's, and takes it if there is just one.
+// climb looks above a field of a library or of the compiler for the application's, and takes it if there is just one.
 func (a *analysis) climb(l *leak) {
 	const maxHops = 5
 	type place struct {

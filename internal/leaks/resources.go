@@ -57,7 +57,8 @@ func (a *analysis) admitThreads() {
 			live, pattern, w, grows, fastest = a.threads[name], name, v, true, a.rate(a.threads[name], v)
 		}
 	}
-	if !grows {
+	// A pool's size follows the highest demand so far, by fits and starts.
+	if !grows || a.isShort() && !a.isStraight(live, w) {
 		return
 	}
 	l := a.newLeak(w, live, unitThreads)

@@ -44,11 +44,16 @@ func isCollectionLibrary(name string) bool {
 	return slices.ContainsFunc(collectionLibraries, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
+// isJDKCollection leaves out the pairs that programs make for themselves.
+func isJDKCollection(name string) bool {
+	return strings.HasPrefix(name, "java.") && !strings.HasPrefix(name, "java.util.AbstractMap$Simple") && jdkCollection.MatchString(name)
+}
+
 func roleOf(name string, jdk bool) role {
 	switch {
 	case slices.Contains(primitives, name):
 		return library
-	case jdk && (strings.HasSuffix(name, "[]") || jdkCollection.MatchString(name)):
+	case jdk && (strings.HasSuffix(name, "[]") || isJDKCollection(name)):
 		return plumbing
 	case jdk || isCollectionLibrary(name):
 		return library

@@ -42,6 +42,22 @@ func (y series) thirds(x series) (early, middle, late float64) {
 	return a - y[0], b - a, y.last() - b
 }
 
+// levelsOff reports whether y rises by less in each stretch of the axis x than in the one before,
+// down to about half of its first pace. A cache fills like that, as ever more of its look-ups hit.
+func (y series) levelsOff(x series) bool {
+	const stretches, eachKeeps, lastKeeps = 5, 0.95, 0.55
+	var rises [stretches]float64
+	below := y[0]
+	for i := range rises {
+		above := y.interpolate(x, x[0]+(x.last()-x[0])*float64(i+1)/stretches)
+		if rises[i], below = above-below, above; i > 0 && rises[i] >= eachKeeps*rises[i-1] {
+			return false
+		}
+	}
+	last := rises[stretches-1]
+	return last < lastKeeps*rises[0] && last < evenPace*rises[stretches/2]
+}
+
 // clock places the snapshots on two axes, because a leak may keep pace with the time or with the
 // work done, for which the number of collections stands. Both axes ascend strictly.
 type clock struct {
@@ -88,6 +104,9 @@ func (c clock) growth(y series, least float64) (window, bool) {
 		return window{}, false
 	}
 	whole, shape := c.steady(y, c.whole(), least)
+	if shape != even && !c.exhausted && (y.levelsOff(c.ordinal) || y.levelsOff(c.hours) && shape != rough) {
+		return window{}, false
+	}
 	if shape >= rough {
 		return whole, true
 	}
@@ -99,9 +118,26 @@ func (c clock) growth(y series, least float64) (window, bool) {
 		}
 	}
 	if shape == changing {
-		return whole, true
+		w := c.afterWarmUp(y, whole)
+		return w, c.gain(y, w) >= least*c.span(w)/c.span(whole)
 	}
 	return c.whole(), c.troughsRise(y, least)
+}
+
+// afterWarmUp leaves out a window's start for as long as y rises much faster there than at the end,
+// so that a trickle is not credited with the warm-up before it.
+func (c clock) afterWarmUp(y series, w window) window {
+	if c.exhausted {
+		return w
+	}
+	for w.end-w.start > minRises {
+		half := (w.end - w.start) / 2
+		if y[w.end-1]-y[w.end-1-half] >= slowing*(y[w.start+half]-y[w.start]) {
+			break
+		}
+		w.start++
+	}
+	return w
 }
 
 // shape is how steadily a series grows.
@@ -219,6 +255,7 @@ func (c clock) troughsRise(y series, least float64) bool {
 // doubles recognises a buffer that is enlarged by a factor whenever it is full. If it fills at a
 // steady rate, its newest step lies in the later half of the history.
 func (c clock) doubles(y series, least float64) bool {
+	const laterHalf = 0.45 // the buffer is a little older than the history
 	if y.drawdown() > 0 || y.last()-y[0] < least {
 		return false
 	}
@@ -232,5 +269,5 @@ func (c clock) doubles(y series, least float64) bool {
 		}
 	}
 	return steps >= 2 && height*(1+1/(doubling-1)) >= y.last()-y[0] &&
-		c.hours[lastStep]-c.hours[0] >= c.span(c.whole())/2
+		c.hours[lastStep]-c.hours[0] >= laterHalf*c.span(c.whole())
 }

@@ -163,19 +163,44 @@ func (a *analysis) findEntrance(l *leak, group []*class) {
 			}
 		}
 	}
-	if len(best) != 1 {
+	if len(best) == 0 {
+		a.findUnopened(l, group[len(group)-1])
+		return
+	}
+	if len(best) > 1 {
 		for _, e := range best {
 			l.candidates = append(l.candidates, e.slot)
 		}
 		return
 	}
 	l.root, l.holder = best[0].slot, best[0].slot
-	l.notes = append(l.notes, "the field's own growth could not be measured, but no other field fits")
+	l.notes = append(l.notes, onlyFit)
 	if held := l.claims[best[0].to]; held != nil {
 		held.via = best[0]
 	}
 	if !l.root.isApplications() {
 		a.climb(l)
+	}
+}
+
+const onlyFit = "the field's own growth could not be measured, but no other field fits"
+
+// findUnopened is the last resort for a class that piles up in some collection of the JDK: the
+// fields that lead to more collections than a search opens.
+func (a *analysis) findUnopened(l *leak, top *class) {
+	if !slices.ContainsFunc(top.incoming, func(e *edge) bool {
+		return a.isBypassed(e.slot) && a.rate(e.count, l.window) > a.rate(top.objects, l.window)/4
+	}) {
+		return
+	}
+	for _, s := range a.slots {
+		if s.isApplications() && s.sampled && s.hasUnopened() && !a.pilesUp(s) {
+			l.candidates = append(l.candidates, s)
+		}
+	}
+	if len(l.candidates) == 1 {
+		l.root, l.holder, l.candidates = l.candidates[0], l.candidates[0], nil
+		l.notes = append(l.notes, onlyFit)
 	}
 }
 
@@ -192,11 +217,11 @@ func (a *analysis) headsOf(l *leak, group []*class) []*class {
 }
 
 func (a *analysis) entranceScore(e *edge, group []*class, w window) int {
-	s, class := e.slot, a.rate(e.to.bytes, w)
+	s, class, gained := e.slot, a.rate(e.to.bytes, w), e.bytes.last()-e.bytes[w.start]
 	switch {
 	case a.isSharedChain(e):
 		return 2
-	case e.kind == contained && e.bytes.last()-e.bytes[w.start] >= class*a.span(w)/4 && (s.truncated || a.rate(e.bytes, w) >= class/4):
+	case e.kind == contained && gained >= class*a.span(w)/4 && (s.truncated || a.rate(e.bytes, w) >= class/4 && gained > e.bytes.drawdown()):
 		return 8 // it grew, if not steadily
 	case e.kind == contained && s.truncated && !e.to.isPrimitiveArray() && e.to == group[len(group)-1]:
 		return 6 // it may have grown beyond what the search saw
@@ -204,6 +229,8 @@ func (a *analysis) entranceScore(e *edge, group []*class, w window) int {
 		return 6
 	case e.kind == contained && s.mayHide(a.gain(e.to.objects, w)) && e.to == group[len(group)-1] && !e.to.isPrimitiveArray():
 		return 2 // one of many inner containers may be the one that grows
+	case e.kind == direct && e.sampled && e.to.isPrimitiveArray() && !a.piles[e.to].inNumber && slices.Max(e.bytes)-e.bytes[w.start] >= class*a.span(w)/2:
+		return 4 // the sample has come upon arrays that grow
 	case e.kind == direct && e.sampled && s.isApplications() && e.to.isPrimitiveArray() && !a.piles[e.to].inNumber:
 		return 2 // the one instance whose array grows was not in the sample
 	case s.container == e.to || !a.isLinked(e.to, group):
@@ -217,8 +244,12 @@ func (a *analysis) entranceScore(e *edge, group []*class, w window) int {
 // mayHide reports whether the field can have gained so many objects unseen: its entries are a
 // rough estimate, or it leads to more containers than a search opens.
 func (s *slot) mayHide(objects float64) bool {
+	return s.sampled && s.entries.drawdown() > objects/noiseMargin/noiseMargin || s.hasUnopened()
+}
+
+func (s *slot) hasUnopened() bool {
 	const opened = 1000
-	return s.sampled && s.entries.drawdown() > objects/noiseMargin/noiseMargin || slices.ContainsFunc(s.edges, func(e *edge) bool {
+	return slices.ContainsFunc(s.edges, func(e *edge) bool {
 		return e.kind == contained && e.to.role == plumbing && e.count.last() > opened
 	})
 }
