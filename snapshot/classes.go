@@ -64,9 +64,17 @@ func (n *names) expect(classes int) {
 	}
 }
 
+// classesTogether lie side by side in memory, since rows visit them in the order of their definitions.
+const classesTogether = 1024
+
 func (n *names) addClass(key classKey) *Class {
 	from := key.origin.Value()
-	c := &Class{ID: len(n.classes) + 1, Name: key.name, Loader: from.loader, LoaderID: from.loaderID, JDK: from.jdk, Module: from.module, Stable: StableName(key.name)}
+	if len(n.spare) == 0 {
+		n.spare = make([]Class, min(len(n.classes)+1, classesTogether))
+	}
+	c := &n.spare[0]
+	n.spare = n.spare[1:]
+	*c = Class{ID: len(n.classes) + 1, Name: key.name, Loader: from.loader, LoaderID: from.loaderID, JDK: from.jdk, Module: from.module, Stable: StableName(key.name)}
 	if c.Index = n.indexes[c.Stable]; c.Index == 0 {
 		c.Index = len(n.stable)
 		n.indexes[c.Stable] = c.Index

@@ -112,6 +112,7 @@ type names struct {
 	stable  []string
 	lost    *Class
 	lostIDs uint64
+	spare   []Class
 }
 
 func newNames() names {

@@ -19,17 +19,18 @@ type Writer struct {
 	tags    []int32          // by Class.ID; 0 until the class has been written
 	named   map[string]int32 // the first tag of each name
 	classes []outputClass    // by tag, by which the analyzer joins snapshots
+	starts  []byte           // the part of each class record that never changes: tag, descriptor and loader ID
 
-	listed   []int32 // the tags of the current snapshot
-	isListed []bool  // by tag; apart from classes, since edges look at it in random order
-	targets  []int32 // the tag that each of its references leads to
-	edges    []edge  // its references, grouped by class
+	listed   []int32    // the tags of the current snapshot
+	isListed []bool     // by tag; apart from classes, since edges look at it in random order
+	ends     [][2]int32 // the tags at both ends of each of its references
+	edges    []edge     // its references, grouped by class
 	out      []byte
 }
 
 type outputClass struct {
-	start  []byte // of its record: tag, descriptor and loader ID
-	loader string
+	from, to int // in starts
+	loader   string
 
 	loaderTag           int32 // 0 until it is looked up
 	edgesEnd, edgeCount int32
@@ -58,7 +59,7 @@ func (w *Writer) Write(process *snapshot.Header, s *snapshot.Snapshot, youngGCs 
 	w.header(v, s, youngGCs)
 	for _, tag := range w.listed {
 		c := &w.classes[tag]
-		w.out = appendInts(append(w.out, c.start...), int64(c.loaderTag), c.objects, c.bytes)
+		w.out = appendInts(append(w.out, w.starts[c.from:c.to]...), int64(c.loaderTag), c.objects, c.bytes)
 		if v.hasEdges() {
 			for _, e := range mergeEdges(w.edges[c.edgesEnd-c.edgeCount : c.edgesEnd]) {
 				w.out = appendInts(w.out, e.tag, e.count, e.bytes)
@@ -85,13 +86,13 @@ func (w *Writer) gather(s *snapshot.Snapshot) {
 		c := w.list(w.tag(row.Class))
 		c.objects, c.bytes = c.objects+int64(row.Objects), c.bytes+int64(row.Bytes)
 	}
-	w.targets = w.targets[:0]
+	w.ends = w.ends[:0]
 	for i := range s.References { // the shorter the loop, the more of its cache misses overlap
-		w.targets = append(w.targets, w.tag(s.References[i].To))
+		w.ends = append(w.ends, [2]int32{w.tag(s.References[i].From), w.tag(s.References[i].To)})
 	}
-	for i := range s.References {
-		w.list(w.tag(s.References[i].From)).edgeCount++
-		w.list(w.targets[i])
+	for _, ends := range w.ends {
+		w.list(ends[0]).edgeCount++
+		w.list(ends[1])
 	}
 	var end int32
 	for _, tag := range w.listed {
@@ -99,10 +100,9 @@ func (w *Writer) gather(s *snapshot.Snapshot) {
 		end += w.classes[tag].edgeCount
 	}
 	w.edges = slices.Grow(w.edges[:0], int(end))[:end]
-	for i := range s.References {
-		r := &s.References[i]
-		from := &w.classes[w.tag(r.From)]
-		w.edges[from.edgesEnd] = edge{int64(w.targets[i]), int64(r.Count), int64(r.Bytes)}
+	for i, ends := range w.ends {
+		r, from := &s.References[i], &w.classes[ends[0]]
+		w.edges[from.edgesEnd] = edge{int64(ends[1]), int64(r.Count), int64(r.Bytes)}
 		from.edgesEnd++
 	}
 	for i := 0; i < len(w.listed); i++ {
@@ -158,8 +158,9 @@ func (w *Writer) tag(class *snapshot.Class) int32 {
 
 func (w *Writer) add(class *snapshot.Class) int32 {
 	tag, name := int32(len(w.classes)), descriptor(class.Name)
-	start := appendInts(make([]byte, 0, 3*8+len(name)), int64(tag), int64(len(name)))
-	w.classes = append(w.classes, outputClass{start: appendInts(append(start, name...), int64(class.LoaderID)), loader: class.Loader})
+	from := len(w.starts)
+	w.starts = appendInts(append(appendInts(w.starts, int64(tag), int64(len(name))), name...), int64(class.LoaderID))
+	w.classes = append(w.classes, outputClass{from: from, to: len(w.starts), loader: class.Loader})
 	w.named[class.Name], w.isListed = cmp.Or(w.named[class.Name], tag), append(w.isListed, false)
 	return tag
 }

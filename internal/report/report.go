@@ -4,6 +4,7 @@ package report
 import (
 	"cmp"
 	"io"
+	"runtime"
 	"slices"
 
 	"github.com/heaptap/heaptap/internal/leaks"
@@ -40,6 +41,9 @@ func newPage(history *snapshot.History, name string, budget int) *page {
 	p := &page{Name: name, Header: &snapshot.Header{}, Texts: history.Texts()}
 	p.Data = pageData{Snapshots: []snapshotRow{}, Suspects: []string{}, Sites: []siteRow{}, Graph: graph{Edges: []edge{}}}
 
+	p.addSuspects(history.Entries())
+	runtime.GC() // the analysis takes most memory, and the rest can reuse it
+
 	var classes classTable
 	entries := p.addSnapshots(history, &classes)
 	if len(entries) > 0 {
@@ -49,7 +53,6 @@ func newPage(history *snapshot.History, name string, budget int) *page {
 		p.addGraph(entries)
 		classes.cover(history.StableNames())
 	}
-	p.addSuspects(entries)
 	p.addCollections(history)
 	p.Data.MaxHeap = p.Header.MaxHeap
 	p.Data.Process = chartProcess(entries)
@@ -96,7 +99,7 @@ func (p *page) addSnapshots(history *snapshot.History, classes *classTable) []*s
 func (p *page) addSuspects(entries []*snapshot.Entry) {
 	p.Leaks = leaks.Analyze(entries)
 	if p.Leaks.TooFew {
-		restart := slices.IndexFunc(entries, func(e *snapshot.Entry) bool { return e.Header == p.Header })
+		restart := slices.IndexFunc(entries, func(e *snapshot.Entry) bool { return e.Header == entries[len(entries)-1].Header })
 		if earlier := leaks.Analyze(entries[:max(0, restart)]); len(earlier.Suspects) > 0 {
 			p.Leaks, p.EarlierRun = earlier, true
 		}
