@@ -5,7 +5,10 @@
 // function that it replaced, with the stack and the argument registers as it found them.
 package asm
 
-import "sync/atomic"
+import (
+	"math/bits"
+	"sync/atomic"
+)
 
 // Limits, which the assembly shares through go_asm.h.
 const (
@@ -16,6 +19,12 @@ const (
 	BigArray = 1024
 	// HashFactor spreads addresses over a table whose index is the product's top bits.
 	HashFactor = 0x9E3779B97F4A7C15
+	drawFactor = 0x61C88647
+	// HomeShift is where a key's product has the key's home. Compact headers have their class there.
+	HomeShift = 42
+	// IndexBits is the width of a class's index.
+	IndexBits   = 20
+	headerShift = IndexBits + 6
 )
 
 // Slot tells one trampoline what to do.
@@ -73,16 +82,18 @@ func Trampoline(i int) uintptr { return trampoline(i) }
 
 // Thread is one GC thread's entry in Threads.
 type Thread struct {
-	ID       atomic.Uintptr // its thread pointer; 0 while the entry is free
-	Counters uintptr        // an array of Counter, by class index
-	Classes  uintptr        // the length of that array
-	Number   uintptr        // counts from 0, in order of arrival
+	ID atomic.Uintptr // its thread pointer; 0 while the entry is free
+	// Objects and Bytes are arrays of uint32 and uint64, by class index. They are apart so that the
+	// first stays in the cache. A class whose instances all have one size adds nothing to Bytes.
+	Objects, Bytes uintptr
+	Classes        uint32 // the length of those arrays
+	Number         uint32 // counts from 0, in order of arrival
 }
 
 // Threads is a hash table by thread pointer. HotSpot never ends a GC thread, so nothing leaves it.
 var Threads [MaxThreads]Thread
 
-var threadCount atomic.Uintptr
+var threadCount atomic.Uint32
 
 func threadPointer() uintptr
 
@@ -111,32 +122,46 @@ func CurrentThread() *Thread {
 	}
 }
 
-// Counter is what one thread has seen of one class.
-type Counter struct {
-	Bytes uint64
-	// The assembly counts while Objects < Limit. Other objects, the first among them, go to Go.
-	Objects, Limit uint32
-}
-
 // ClassTable heads a hash table of ClassEntry, which follows it in memory and is never full.
 type ClassTable struct {
-	Factor, Shift uintptr // a key's home is key*Factor>>Shift
-	Mask          uintptr // the number of entries, less one
-	_             uintptr // keeps each entry within a cache line
+	Factor uintptr
+	Mask   uintptr // the number of entries, less one
 }
 
 // Home returns the entry at which the search for a key starts.
 //
 //go:nosplit
-func (t *ClassTable) Home(key uintptr) uintptr { return key * t.Factor >> (t.Shift & 63) }
+func (t *ClassTable) Home(key uintptr) uintptr { return key * t.Factor >> HomeShift & t.Mask }
 
-// ClassEntry maps the class bits of a header to a Counter.
+// ClassEntry maps the class bits of a header to a thread's counters.
 type ClassEntry struct {
-	Key   atomic.Uintptr // written last; 0 while the entry is free
-	Index uint32
-	// Shape is HotSpot's layout helper, or 0 for a class whose instances all have one size. Those
-	// add nothing to Counter.Bytes.
-	Shape int32
+	Key atomic.Uintptr // written last; 0 while the entry is free
+	// Class is the index. An array's has its ArrayShape added.
+	Class uint32
+	// Kept is the share of the instances, out of 2^32, that the assembly counts: those whose Draw is
+	// below it. The others go to Go, so it sets how densely the class is sampled.
+	Kept atomic.Uint32
+}
+
+// Index returns the class's place in a thread's counters.
+//
+//go:nosplit
+func (e *ClassEntry) Index() uint32 { return e.Class % (1 << IndexBits) }
+
+// ArrayShape packs the size of an array's header, and log2 of the size of its elements.
+//
+//go:nosplit
+func ArrayShape(header, elementShift uint32) uint32 {
+	return header<<headerShift | elementShift<<IndexBits
+}
+
+// Draw spreads objects evenly over the 32-bit numbers, by their addresses. So a sample needs
+// no state, and stays the same while nothing moves. Constant factors alone would fall in step
+// with objects of some sizes.
+//
+//go:nosplit
+func Draw(object uintptr) uint32 {
+	return bits.ReverseBytes32(uint32(object)*drawFactor) * uint32(object)
 }
 
 // Counting is what the count in assembly needs.
@@ -150,11 +175,20 @@ type Counting struct {
 // Count configures the count in assembly.
 var Count Counting
 
-// CountBatch counts objects as a trampoline would, prefetching ahead. It stops at the first that
-// has to go to Go, and returns how many it counted. Lookahead more words must follow the last.
+// Marks is what is left to scan of part of a mark bitmap.
+type Marks struct {
+	Next, End uintptr // the words
+	Start     uintptr // the address that the first bit of Next stands for
+	Scale     uintptr // the bytes for each bit
+	Paired    bool    // an object has two bits, and either means that it is live
+	bits      uint64  // those left of the word before Next
+}
+
+// CountMarked counts the marked objects as a trampoline would, prefetching ahead. It returns the
+// next one that has to go to Go, or 0 at the end.
 //
 //go:noescape
-func CountBatch(thread *Thread, objects *uintptr, n uintptr) uintptr
+func CountMarked(thread *Thread, marks *Marks) (object uintptr)
 
-// Lookahead is how many objects ahead CountBatch prefetches.
-const Lookahead = 32
+// wordsAhead is how far ahead in the bitmap CountMarked prefetches.
+const wordsAhead = 8

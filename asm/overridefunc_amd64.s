@@ -4,80 +4,71 @@
 // The count is bound by how many instructions it has, so an instance of a class at its home in the
 // table, on a thread at its home, takes no branch and saves no register.
 
-// LOAD_TABLE loads the ClassTable into R9, and where an object has its class.
-#define LOAD_TABLE(klassOffset, miss) \
-	MOVQ  ·Count+Counting_Table(SB), R9 \
-	TESTQ R9, R9 \
-	JEQ   miss \
-	MOVQ  ·Count+Counting_KlassOffset(SB), klassOffset
-
-// Where COUNT finds its constants, with the Thread in R11. CountBatch has them in registers.
+// Where COUNT finds its constants, with the ClassTable in R9 and the Thread in R11. CountMarked has
+// them in registers.
 #define KLASS_MASK ·Count+Counting_KlassMask(SB)
 #define FACTOR     ClassTable_Factor(R9)
-#define SHIFT      ClassTable_Shift(R9)
-#define CLASSES    Thread_Classes(R11)
-#define COUNTERS   Thread_Counters(R11)
+#define MASK       ClassTable_Mask(R9)
+#define LOAD_OBJECTS MOVQ Thread_Objects(R11), R10
+#define OBJECTS    R10
 
 // COUNT adds an object to a thread's counters and then does done, which must not fall through, or
-// jumps to miss having changed no memory. It overwrites CX, R8, R10 and spare.
-#define COUNT(object, klassOffset, spare, miss, done) \
-	MOVQ  (object)(klassOffset*1), R10 \
-	ANDQ  KLASS_MASK, R10 \
-	MOVQ  FACTOR, R8 \
-	IMULQ R10, R8 \
-	MOVQ  SHIFT, CX \
-	SHRQ  CX, R8 \
-	ADDQ  R8, R8 /* ClassEntry__size/8 */ \
-	CMPQ  R10, (ClassTable__size+ClassEntry_Key)(R9)(R8*8) \
-	JNE   elsewhere \
-found: \
-	MOVQ  (ClassTable__size+ClassEntry_Index)(R9)(R8*8), R8 /* and above it, Shape */ \
-	CMPQ  R8, CLASSES \
-	JCC   notPlain \
-	ADD_TO_COUNTER(miss) \
+// jumps to miss having changed nothing in memory. It overwrites CX, R8 and R10.
+#define COUNT(object, klassOffset, miss, done) \
+	MOVQ   (object)(klassOffset*1), R10 \
+	ANDQ   KLASS_MASK, R10 \
+	MOVQ   FACTOR, R8 \
+	IMULQ  R10, R8 \
+	SHRQ   $const_HomeShift, R8 \
+probe: \
+	ANDQ   MASK, R8 \
+	LEAQ   (R8)(R8*1), CX /* ClassEntry__size/8 */ \
+	CMPQ   R10, (ClassTable__size+ClassEntry_Key)(R9)(CX*8) \
+	JNE    elsewhere \
+	IMUL3L $const_drawFactor, object, R10 \
+	BSWAPL R10 \
+	IMULL  object, R10 \
+	CMPL   R10, (ClassTable__size+ClassEntry_Kept)(R9)(CX*8) \
+	JCC    miss \
+	MOVL   (ClassTable__size+ClassEntry_Class)(R9)(CX*8), R8 \
+	CMPL   R8, Thread_Classes(R11) \
+	JCC    notPlain \
+	ADD_OBJECT \
 	done \
 notPlain: \
-	MOVQ  R8, CX \
-	SARQ  $32, CX \
-	JPL   miss /* no counter, or an instance whose size may vary */ \
-	MOVL  R8, R8 \
-	CMPQ  R8, CLASSES \
-	JCC   miss \
-	MOVQ  ·Count+Counting_LengthOffset(SB), spare \
-	MOVL  (object)(spare*1), spare \
-	SHLQ  CX, spare \
-	SHRL  $16, CX \
-	MOVBLZX CX, CX \
-	MOVQ  ·Count+Counting_AlignMask(SB), R10 \
-	ADDQ  spare, CX \
-	ADDQ  R10, CX \
-	NOTQ  R10 \
-	ANDQ  R10, CX \
-	CMPQ  CX, $const_BigArray \
-	JCC   miss \
-	ADD_TO_COUNTER(miss) \
-	ADDQ  CX, Counter_Bytes(R8) \
+	MOVL   R8, CX \
+	ANDL   $((1<<const_IndexBits)-1), R8 \
+	CMPL   R8, Thread_Classes(R11) \
+	JCC    miss \
+	SHRL   $const_IndexBits, CX \
+	MOVQ   ·Count+Counting_LengthOffset(SB), R10 \
+	MOVL   (object)(R10*1), R10 \
+	SHLQ   CX, R10 /* by its low six bits */ \
+	SHRL   $(const_headerShift-const_IndexBits), CX \
+	ADDQ   R10, CX \
+	MOVQ   ·Count+Counting_AlignMask(SB), R10 \
+	ADDQ   R10, CX \
+	NOTQ   R10 \
+	ANDQ   R10, CX \
+	CMPQ   CX, $const_BigArray \
+	JCC    miss \
+	ADD_OBJECT \
+	MOVQ   Thread_Bytes(R11), R10 \
+	ADDQ   CX, (R10)(R8*8) \
 	done \
 elsewhere: \
-	CMPQ  (ClassTable__size+ClassEntry_Key)(R9)(R8*8), $0 \
-	JEQ   miss \
-	SHRQ  $1, R8 \
-	INCQ  R8 \
-	ANDQ  ClassTable_Mask(R9), R8 \
-	ADDQ  R8, R8 \
-	CMPQ  R10, (ClassTable__size+ClassEntry_Key)(R9)(R8*8) \
-	JEQ   found \
-	JMP   elsewhere
+	INCQ   R8 \
+	CMPQ   (ClassTable__size+ClassEntry_Key)(R9)(CX*8), $0 \
+	JNE    probe \
+	JMP    miss \
+wrapped: \
+	DECL   (OBJECTS)(R8*4) \
+	JMP    miss
 
-// ADD_TO_COUNTER adds an object to class R8, and leaves the Counter's address there.
-#define ADD_TO_COUNTER(miss) \
-	SHLQ  $4, R8 /* Counter__size */ \
-	ADDQ  COUNTERS, R8 \
-	MOVL  Counter_Objects(R8), R10 \
-	CMPL  R10, Counter_Limit(R8) \
-	JCC   miss \
-	INCL  R10 \
-	MOVL  R10, Counter_Objects(R8)
+#define ADD_OBJECT \
+	LOAD_OBJECTS \
+	ADDL $1, (OBJECTS)(R8*4) \
+	JCS  wrapped
 
 #define CHAIN BYTE $0xff; BYTE $0x20 /* JMP *Slot_Original(AX) */
 
@@ -101,8 +92,11 @@ elsewhere: \
 	CMPQ  R8, Thread_ID(R11) \
 	JNE   otherThread \
 thread: \
-	LOAD_TABLE(R10, uncounted) \
-	COUNT(object, R10, R9, uncounted, toOriginal) \
+	MOVQ  ·Count+Counting_Table(SB), R9 \
+	TESTQ R9, R9 \
+	JEQ   uncounted \
+	MOVQ  ·Count+Counting_KlassOffset(SB), R10 \
+	COUNT(object, R10, uncounted, toOriginal) \
 otherThread: \
 	CMPQ  Thread_ID(R11), $0 \
 	JEQ   uncounted \
@@ -235,43 +229,96 @@ chain:
 
 #undef KLASS_MASK
 #undef FACTOR
-#undef SHIFT
-#undef CLASSES
-#undef COUNTERS
+#undef MASK
+#undef LOAD_OBJECTS
+#undef OBJECTS
 #define KLASS_MASK R13
 #define FACTOR     R14
-#define SHIFT      R15
-#define CLASSES    DI
-#define COUNTERS   R11
-#define NEXT_OBJECT ADDQ $8, SI; CMPQ SI, DX; JCS next; JMP stop
+#define MASK       R15
+#define LOAD_OBJECTS
+#define OBJECTS    DI
+#define NEXT_OBJECT TESTQ DX, DX; JNE object; JMP word
 
-// func CountBatch(thread *Thread, objects *uintptr, n uintptr) uintptr
-TEXT ·CountBatch(SB), NOSPLIT, $0-32
-	MOVQ objects+8(FP), SI
-	MOVQ n+16(FP), DX
+// LOWEST_BIT turns the lowest bit of a word into its distance from the word's first address.
+#define LOWEST_BIT(bits, offset) \
+	TZCNTQ bits, offset /* where that is missing, it runs as BSF */ \
+	IMULQ  Marks_Scale(AX), offset
+
+GLOBL noTable<>(SB), NOPTR, $(ClassTable__size+ClassEntry__size)
+
+// func CountMarked(thread *Thread, marks *Marks) (object uintptr)
+// DX is the bits that are left of the word before SI, whose first address is BP.
+TEXT ·CountMarked(SB), NOSPLIT, $8-24
+	MOVQ  ·Count+Counting_Table(SB), R9
+	LEAQ  noTable<>(SB), R10
+	TESTQ R9, R9
+	CMOVQEQ R10, R9
+	MOVQ  ·Count+Counting_KlassOffset(SB), R12
+	MOVQ  ·Count+Counting_KlassMask(SB), KLASS_MASK
+	MOVQ  ClassTable_Factor(R9), FACTOR
+	MOVQ  ClassTable_Mask(R9), MASK
+	MOVQ  thread+0(FP), R11
+	MOVQ  Thread_Objects(R11), OBJECTS
+	MOVQ  marks+8(FP), AX
+	MOVQ  Marks_Next(AX), SI
+	MOVQ  Marks_bits(AX), DX
+	MOVQ  Marks_Scale(AX), R10
+	SHLQ  $6, R10
+	MOVQ  R10, span-8(SP) // the bytes for each word
+	MOVQ  Marks_Start(AX), BP
+	SUBQ  R10, BP
 	TESTQ DX, DX
-	JEQ  stop
-	LEAQ (SI)(DX*8), DX
-	LOAD_TABLE(R12, stop)
-	MOVQ ·Count+Counting_KlassMask(SB), KLASS_MASK
-	MOVQ ClassTable_Factor(R9), FACTOR
-	MOVQ ClassTable_Shift(R9), SHIFT
-	MOVQ thread+0(FP), AX
-	MOVQ Thread_Classes(AX), CLASSES
-	MOVQ Thread_Counters(AX), COUNTERS
+	JNE   object
+
+word:
+	XORL BX, BX
+	CMPQ SI, Marks_End(AX)
+	JCC  stop
+	MOVQ (SI), DX
+	ADDQ $8, SI
+	MOVQ span-8(SP), R8
+	ADDQ R8, BP
+	LEAQ (const_wordsAhead*8)(SI), R10
+	CMPQ R10, Marks_End(AX)
+	JHI  loaded
+
+	// In a sparse heap a word has few objects, so its first and its last are most of them.
+	MOVQ  -8(R10), R10
+	TESTQ R10, R10
+	JEQ   loaded
+	LEAQ  8(BP)(R8*const_wordsAhead), R8
+	LOWEST_BIT(R10, CX)
+	PREFETCHT0 (R8)(CX*1)
+	BSRQ  R10, CX
+	IMULQ Marks_Scale(AX), CX
+	PREFETCHT0 (R8)(CX*1)
+
+loaded:
+	TESTQ DX, DX
+	JEQ   word
+	CMPB  Marks_Paired(AX), $0
+	JEQ   object
+	MOVQ  DX, R10
+	SHRQ  $1, R10
+	ORQ   R10, DX
+	MOVQ  $0x5555555555555555, R10
+	ANDQ  R10, DX
 	PCALIGN $64
 
-next:
-	MOVQ (const_Lookahead*8)(SI), R10
-	PREFETCHT0 8(R10)
-	MOVQ (SI), BX
-	PREFETCHT1 8192(BX) // in a dense heap, for the next batch: the CPU stops at each page's end
-	COUNT(BX, R12, AX, stop, NEXT_OBJECT)
+object:
+	LOWEST_BIT(DX, BX)
+	ADDQ BP, BX
+	LEAQ -1(DX), R10
+	ANDQ R10, DX
+	PREFETCHT0 4096(BX) // for a dense heap: the CPU's own prefetching stops at each page's end
+	COUNT(BX, R12, stop, NEXT_OBJECT)
 
 stop:
-	SUBQ objects+8(FP), SI
-	SHRQ $3, SI
-	MOVQ SI, ret+24(FP)
+	ADDQ span-8(SP), BP
+	MOVQ BP, Marks_Start(AX)
+	MOVQ SI, Marks_Next(AX)
+	MOVQ DX, Marks_bits(AX)
+	MOVQ BX, object+16(FP)
 	RET
 
 // func threadPointer() uintptr

@@ -5,7 +5,7 @@
 // back. So until it is saved, globals are reached through a register and offsets are small.
 
 // COUNT adds the object in R10 to the Thread in R11, or jumps to miss having changed no memory.
-// It overwrites R12 to R17. Other threads publish the table and its keys, hence the acquiring loads.
+// It overwrites R12 to R17. Other threads publish the table and its entries, hence the acquiring loads.
 #define COUNT(miss) \
 	MOVD  $·Count(SB), R17 \
 	ADD   $Counting_Table, R17, R12 \
@@ -16,49 +16,53 @@
 	AND   R14, R13 \
 	MOVD  ClassTable_Factor(R12), R14 \
 	MUL   R13, R14 \
-	MOVD  ClassTable_Shift(R12), R15 \
-	LSR   R15, R14 \
+	LSR   $const_HomeShift, R14 \
 probe: \
+	MOVD  ClassTable_Mask(R12), R15 \
+	AND   R15, R14 \
 	ADD   R14<<4, R12, R15 /* ClassEntry__size */ \
 	ADD   $(ClassTable__size+ClassEntry_Key), R15 \
 	LDAR  (R15), R16 \
 	CMP   R16, R13 \
 	BEQ   found \
-	CBZ   R16, miss \
-	MOVD  ClassTable_Mask(R12), R15 \
 	ADD   $1, R14 \
-	AND   R15, R14 \
-	JMP   probe \
+	CBNZ  R16, probe \
+	JMP   miss \
 found: \
-	MOVWU (ClassEntry_Index-ClassEntry_Key)(R15), R12 \
-	MOVD  Thread_Classes(R11), R13 \
-	CMP   R13, R12 \
+	MOVD  $const_drawFactor, R14 \
+	MULW  R10, R14, R13 \
+	REVW  R13, R13 \
+	MULW  R10, R13 \
+	ADD   $(ClassEntry_Kept-ClassEntry_Key), R15, R14 \
+	LDARW (R14), R14 \
+	CMPW  R14, R13 \
 	BHS   miss \
-	MOVWU (ClassEntry_Shape-ClassEntry_Key)(R15), R13 \
-	TBNZ  $31, R13, array \
-	TBZ   $0, R13, sized \
-	JMP   miss /* an instance whose size may vary */ \
-array: \
+	MOVWU (ClassEntry_Class-ClassEntry_Key)(R15), R13 \
+	UBFX  $0, R13, $const_IndexBits, R12 \
+	MOVWU Thread_Classes(R11), R14 \
+	CMP   R14, R12 \
+	BHS   miss \
+	LSR   $const_IndexBits, R13 \
+	CBZ   R13, sized \
 	LDP   Counting_LengthOffset(R17), (R14, R15) /* and AlignMask */ \
 	MOVWU (R10)(R14), R14 \
-	LSL   R13, R14 \
-	UBFX  $16, R13, $8, R13 \
-	ADD   R14, R13 \
+	LSL   R13, R14 /* by its low six bits */ \
+	ADD   R13>>(const_headerShift-const_IndexBits), R14, R13 \
 	ADD   R15, R13 \
 	BIC   R15, R13 \
 	CMP   $const_BigArray, R13 \
 	BHS   miss \
 sized: \
-	MOVD  Thread_Counters(R11), R14 \
-	ADD   R12<<4, R14, R14 /* Counter__size */ \
-	LDPW  Counter_Objects(R14), (R15, R17) /* and Limit */ \
-	CMPW  R17, R15 \
-	BHS   miss \
-	MOVD  Counter_Bytes(R14), R16 \
-	ADD   $1, R15 \
+	LDP   Thread_Objects(R11), (R14, R15) /* and Bytes */ \
+	MOVWU (R14)(R12<<2), R16 \
+	ADDSW $1, R16 \
+	BCS   miss \
+	MOVW  R16, (R14)(R12<<2) \
+	CBZ   R13, counted \
+	MOVD  (R15)(R12<<3), R16 \
 	ADD   R13, R16 \
-	MOVW  R15, Counter_Objects(R14) \
-	MOVD  R16, Counter_Bytes(R14)
+	MOVD  R16, (R15)(R12<<3) \
+counted:
 
 #define BTI_C HINT $34
 #define STUB(n) PCALIGN $const_stubSize; BTI_C; MOVD $((n)*Slot__size), R9; JMP ·intercept(SB)
@@ -171,26 +175,64 @@ handler:
 	CBZ   R11, chain
 	RET
 
-// func CountBatch(thread *Thread, objects *uintptr, n uintptr) uintptr
-TEXT ·CountBatch(SB), NOSPLIT, $0-32
-	MOVD thread+0(FP), R11
-	MOVD objects+8(FP), R1
-	MOVD n+16(FP), R2
-	MOVD ZR, R0
+// LOWEST_BIT turns the lowest bit of a word into an address, given the word's first.
+#define LOWEST_BIT(bits, first, address) \
+	RBIT bits, address \
+	CLZ  address, address \
+	MADD address, first, R4, address
+
+// func CountMarked(thread *Thread, marks *Marks) (object uintptr)
+// R5 is the bits that are left of the word before R1, whose first address is R3.
+TEXT ·CountMarked(SB), NOSPLIT, $0-24
+	MOVD  thread+0(FP), R11
+	MOVD  marks+8(FP), R0
+	LDP   Marks_Next(R0), (R1, R2) // and End
+	LDP   Marks_Start(R0), (R3, R4) // and Scale
+	MOVD  Marks_bits(R0), R5
+	MOVBU Marks_Paired(R0), R6
+	SUB   R4<<6, R3
+	CBNZ  R5, object
+
+word:
+	MOVD   ZR, R10
+	CMP    R2, R1
+	BHS    stop
+	MOVD.P 8(R1), R5
+	ADD    R4<<6, R3
+	ADD    $(const_wordsAhead*8), R1, R7
+	CMP    R2, R7
+	BHI    loaded
+
+	// In a sparse heap a word has few objects, so its first is often all of them.
+	MOVD -8(R7), R7
+	CBZ  R7, loaded
+	MOVD $(const_wordsAhead*64), R8
+	MADD R8, R3, R4, R8
+	LOWEST_BIT(R7, R8, R7)
+	PRFM 8(R7), PLDL1KEEP
+
+loaded:
+	CBZ R5, word
+	CBZ R6, object
+	ORR R5>>1, R5
+	AND $0x5555555555555555, R5
 	PCALIGN $32
 
-next:
-	CMP    R2, R0
-	BHS    stop
-	MOVD   (const_Lookahead*8)(R1), R10
-	PRFM   8(R10), PLDL1KEEP
-	MOVD.P 8(R1), R10
+object:
+	LOWEST_BIT(R5, R3, R10)
+	SUB  $1, R5, R7
+	AND  R7, R5
+	PRFM 4096(R10), PLDL1KEEP // for a dense heap
 	COUNT(stop)
-	ADD    $1, R0
-	JMP    next
+	CBNZ R5, object
+	JMP  word
 
 stop:
-	MOVD R0, ret+24(FP)
+	ADD  R4<<6, R3
+	MOVD R3, Marks_Start(R0)
+	MOVD R1, Marks_Next(R0)
+	MOVD R5, Marks_bits(R0)
+	MOVD R10, object+16(FP)
 	RET
 
 // func firstStub() uintptr

@@ -20,7 +20,11 @@ var parallel = &collector{
 		},
 		objects(jdk(9, 11), "objects, as they are marked", Full, unchecked,
 			klassMethod(allKlasses, "oop_pc_follow_contents(oopDesc*, ParCompactionManager*)")),
-		objects(jdk(17, 23), "objects, as they are marked", Full, unchecked,
+		{
+			jdks: movesWhileUpdating, purpose: "objects, as they are marked", action: onObject, object: 1, during: Full, blind: true,
+			site: dispatch(butObjectArrays, "PCIterateMarkAndPushClosure"),
+		},
+		objects(jdk(23, 23), "objects, as they are marked", Full, unchecked,
 			dispatch(butObjectArrays, "PCIterateMarkAndPushClosure")),
 		objects(since(24), "objects, as they are marked", Full, unchecked,
 			dispatch(butObjectArrays, "PCMarkAndPushClosure")),
@@ -28,7 +32,7 @@ var parallel = &collector{
 			jdks: movesWhileUpdating, purpose: "object arrays, as they are moved", action: onObject, object: 1, during: Full, blind: true,
 			site: dispatch(objectArrays, "PCAdjustPointerClosure"),
 		},
-		walkAt(movesWhileUpdating, "object arrays with their elements, before they move", onPauseWorker, task("PSAdjustTask")),
+		walkAt(movesWhileUpdating, "all objects instead, when elements are wanted", onPauseWorker, task("PSAdjustTask")),
 		objects(since(23), "object arrays, as they are adjusted", Full, unchecked,
 			dispatch(objectArrays, "PCAdjustPointerClosure")),
 		{
@@ -36,12 +40,12 @@ var parallel = &collector{
 			site: boundedDispatch(objectArrays, "PCAdjustPointerClosure"),
 		},
 	},
-	locate:     locateParallel,
-	begin:      beginParallel,
-	walk:       walkParallel,
-	arraysOnly: true,
+	locate: locateParallel,
+	begin:  beginParallel,
+	walk:   walkParallel,
 }
 
+// These JDKs move objects while they update pointers, so an array's elements cannot be followed then.
 var movesWhileUpdating = jdk(17, 22)
 
 // parallelUnit is the bytes of heap that a worker takes at a time.

@@ -34,8 +34,7 @@ type collector struct {
 	// young runs at the start of each young collection that falls inside a cycle's pass.
 	young func()
 	// walk visits one unit of the heap, and returns false if it could not.
-	walk       func(w *Worker, unit mem.Address) bool
-	arraysOnly bool // the walk supplies only the object arrays
+	walk func(w *Worker, unit mem.Address) bool
 	// cycle is how to ask for a concurrent cycle that has no side effects, where there is one.
 	cycle cycleRequest
 }
@@ -70,7 +69,7 @@ type row struct {
 	// These are for slots that get an object.
 	object     uintptr // which argument it is
 	during     Kind    // the slot is armed only in passes of this kind
-	blind      bool    // referents are being moved, so a pass that wants elements gets a walk instead
+	blind      bool    // a pass that wants elements gets a walk instead
 	alwaysInGo bool    // the action decides which objects count
 	bounded    bool    // an object comes once for each region that it crosses
 }

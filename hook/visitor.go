@@ -54,8 +54,6 @@ type Pass struct {
 	Concurrent bool
 }
 
-const batchSize = 512
-
 // Worker is a GC thread.
 type Worker struct {
 	// Number is below MaxWorkers and belongs to one thread, so it can index state that needs no lock.
@@ -66,8 +64,8 @@ type Worker struct {
 	// mustFinish is set where it cannot yield, and waitedFor is when it first found a pause waiting.
 	mustFinish bool
 	waitedFor  int64
-	batches    uint
-	batch      [batchSize + 64 + asm.Lookahead]uintptr // a bitmap word can add 64 to a batch
+	polls      uint
+	_          [64]byte // keeps threads out of each other's cache lines
 }
 
 var workers [MaxWorkers]Worker

@@ -1,7 +1,6 @@
 package hook
 
 import (
-	"math/bits"
 	"sync/atomic"
 	"time"
 
@@ -143,9 +142,9 @@ func (w *Worker) yield() bool {
 //
 //go:nosplit
 func (w *Worker) carryOn() bool {
-	const batchesPerCheck = 64
-	w.batches++
-	return w.yield() && (!w.concurrent || w.batches%batchesPerCheck != 0 || !memoryIsShortIndirect())
+	const pollsPerCheck = 8
+	w.polls++
+	return w.yield() && (!w.concurrent || w.polls%pollsPerCheck != 0 || !memoryIsShortIndirect())
 }
 
 // The pointer keeps the deepest chain of calls within Go's limit, with arm64's larger frames too.
@@ -174,66 +173,46 @@ type bitmap struct {
 	paired bool        // an object has two bits, and either means that it is live
 }
 
-// live returns word i, with one bit for each live object.
-//
-//go:nosplit
-func (b *bitmap) live(i mem.Address) uint64 {
-	word := *mem.Index[uint64](b.words, i)
-	if b.paired {
-		word = (word | word>>1) & 0x5555555555555555
-	}
-	return word
-}
-
 // has reports whether a live object starts at exactly this address.
 //
 //go:nosplit
 func (b *bitmap) has(at mem.Address) bool {
 	bit := (at - b.start) >> (b.shift & 31)
-	return b.start+bit<<(b.shift&31) == at && b.live(bit/64)>>(bit%64)&1 != 0
+	mask := uint64(1)
+	if b.paired {
+		mask = 0b11 &^ -uint64(bit%2)
+	}
+	return b.start+bit<<(b.shift&31) == at && *mem.Index[uint64](b.words, bit/64)>>(bit%64)&mask != 0
 }
+
+// countsNothing is a thread without counters, so that every object goes to Go.
+var countsNothing asm.Thread
 
 // scan visits the marked objects from one address, which starts a bitmap word, to another.
 // It returns false if the walk must stop.
 //
 //go:nosplit
 func (w *Worker) scan(b *bitmap, from, to mem.Address) bool {
-	const wordsPerPoll = 4096
-	shift, batch, n := b.shift&31, mem.Of(&w.batch), mem.Address(0)
-	end := (to - b.start + 64<<shift - 1) >> shift / 64
-	for i := (from - b.start) >> shift / 64; i < end; i++ {
-		base := b.start + i*64<<shift
-		for word := b.live(i); word != 0; word &= word - 1 {
-			*mem.Index[mem.Address](batch, n) = base + mem.Address(bits.TrailingZeros64(word))<<shift
-			n++
-		}
-		if n >= batchSize || i%wordsPerPoll == wordsPerPoll-1 {
-			if !w.visitBatch(n) || !w.carryOn() {
+	const wordsPerPoll = 512
+	shift, thread := b.shift&31, &countsNothing
+	if countInAssembly {
+		thread = asm.CurrentThread()
+	}
+	next := uintptr(b.words + (from-b.start)>>shift/64*mem.WordSize)
+	end := uintptr(b.words + (to-b.start+64<<shift-1)>>shift/64*mem.WordSize)
+	marks := asm.Marks{Next: next, Start: uintptr(from), Scale: 1 << shift, Paired: b.paired}
+	for {
+		marks.End = min(marks.Next+wordsPerPoll*mem.WordSize, end)
+		for o := asm.CountMarked(thread, &marks); o != 0; o = asm.CountMarked(thread, &marks) {
+			if !w.visit(oop.Object(o), true) || w.isAwaited() && !w.yield() {
 				return false
 			}
-			n = 0
 		}
-	}
-	return w.visitBatch(n)
-}
-
-//go:nosplit
-func (w *Worker) visitBatch(n mem.Address) bool {
-	batch, thread := mem.Of(&w.batch), asm.CurrentThread()
-	for i := mem.Address(0); i < n; i++ {
-		switch {
-		case active.arraysOnly:
-			if !mem.Index[oop.Object](batch, i).Klass().Shape().IsObjectArray() {
-				continue
-			}
-		case countInAssembly:
-			if i += mem.Address(asm.CountBatch(thread, mem.Index[uintptr](batch, i), uintptr(n-i))); i == n {
-				return true
-			}
+		if marks.Next >= end {
+			return true
 		}
-		if !w.visit(*mem.Index[oop.Object](batch, i), true) || w.isAwaited() && !w.yield() {
+		if !w.carryOn() {
 			return false
 		}
 	}
-	return true
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // markedHeap lays out marked objects of 32 bytes whose classes take turns, ready to be counted in assembly.
-func markedHeap(tb testing.TB, objects, classes mem.Address) (*bitmap, *asm.Counter) {
+func markedHeap(tb testing.TB, objects, classes mem.Address) (*bitmap, *[4]uint32) {
 	const size, tableBits, tableSize = 32, 8, 1 << 16
 	runtime.LockOSThread()
 	heap, table, counters := mem.Map(objects*size), mem.Map(tableSize), mem.Map(tableSize)
@@ -20,15 +20,15 @@ func markedHeap(tb testing.TB, objects, classes mem.Address) (*bitmap, *asm.Coun
 		*mem.At[uint32](heap + i*size + 8) = uint32(1 + i%classes)
 		*mem.Index[uint64](marks.words, i/16) |= 1 << (i % 16 * 4)
 	}
-	*mem.At[asm.ClassTable](table) = asm.ClassTable{Factor: 1, Mask: 1<<tableBits - 1}
+	*mem.At[asm.ClassTable](table) = asm.ClassTable{Factor: 1 << asm.HomeShift, Mask: 1<<tableBits - 1}
 	for class := range classes {
-		entry := mem.Index[asm.ClassEntry](table+32, 1+class)
-		entry.Index = uint32(class)
+		entry := mem.Index[asm.ClassEntry](table+mem.SizeOf[asm.ClassTable](), 1+class)
+		entry.Class = uint32(class)
 		entry.Key.Store(uintptr(1 + class))
-		mem.Index[asm.Counter](counters, class).Limit = math.MaxUint32
+		entry.Kept.Store(math.MaxUint32)
 	}
 	thread := asm.CurrentThread()
-	thread.Counters, thread.Classes = uintptr(counters), uintptr(classes)
+	thread.Objects, thread.Classes = uintptr(counters), uint32(classes)
 	asm.Count.KlassOffset, asm.Count.KlassMask = 8, math.MaxUint32
 	asm.Count.Table.Store(uintptr(table))
 	countInAssembly, active = true, collector{}
@@ -37,15 +37,15 @@ func markedHeap(tb testing.TB, objects, classes mem.Address) (*bitmap, *asm.Coun
 		mem.Unmap(heap, objects*size)
 		runtime.UnlockOSThread()
 	})
-	return marks, mem.At[asm.Counter](counters)
+	return marks, mem.At[[4]uint32](counters)
 }
 
 func TestScanCountsEachMarkedObjectOnce(t *testing.T) {
-	for _, objects := range []mem.Address{1, 15, 16, 17, batchSize, batchSize + 1, 100_003} {
+	for _, objects := range []mem.Address{1, 15, 16, 17, 8192, 8193, 100_003} {
 		t.Run(fmt.Sprint(objects), func(t *testing.T) {
-			marks, counter := markedHeap(t, objects, 1)
-			if !workers[0].scan(marks, marks.start, marks.start+32*objects) || counter.Objects != uint32(objects) {
-				t.Errorf("counted %+v", *counter)
+			marks, counters := markedHeap(t, objects, 1)
+			if !workers[0].scan(marks, marks.start, marks.start+32*objects) || counters[0] != uint32(objects) {
+				t.Errorf("counted %d", counters[0])
 			}
 		})
 	}
@@ -58,9 +58,7 @@ func BenchmarkScan(b *testing.B) {
 				marks, counters := markedHeap(b, objects, classes)
 				for b.Loop() {
 					workers[0].scan(marks, marks.start, marks.start+32*objects)
-					for class := range classes {
-						mem.Index[asm.Counter](mem.Of(counters), class).Objects = 0
-					}
+					clear(counters[:])
 				}
 				b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N)/float64(objects), "ns/object")
 			})

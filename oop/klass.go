@@ -32,8 +32,15 @@ func (s Shape) IsArray() bool { return s < 0 }
 //go:nosplit
 func (s Shape) IsObjectArray() bool { return uint32(s)>>30 == 0b10 }
 
+// HeaderSize returns where an array's elements start.
+//
 //go:nosplit
-func (s Shape) headerSize() Offset { return Offset(uint8(s >> 16)) }
+func (s Shape) HeaderSize() Offset { return Offset(uint8(s >> 16)) }
+
+// ElementShift returns log2 of the size of an array's elements.
+//
+//go:nosplit
+func (s Shape) ElementShift() uint32 { return uint32(s & 7) }
 
 //go:nosplit
 func (k Klass) at(offset mem.Address) mem.Address { return mem.Address(k) + offset }

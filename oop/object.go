@@ -84,7 +84,7 @@ func (o Object) Size() uint64 { return o.SizeAs(o.Klass().Shape()) }
 //go:nosplit
 func (o Object) SizeAs(s Shape) uint64 {
 	if s.IsArray() {
-		return aligned(uint64(s.headerSize()) + uint64(o.Length())<<(s&7))
+		return aligned(uint64(s.HeaderSize()) + uint64(o.Length())<<s.ElementShift())
 	}
 	size := uint64(s &^ 7)
 	if s&irregular == 0 {
@@ -111,13 +111,13 @@ func aligned(size uint64) uint64 {
 //go:nosplit
 func (o Object) Bytes() string {
 	s := o.Klass().Shape()
-	return (mem.Address(o) + s.headerSize()).Text(int(o.Length()) << (s & 7))
+	return (mem.Address(o) + s.HeaderSize()).Text(int(o.Length()) << s.ElementShift())
 }
 
 // Elements returns the references of an object array of shape s.
 //
 //go:nosplit
-func (o Object) Elements(s Shape) Span { return Span{s.headerSize(), o.Length()} }
+func (o Object) Elements(s Shape) Span { return Span{s.HeaderSize(), o.Length()} }
 
 // IsBeingCleared reports whether an array is so new that its elements are whatever the memory held.
 // Generational ZGC keeps such an array alive, with a marked header.

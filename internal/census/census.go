@@ -6,12 +6,9 @@
 package census
 
 import (
-	"math"
 	"sync/atomic"
 
-	"github.com/heaptap/heaptap/asm"
 	"github.com/heaptap/heaptap/hook"
-	"github.com/heaptap/heaptap/internal/mem"
 	"github.com/heaptap/heaptap/oop"
 	"github.com/heaptap/heaptap/snapshot"
 )
@@ -31,9 +28,10 @@ func SetRefs(mode snapshot.RefsMode) { wantedRefs.Store(uint32(mode)) }
 
 // current is the pass under way.
 var current struct {
-	number uint64
-	cycles uint32 // counts the concurrent passes
-	refs   snapshot.RefsMode
+	number     uint64
+	concurrent bool
+	cycles     uint32 // counts the concurrent passes
+	refs       snapshot.RefsMode
 	// tooManyEdges is set when the references are given up, for being more than MaxEdges.
 	tooManyEdges atomic.Bool
 	// failed is set when there is no memory, or there are too many classes.
@@ -42,11 +40,10 @@ var current struct {
 
 // worker is one GC thread's share of the census.
 type worker struct {
-	counters mem.Buffer  // an asm.Counter for each class
-	thread   mem.Address // its asm.Thread
-	edges    edgeTable
-	random   uint64
-	reads    uint64 // of rare classes' instances, since the last Reset
+	counters
+	edges  edgeTable
+	random uint64
+	reads  uint64 // of rare classes' instances, since the last Reset
 
 	array       oop.Object // the last object array, and its weight in the sample
 	arrayWeight weight
@@ -63,14 +60,16 @@ var (
 
 //go:nosplit
 func begin(p *hook.Pass) {
-	refs := snapshot.RefsMode(wantedRefs.Load())
-	if (refs == snapshot.RefsExact) != (current.refs == snapshot.RefsExact) {
+	if refs := snapshot.RefsMode(wantedRefs.Load()); refs != current.refs {
 		Reset() // the class table tells the trampoline which objects are wanted in Go
+		current.refs = refs
 	}
-	current.number, current.refs = p.Number, refs
 	if p.Concurrent {
-		current.cycles++
+		if current.cycles++; !current.concurrent {
+			classes.sendAllToGo()
+		}
 	}
+	current.number, current.concurrent = p.Number, p.Concurrent
 	current.tooManyEdges.Store(false)
 	current.failed.Store(!classes.open())
 	p.Elements = current.refs != snapshot.RefsOff
@@ -80,54 +79,17 @@ func begin(p *hook.Pass) {
 //go:nosplit
 func object(gc *hook.Worker, o oop.Object) {
 	w := &workers[gc.Number%hook.MaxWorkers]
-	index, ok := classes.indexOf(o.Key())
-	if !ok || uintptr(index) >= w.classLimit() && !w.addCounters(gc, index) {
+	entry, c := classes.lookUp(o.Key())
+	if c == nil || !w.cover(gc, c) {
 		return
 	}
-	c, counter := classes.at(index), mem.Index[asm.Counter](w.counters.Base, mem.Address(index))
-	if counter.Objects == math.MaxUint32 {
-		c.carried.Add(math.MaxUint32)
-		counter.Objects, counter.Limit = 0, 0
+	size, seen := w.countObject(o, c)
+	if current.refs != snapshot.RefsOff && c.known().hasReferences {
+		w.examine(gc, o, c, size, seen)
 	}
-	size := c.shape.FixedSize()
-	if size == 0 {
-		size = o.SizeAs(c.shape)
-		counter.Bytes += size
+	if kept := c.kept(); entry.Kept.Load() != kept {
+		entry.Kept.Store(kept)
 	}
-	counter.Objects++
-	if current.refs == snapshot.RefsOff || !c.known().hasReferences {
-		counter.Limit = math.MaxUint32
-		return
-	}
-	if current.refs == snapshot.RefsExact {
-		if c.shape.IsArray() {
-			return
-		}
-		if w.countFields(o, c); counter.Objects <= counter.Limit && c.role != mirror {
-			return
-		}
-	}
-	w.examine(gc, o, c, counter, size)
-}
-
-const counterSize = 16 // of an asm.Counter
-
-//go:nosplit
-func (w *worker) classLimit() uintptr { return uintptr(w.counters.Size) / counterSize }
-
-//go:nosplit
-func (w *worker) addCounters(gc *hook.Worker, index uint32) bool {
-	if !w.counters.Reserve(mem.Address(index+1) * counterSize) {
-		current.failed.Store(true)
-		return false
-	}
-	thread := asm.CurrentThread()
-	thread.Counters, thread.Classes = uintptr(w.counters.Base), w.classLimit()
-	w.thread, w.random = mem.Of(thread), w.random+uint64(gc.Number)
-	for count := workerCount.Load(); count <= uint32(gc.Number) && !workerCount.CompareAndSwap(count, uint32(gc.Number)+1); {
-		count = workerCount.Load()
-	}
-	return true
 }
 
 // below returns a random number in [0, n), for n under 2^32.
@@ -157,10 +119,7 @@ func Reset() {
 	spill.table.free()
 	for i := range workerCount.Load() {
 		w := &workers[i%hook.MaxWorkers]
-		if w.thread != 0 {
-			mem.At[asm.Thread](w.thread).Classes = 0
-		}
-		w.counters.Free()
+		w.counters.free()
 		w.edges.free()
 		w.search.scratch.Free()
 		w.reads, w.search.steps, w.search.links = 0, 0, 0

@@ -9,22 +9,12 @@ import (
 	"github.com/heaptap/heaptap/asm"
 	"github.com/heaptap/heaptap/internal/mem"
 	"github.com/heaptap/heaptap/oop"
+	"github.com/heaptap/heaptap/snapshot"
 )
 
-// This package may not import unsafe, so it states the sizes of what it lays out itself.
-func TestStatedSizes(t *testing.T) {
-	for name, sizes := range map[string][2]uintptr{
-		"counter": {counterSize, unsafe.Sizeof(asm.Counter{})},
-		"header":  {headerSize, unsafe.Sizeof(asm.ClassTable{})},
-		"entry":   {entrySize, unsafe.Sizeof(asm.ClassEntry{})},
-		"edge":    {edgeSize, unsafe.Sizeof(edge{})},
-		"row":     {classRowSize, unsafe.Sizeof(classRow{})},
-		"scratch": {scratchSize, unsafe.Sizeof(scratch{})},
-		"class":   {classSize, max(unsafe.Sizeof(class{}), classSize)},
-	} {
-		if sizes[0] != sizes[1] {
-			t.Errorf("a %s has %d bytes, not %d", name, sizes[1], sizes[0])
-		}
+func TestAClassFillsTwoCacheLines(t *testing.T) {
+	if size, first := unsafe.Sizeof(class{}), unsafe.Offsetof(class{}.watched); size != 128 || first != 64 {
+		t.Errorf("it has %d bytes, of which %d come before the watched fields", size, first)
 	}
 }
 
@@ -40,12 +30,12 @@ func TestClassTableAgreesWithAMap(t *testing.T) {
 		random, model := rand.New(rand.NewPCG(1, uint64(spacing))), map[oop.Key]uint32{}
 		for range 4 * count {
 			key := oop.Key(space + mem.Address(random.IntN(count))*spacing)
-			index, ok := classes.indexOf(key)
-			if want, known := model[key]; !ok || known && index != want || classes.at(index).klass != key.Klass() {
-				t.Fatalf("spacing %d: index %d, %v; the model has %d, %v", spacing, index, ok, want, known)
+			_, c := classes.lookUp(key)
+			if want, known := model[key]; c == nil || known && c.index != want || c.klass != key.Klass() {
+				t.Fatalf("spacing %d: found %+v; the model has %d, %v", spacing, c, want, known)
 			}
-			if model[key] = index; random.IntN(4) == 0 {
-				classes.remove(classes.at(index))
+			if model[key] = c.index; random.IntN(4) == 0 {
+				classes.remove(c)
 				delete(model, key)
 			}
 		}
@@ -57,23 +47,33 @@ func TestClassTableAgreesWithAMap(t *testing.T) {
 	}
 }
 
-// sampled runs the trampoline's and choose's parts for a class, and returns each instance's weight.
-func sampled(w *worker, c *class, instances int, wantsAll bool) []float64 {
+// sampled runs the trampoline's and choose's parts for a class that had lastCount instances, and
+// returns each instance's weight. They lie side by side from an address.
+func sampled(lastCount, instances int, at oop.Object, size uint64, watched bool) []float64 {
+	var w worker
+	c := class{shape: oop.Shape(size), traits: traits{hasReferences: true}}
+	c.learned.Store(1)
+	if watched {
+		c.watchCount = 1
+	}
+	quota.note(&c, uint64(lastCount))
 	weights := make([]float64, instances)
-	var counter asm.Counter
 	for i := range weights {
-		inGo := counter.Objects >= counter.Limit
-		if counter.Objects++; inGo {
-			weights[i] = w.choose(c, &counter, 16, wantsAll).count
+		if o := at + oop.Object(uint64(i)*size); asm.Draw(uintptr(o)) >= c.kept() {
+			weights[i] = w.choose(o, &c, size).count
 		}
 	}
 	return weights
 }
 
-func TestRareClassesAreReadWhole(t *testing.T) {
-	quota = quotaPlan{planned: true} // the lowest quota
+func useQuota(t *testing.T, bits uint32) {
+	quota, current.refs = quotaPlan{planned: true, bits: bits}, snapshot.RefsSampled
 	t.Cleanup(Reset)
-	for i, weight := range sampled(&worker{}, &class{lastCount: alwaysRare}, alwaysRare+3, false) {
+}
+
+func TestRareClassesAreReadWhole(t *testing.T) {
+	useQuota(t, 0)
+	for i, weight := range sampled(alwaysRare, alwaysRare+3, 1<<20, 16, false) {
 		if weight != 1 {
 			t.Errorf("instance %d has weight %v", i, weight)
 		}
@@ -81,15 +81,16 @@ func TestRareClassesAreReadWhole(t *testing.T) {
 }
 
 func TestSamplesStandForEveryPartOfAClass(t *testing.T) {
-	const instances, passes = 20_000, 600
-	quota = quotaPlan{planned: true, bits: 6}
-	t.Cleanup(Reset)
-	for _, lastCount := range []uint32{0, instances / 10, instances} {
-		for _, wantsAll := range []bool{false, true} {
+	const instances, passes = 20_000, 400
+	useQuota(t, 6)
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, lastCount := range []int{0, instances / 10, instances} {
+		for _, watched := range []bool{false, true} {
 			var quarters [4]float64
-			reads, w := 0, &worker{random: 1}
+			reads := 0
 			for range passes {
-				for i, weight := range sampled(w, &class{lastCount: lastCount}, instances, wantsAll) {
+				at, size := oop.Object(8*random.Uint32()), 16+8*random.Uint64N(32)
+				for i, weight := range sampled(lastCount, instances, at, size, watched) {
 					if quarters[4*i/instances] += weight / passes; weight != 0 {
 						reads++
 					}
@@ -100,6 +101,21 @@ func TestSamplesStandForEveryPartOfAClass(t *testing.T) {
 					t.Errorf("after %d instances: quarters of %.0f from %d reads", lastCount, quarters, reads/passes)
 				}
 			}
+		}
+	}
+}
+
+// Addresses decide the sample, so no size of object may leave a run of them out.
+func TestEveryObjectSizeIsSampled(t *testing.T) {
+	const instances, quotaBits = 20_000, 6
+	useQuota(t, quotaBits)
+	for size := uint64(16); size <= 4096; size += 8 {
+		var estimate float64
+		for _, weight := range sampled(instances, instances, 1<<30, size, false) {
+			estimate += weight
+		}
+		if math.Abs(estimate/instances-1) > 0.5 { // four standard errors
+			t.Errorf("objects of %d bytes were estimated at %.0f", size, estimate)
 		}
 	}
 }

@@ -7,47 +7,34 @@ import (
 	"github.com/heaptap/heaptap/asm"
 	"github.com/heaptap/heaptap/internal/mem"
 	"github.com/heaptap/heaptap/oop"
-	"github.com/heaptap/heaptap/snapshot"
 )
 
 // MaxClasses is the most classes that a snapshot can have. A larger one is dropped.
-const (
-	indexBits  = 20
-	MaxClasses = 1 << indexBits
-)
+const MaxClasses = 1 << asm.IndexBits
 
 // class is what the census knows of one class. It is kept from pass to pass for as long as each
 // pass shows the class to be alive. A concurrent pass confirms it at first sight.
+//
+// It fills two cache lines. The first is all that a reference's target needs, and is seldom written.
 type class struct {
-	klass oop.Klass // 0 while the record is free
-	shape oop.Shape
-	index uint32 // in a free record, that of the next free one, plus one
+	shape     oop.Shape
+	index     uint32        // in a free record, that of the next free one, plus one
+	confirmed atomic.Uint32 // the last value of current.cycles at which klass was this class
+	learned   atomic.Uint32 // 1 once traits is filled in
+	traits
+
+	klass    oop.Klass // 0 while the record is free
+	identity uint64
+	sampling
+	overflows atomic.Uint32 // how often a thread's counter has been full
 
 	hasStatics bool // this pass saw its mirror hold a reference
 	isHolder   bool // an edge starts at one of its fields
 	named      bool // the decoder has its name
 	hasFields  bool // and its fields
-
-	// lastCount is its instances in the last pass, up to 2^32; 0 if it is new.
-	lastCount uint32
-	// carried is instances that a thread's counter had no room for.
-	carried atomic.Uint64
-	// certain is the instances that were read for certain, and covered how many the others that were
-	// read stand for.
-	certain, covered atomic.Uint64
-
-	learned   atomic.Uint32 // 1 once traits is filled in
-	confirmed atomic.Uint32 // the last value of current.cycles at which klass was this class
-	traits
-	identity uint64
 }
 
-const (
-	classSize  = 128 // at least the size of a class
-	headerSize = 32  // of an asm.ClassTable
-	entrySize  = 16  // of an asm.ClassEntry
-	firstBits  = 12
-)
+const firstBits = 12
 
 // classTable gives each class an index. Threads read it freely, and add to it under the lock.
 type classTable struct {
@@ -58,7 +45,7 @@ type classTable struct {
 	vacant  uint32 // the first free record, plus one
 	lock    mem.Lock
 	// outgrown holds the smaller tables, which a thread may be reading until the pass ends.
-	outgrown      [2 * indexBits]mem.Address
+	outgrown      [2 * asm.IndexBits]mem.Address
 	outgrownCount uint
 	// displacement is how far from their homes so many additions have landed, in all.
 	displacement, additions uintptr
@@ -68,7 +55,7 @@ var classes classTable
 
 //go:nosplit
 func (t *classTable) at(index uint32) *class {
-	return mem.At[class](t.records + mem.Address(index)*classSize)
+	return mem.Index[class](t.records, mem.Address(index))
 }
 
 //go:nosplit
@@ -77,7 +64,7 @@ func (t *classTable) current() mem.Address { return mem.Address(t.table.Load()) 
 //go:nosplit
 func (t *classTable) open() bool {
 	if t.records == 0 {
-		if t.records = mem.Map(MaxClasses * classSize); t.records == 0 {
+		if t.records = mem.Map(MaxClasses * mem.SizeOf[class]()); t.records == 0 {
 			return false
 		}
 	}
@@ -101,11 +88,12 @@ func (t *classTable) use(table mem.Address) {
 //
 //go:nosplit
 func newTable(bits uintptr, ordered bool) mem.Address {
-	header := asm.ClassTable{Factor: asm.HashFactor, Shift: 64 - bits, Mask: 1<<(bits&63) - 1}
-	if spacing := uintptr(oop.KeySpacing()); ordered && spacing <= header.Shift {
-		header.Factor = 1 << ((header.Shift - spacing) & 63)
+	// A hash is best in a product's top bits, so this factor brings those down to the home's.
+	header := asm.ClassTable{Factor: asm.HashFactor>>((64-asm.HomeShift-bits)&63) | 1, Mask: 1<<(bits&63) - 1}
+	if ordered {
+		header.Factor = 1 << ((asm.HomeShift - min(oop.KeySpacing(), asm.HomeShift)) & 63)
 	}
-	table := mem.Map(headerSize + entrySize<<(bits&63))
+	table := mem.Map(tableSize(&header))
 	if table != 0 {
 		*mem.At[asm.ClassTable](table) = header
 	}
@@ -113,15 +101,23 @@ func newTable(bits uintptr, ordered bool) mem.Address {
 }
 
 //go:nosplit
+func isOrdered(header *asm.ClassTable) bool { return header.Factor&(header.Factor-1) == 0 }
+
+//go:nosplit
+func tableSize(header *asm.ClassTable) mem.Address {
+	return mem.SizeOf[asm.ClassTable]() + mem.Address(header.Mask+1)*mem.SizeOf[asm.ClassEntry]()
+}
+
+//go:nosplit
 func freeTable(table mem.Address) {
 	if table != 0 {
-		mem.Unmap(table, headerSize+entrySize*mem.Address(mem.At[asm.ClassTable](table).Mask+1))
+		mem.Unmap(table, tableSize(mem.At[asm.ClassTable](table)))
 	}
 }
 
 //go:nosplit
 func entryAt(table mem.Address, i uintptr) *asm.ClassEntry {
-	return mem.Index[asm.ClassEntry](table+headerSize, mem.Address(i&mem.At[asm.ClassTable](table).Mask))
+	return mem.Index[asm.ClassEntry](table+mem.SizeOf[asm.ClassTable](), mem.Address(i&mem.At[asm.ClassTable](table).Mask))
 }
 
 // find returns the entry of a key, or the free one where it would go, and that entry's place.
@@ -136,32 +132,20 @@ func find(table mem.Address, key oop.Key) (entry *asm.ClassEntry, place uintptr,
 	}
 }
 
-// indexOf returns the index of a class, and false if the pass has failed.
+// lookUp returns a class and its entry, or nil if the pass has failed.
 //
 //go:nosplit
-func (t *classTable) indexOf(key oop.Key) (uint32, bool) {
+func (t *classTable) lookUp(key oop.Key) (*asm.ClassEntry, *class) {
 	table := t.current()
 	if table == 0 {
-		return 0, false
+		return nil, nil
 	}
-	if entry, _, found := find(table, key); found && t.at(entry.Index).confirmed.Load() == current.cycles {
-		return entry.Index, true
+	if entry, _, found := find(table, key); found {
+		if c := t.at(entry.Index()); c.confirmed.Load() == current.cycles {
+			return entry, c
+		}
 	}
 	return addClassIndirect(key)
-}
-
-// shapeForAssembly returns the class's asm.ClassEntry.Shape.
-//
-//go:nosplit
-func (c *class) shapeForAssembly() int32 {
-	const fixed, alwaysInGo = 0, 1
-	switch {
-	case c.shape.IsArray():
-		return int32(c.shape)
-	case c.shape.FixedSize() == 0, current.refs == snapshot.RefsExact && c.klass.Spans().Count > 0:
-		return alwaysInGo
-	}
-	return fixed
 }
 
 var addClassIndirect = addClass
@@ -169,29 +153,52 @@ var addClassIndirect = addClass
 // addClass makes a record for a class, or confirms the one that an earlier pass left.
 //
 //go:nosplit
-func addClass(key oop.Key) (index uint32, ok bool) {
-	t := &classes
+func addClass(key oop.Key) (*asm.ClassEntry, *class) {
+	t, klass := &classes, key.Klass()
+	identity := klass.Identity()
 	t.lock.Acquire()
-	if ok = t.count < byKey && (!t.isCrowded() || t.grow()); ok {
-		entry, place, found := find(t.current(), key)
-		if !found {
-			t.displacement += place - mem.At[asm.ClassTable](t.current()).Home(uintptr(key))
-			t.additions++
-			entry.Index = t.newRecord()
-		}
-		index = entry.Index
-		c, klass := t.at(index), key.Klass()
-		if identity := klass.Identity(); !found || c.confirmed.Load() != current.cycles && c.identity != identity {
-			c.start(klass, index, identity)
-			entry.Shape = c.shapeForAssembly()
-		}
-		c.confirmed.Store(current.cycles)
-		entry.Key.Store(uintptr(key))
-	} else {
+	if t.count >= byKey || t.isCrowded() && !t.grow() {
+		t.lock.Release()
 		current.failed.Store(true)
+		return nil, nil
 	}
+	entry, place, found := find(t.current(), key)
+	if !found {
+		t.displacement += place - mem.At[asm.ClassTable](t.current()).Home(uintptr(key))
+		t.additions++
+		entry.Class = t.newRecord()
+	}
+	c := t.at(entry.Index())
+	if !found || c.confirmed.Load() != current.cycles && c.identity != identity {
+		c.start(klass, entry.Index(), identity)
+		if entry.Class = c.index; c.shape.IsArray() {
+			entry.Class += asm.ArrayShape(uint32(c.shape.HeaderSize()), c.shape.ElementShift())
+		}
+	}
+	c.confirmed.Store(current.cycles)
+	entry.Key.Store(uintptr(key))
 	t.lock.Release()
-	return index, ok
+	return entry, c
+}
+
+// sendAllToGo has the trampoline pass on each class at first sight, to be confirmed.
+//
+//go:nosplit
+func (t *classTable) sendAllToGo() {
+	for i := range t.limit {
+		if c := t.at(i); c.klass != 0 {
+			t.keep(c, 0)
+		}
+	}
+}
+
+// keep sets the share of a class's instances that the trampoline counts itself.
+//
+//go:nosplit
+func (t *classTable) keep(c *class, share uint32) {
+	if entry, _, _ := find(t.current(), c.klass.Key()); entry.Kept.Load() != share {
+		entry.Kept.Store(share)
+	}
 }
 
 //go:nosplit
@@ -211,7 +218,7 @@ func (t *classTable) newRecord() uint32 {
 func (c *class) start(klass oop.Klass, index uint32, identity uint64) {
 	c.klass, c.shape, c.index, c.identity = klass, klass.Shape(), index, identity
 	c.hasStatics, c.isHolder, c.named, c.hasFields = false, false, false, false
-	c.lastCount = 0
+	c.sampling = sampling{}
 	c.learned.Store(0)
 }
 
@@ -221,7 +228,7 @@ func (c *class) start(klass oop.Klass, index uint32, identity uint64) {
 func (t *classTable) isCrowded() bool {
 	const slack = 16
 	header := mem.At[asm.ClassTable](t.current())
-	return uintptr(t.count) >= header.Mask/2 || header.Factor != asm.HashFactor && t.displacement > t.additions/8+slack
+	return uintptr(t.count) >= header.Mask/2 || isOrdered(header) && t.displacement > t.additions/8+slack
 }
 
 // grow replaces the table by a wider one. It gives up on order when that would take too much memory.
@@ -230,9 +237,9 @@ func (t *classTable) isCrowded() bool {
 func (t *classTable) grow() bool {
 	const entriesPerClass, anyway = 8, 1 << 14
 	old := t.current()
-	header := *mem.At[asm.ClassTable](old)
-	width := 64 - header.Shift + 1
-	ordered := header.Factor != asm.HashFactor && header.Mask < max(entriesPerClass*uintptr(t.count), anyway)
+	header := mem.At[asm.ClassTable](old)
+	width := uintptr(bits.Len64(uint64(header.Mask)) + 1)
+	ordered := isOrdered(header) && width <= 64-asm.HomeShift && header.Mask < max(entriesPerClass*uintptr(t.count), anyway)
 	if !ordered {
 		width = uintptr(max(bits.Len32(t.count)+2, firstBits))
 	}
@@ -245,14 +252,20 @@ func (t *classTable) grow() bool {
 		if from := entryAt(old, i); from.Key.Load() != 0 {
 			to, place, _ := find(table, oop.Key(from.Key.Load()))
 			t.displacement += place - mem.At[asm.ClassTable](table).Home(from.Key.Load())
-			to.Index, to.Shape = from.Index, from.Shape
-			to.Key.Store(from.Key.Load())
+			copyEntry(to, from)
 		}
 	}
 	t.outgrown[t.outgrownCount%uint(len(t.outgrown))] = old
 	t.outgrownCount++
 	t.use(table)
 	return true
+}
+
+// copyEntry fills in an entry that no other thread can see.
+//
+//go:nosplit
+func copyEntry(to, from *asm.ClassEntry) {
+	*mem.At[[2]uint64](mem.Of(to)) = *mem.At[[2]uint64](mem.Of(from))
 }
 
 // remove forgets a class, without touching its Klass. No other thread may be using the table.
@@ -266,12 +279,11 @@ func (t *classTable) remove(c *class) {
 	for place := holePlace + 1; entryAt(table, place).Key.Load() != 0; place++ {
 		entry := entryAt(table, place)
 		if (place-header.Home(entry.Key.Load()))&header.Mask >= place-holePlace {
-			hole.Index, hole.Shape = entry.Index, entry.Shape
-			hole.Key.Store(entry.Key.Load())
+			copyEntry(hole, entry)
 			hole, holePlace = entry, place
 		}
 	}
-	hole.Key.Store(0)
+	*hole = asm.ClassEntry{}
 	c.klass, c.index, t.vacant = 0, t.vacant, c.index+1
 	t.count--
 }
@@ -291,6 +303,6 @@ func (t *classTable) free() {
 	t.use(0)
 	freeTable(table)
 	t.freeOutgrown()
-	mem.Unmap(t.records, MaxClasses*classSize)
+	mem.Unmap(t.records, MaxClasses*mem.SizeOf[class]())
 	t.records, t.limit, t.count, t.vacant, t.displacement, t.additions = 0, 0, 0, 0, 0, 0
 }

@@ -74,7 +74,9 @@ func (c *cursor) take(size mem.Address) mem.Address {
 	return c.at - size
 }
 
-func (c *cursor) word() uint64 { return uint64(c.take(mem.WordSize).Word()) }
+func next[T any](c *cursor) *T { return mem.At[T](c.take(mem.SizeOf[T]())) }
+
+func (c *cursor) word() uint64 { return *next[uint64](c) }
 
 func (c *cursor) text() string {
 	length := c.word()
@@ -96,7 +98,7 @@ func (d *Decoder) decode(m *message, s *snapshot.Snapshot) {
 	if m.tooManyEdges {
 		s.Refs, d.GaveUpReferences = snapshot.RefsOff, true
 	}
-	for row := mem.At[classRow](c.take(classRowSize)); row.flags&endOfClasses == 0; row = mem.At[classRow](c.take(classRowSize)) {
+	for row := next[classRow](c); row.flags&endOfClasses == 0; row = next[classRow](c) {
 		if missing := int(row.index) + 1 - len(d.classes); missing > 0 {
 			d.classes = append(d.classes, make([]decodedClass, missing)...)
 		}
@@ -117,9 +119,9 @@ func (d *Decoder) decode(m *message, s *snapshot.Snapshot) {
 			d.classes[i] = decodedClass{}
 		}
 	}
-	d.edges = slices.Grow(d.edges[:0], int((c.end-c.at)/edgeSize))
+	d.edges = slices.Grow(d.edges[:0], int((c.end-c.at)/mem.SizeOf[edge]()))
 	for c.at < c.end {
-		d.edges = append(d.edges, *mem.At[edge](c.take(edgeSize)))
+		d.edges = append(d.edges, *next[edge](c))
 	}
 	d.decodeEdges(s)
 }

@@ -13,7 +13,7 @@ import (
 // indexBits are left for the class where it ends. It is never 0.
 type origin uint64
 
-const offsetBits = 20
+const indexBits, offsetBits = asm.IndexBits, 20
 
 //go:nosplit
 func originOf(c *class, kind snapshot.FieldKind, offset oop.Offset) origin {
@@ -48,8 +48,6 @@ type edge struct {
 	edgeKey
 	count, bytes, variance float64
 }
-
-const edgeSize = 40
 
 // MaxEdges is about the most pairs of a field and a class that a snapshot can have. One with more
 // has no references.
@@ -151,7 +149,7 @@ func (t *edgeTable) grow() bool {
 	const firstSize = 1 << 10
 	larger := edgeTable{size: max(2*t.size, firstSize)}
 	larger.shift = uintptr(64 - bits.TrailingZeros64(uint64(larger.size)))
-	if larger.entries = mem.Map(mem.Address(larger.size) * edgeSize); larger.entries == 0 {
+	if larger.entries = mem.Map(mem.Address(larger.size) * mem.SizeOf[edge]()); larger.entries == 0 {
 		return false
 	}
 	t.moveTo(&larger)
@@ -174,6 +172,6 @@ func (t *edgeTable) moveTo(other *edgeTable) {
 
 //go:nosplit
 func (t *edgeTable) free() {
-	mem.Unmap(t.entries, mem.Address(t.size)*edgeSize)
+	mem.Unmap(t.entries, mem.Address(t.size)*mem.SizeOf[edge]())
 	*t = edgeTable{}
 }

@@ -72,6 +72,6 @@ func (e *edge) resolve() bool {
 		return true
 	}
 	entry, _, found := find(classes.current(), oop.Key(e.detail))
-	e.ends, e.detail = e.ends&^byKey|origin(entry.Index), 0
+	e.ends, e.detail = e.ends&^byKey|origin(entry.Index()), 0
 	return found
 }

@@ -3,7 +3,6 @@ package census
 import (
 	"sync/atomic"
 
-	"github.com/heaptap/heaptap/asm"
 	"github.com/heaptap/heaptap/hook"
 	"github.com/heaptap/heaptap/internal/mem"
 	"github.com/heaptap/heaptap/oop"
@@ -20,8 +19,6 @@ type classRow struct {
 	// scale makes the sampled instances stand for exactly those that were not read for certain.
 	scale float64
 }
-
-const classRowSize = 32
 
 const (
 	withName   = 1 << iota // its name, its loader's class and id, and its module's name and version
@@ -117,7 +114,7 @@ func padded(size mem.Address) mem.Address { return (size + mem.WordSize - 1) &^ 
 
 //go:nosplit
 func (m *message) row(row classRow) {
-	if at := m.extend(classRowSize); at != 0 {
+	if at := m.extend(mem.SizeOf[classRow]()); at != 0 {
 		*mem.At[classRow](at) = row
 	}
 }
@@ -127,7 +124,7 @@ func (m *message) edge(e *edge) {
 	if m.tooManyEdges || !e.resolve() {
 		return
 	}
-	if at := m.extend(edgeSize); at != 0 {
+	if at := m.extend(mem.SizeOf[edge]()); at != 0 {
 		*mem.At[edge](at) = *e
 	}
 }
@@ -182,28 +179,20 @@ func (m *message) class(c *class) {
 		return
 	}
 	row := classRow{index: c.index}
-	for i := range workerCount.Load() {
-		if w := &workers[i%hook.MaxWorkers]; uintptr(c.index) < w.classLimit() {
-			if counter := mem.Index[asm.Counter](w.counters.Base, mem.Address(c.index)); counter.Objects != 0 {
-				row.objects, row.bytes = row.objects+uint64(counter.Objects), row.bytes+counter.Bytes
-				*counter = asm.Counter{}
-			}
-		}
-	}
-	if c.carried.Load() != 0 {
-		row.objects += c.carried.Swap(0)
-	}
-	if size := c.shape.FixedSize(); size != 0 {
-		row.bytes = row.objects * size
-	}
+	row.objects, row.bytes = takeCounts(c)
 	if covered := c.covered.Load(); covered != 0 {
-		row.scale = float64(int64(row.objects-c.certain.Load())) / float64(int64(covered))
+		row.scale = float64(int64(row.objects-uint64(c.certain.Load()))) / float64(int64(covered))
 	}
 	quota.note(c, row.objects)
 	// A class that the pass did not meet may have been unloaded already, so it is not read.
 	if row.objects == 0 && !c.hasStatics || !c.named && !c.klass.IsLoaded() {
 		classes.remove(c)
 		return
+	}
+	if current.concurrent {
+		classes.keep(c, 0) // the next cycle must confirm it
+	} else {
+		classes.keep(c, c.kept())
 	}
 	if !c.named {
 		row.flags |= withName

@@ -1,7 +1,6 @@
 package census
 
 import (
-	"github.com/heaptap/heaptap/asm"
 	"github.com/heaptap/heaptap/hook"
 	"github.com/heaptap/heaptap/oop"
 	"github.com/heaptap/heaptap/snapshot"
@@ -22,9 +21,20 @@ const (
 // examine decides whether to read an object's references, and does so. It has been counted.
 //
 //go:nosplit
-func (w *worker) examine(gc *hook.Worker, o oop.Object, c *class, counter *asm.Counter, size uint64) {
-	watching := counter.Objects <= c.watchLimit
-	sample := w.choose(c, counter, size, watching)
+func (w *worker) examine(gc *hook.Worker, o oop.Object, c *class, size uint64, seen uint32) {
+	if current.refs == snapshot.RefsExact {
+		if c.shape.IsArray() {
+			return
+		}
+		if w.countFields(o, c); c.isPassedOver(o) && !c.isWatched() && c.role != mirror {
+			return
+		}
+	}
+	watching := c.isWatched()
+	if watching && seen >= c.watchLimit {
+		c.unwatched = true
+	}
+	sample := w.choose(o, c, size)
 	if c.shape.IsArray() {
 		w.array, w.arrayWeight = o, sample
 		return
@@ -46,10 +56,13 @@ func (w *worker) examine(gc *hook.Worker, o oop.Object, c *class, counter *asm.C
 	if c.referent != 0 {
 		readSpanIndirect(w, gc, o, c, c.strength, oop.Span{Start: oop.Offset(c.referent), Count: 1}, how)
 	}
-	if c.role == threadLocalEntry && sample.count != 0 {
+	if c.role == threadLocalEntry {
 		w.searchThreadLocal(gc, o, c, sample)
 	}
 }
+
+//go:nosplit
+func (c *class) isWatched() bool { return c.watchCount > 0 && !c.unwatched }
 
 // markHolder writes only once, since every thread reads the record's cache line.
 //
@@ -103,13 +116,9 @@ func (w *worker) readSpan(gc *hook.Worker, o oop.Object, c *class, kind snapshot
 //
 //go:nosplit
 func (w *worker) count(from origin, target oop.Object, sample weight) *class {
-	index, ok := classes.indexOf(target.Key())
-	if !ok {
-		return nil
-	}
-	t := classes.at(index)
-	if current.refs != snapshot.RefsExact {
-		w.add(edgeKey{from | origin(index), sample.flag}, sample.count, target.SizeAs(t.shape))
+	_, t := classes.lookUp(target.Key())
+	if t != nil && current.refs != snapshot.RefsExact {
+		w.add(edgeKey{from | origin(t.index), sample.flag}, sample.count, target.SizeAs(t.shape))
 	}
 	return t
 }
@@ -122,11 +131,10 @@ func (w *worker) readStatics(gc *hook.Worker, mirror oop.Object) {
 	if klass == 0 || statics.Count == 0 || !klass.IsInitialized() {
 		return
 	}
-	index, ok := classes.indexOf(klass.Key())
-	if !ok {
+	_, c := classes.lookUp(klass.Key())
+	if c == nil {
 		return
 	}
-	c := classes.at(index)
 	c.hasStatics, c.isHolder = true, true
 	if current.refs == snapshot.RefsExact {
 		w.countSpan(mirror, statics, originOf(c, snapshot.StaticField, 0)|byKey, true)
@@ -206,12 +214,11 @@ func elements(gc *hook.Worker, array oop.Object, from, to uint32) {
 	if sample.count == 0 {
 		return
 	}
-	index, ok := classes.indexOf(array.Key())
+	_, c := classes.lookUp(array.Key())
 	// A thread may get parts of arrays and never an object, and finish must still find its edges.
-	if !ok || w.thread == 0 && !w.addCounters(gc, index) {
+	if c == nil || !w.cover(gc, c) {
 		return
 	}
-	c := classes.at(index)
 	span, stride := array.Elements(c.shape), uint64(1)
 	start := originOf(c, snapshot.ArrayElement, 0)
 	if exact {
@@ -234,9 +241,9 @@ func elements(gc *hook.Worker, array oop.Object, from, to uint32) {
 //
 //go:nosplit
 func classOf(o oop.Object) *class {
-	index, ok := classes.indexOf(o.Key())
-	if !ok {
+	_, c := classes.lookUp(o.Key())
+	if c == nil {
 		return nil
 	}
-	return classes.at(index).known()
+	return c.known()
 }

@@ -3,8 +3,11 @@ package census
 import (
 	"math"
 	"math/bits"
+	"sync/atomic"
 
 	"github.com/heaptap/heaptap/asm"
+	"github.com/heaptap/heaptap/oop"
+	"github.com/heaptap/heaptap/snapshot"
 )
 
 // Reading an instance costs a hundred times what counting it does. So each class gets a quota: a
@@ -29,6 +32,20 @@ type weight struct {
 }
 
 var certain = weight{count: 1}
+
+// sampling is how a class is being sampled.
+type sampling struct {
+	// covered is how many instances the ones that were picked at random stand for.
+	covered atomic.Uint64
+	// certain is the instances that were read for certain.
+	certain atomic.Uint32
+	// stride is how many instances there are for each one picked, or 0 while the class is rare.
+	stride atomic.Uint32
+	// lastCount is its instances in the last pass, up to 2^32; 0 if it is new.
+	lastCount uint32
+	// unwatched is set once a thread has seen watchLimit instances.
+	unwatched bool
+}
 
 // quotaPlan sets the next pass's quota from this pass's counts.
 type quotaPlan struct {
@@ -59,11 +76,10 @@ func (q *quotaPlan) clear() {
 //
 //go:nosplit
 func (q *quotaPlan) note(c *class, objects uint64) {
-	c.lastCount = uint32(min(objects, math.MaxUint32))
 	q.objects += objects
-	if c.certain.Load() != 0 || c.covered.Load() != 0 {
-		c.certain.Store(0)
-		c.covered.Store(0)
+	c.sampling = sampling{lastCount: uint32(min(objects, math.MaxUint32))}
+	if q.planned && c.lastCount > c.rareCount(q.bits) {
+		c.stride.Store(strideFor(objects, q.bits))
 	}
 	if objects > alwaysRare && c.learned.Load() != 0 && c.hasReferences {
 		size := min(uint(bits.Len64(objects-1)), maxQuotaBits+1) % uint(len(q.classes))
@@ -99,57 +115,96 @@ func (q *quotaPlan) current() uint32 {
 	return uint32(min(max(firstBudgetBits-bits.Len32(classes.count), 0), maxQuotaBits))
 }
 
-// choose gives a counted object its weight. Unless every instance is wanted in Go, it also tells
-// the trampoline which one is next.
+// rareCount is the most instances with which a class is read whole.
 //
 //go:nosplit
-func (w *worker) choose(c *class, counter *asm.Counter, size uint64, wantsAll bool) weight {
-	const threadLocals, firstPassReads = 4096, 1 << 15
-	n, quotaBits := counter.Objects-1, quota.current()&31
-	rare := max(uint32(1)<<quotaBits, alwaysRare)
+func (c *class) rareCount(quotaBits uint32) uint32 {
+	const threadLocals = 4096
+	if c.role == threadLocalEntry {
+		return threadLocals
+	}
+	return max(uint32(1)<<(quotaBits&31), alwaysRare)
+}
+
+//go:nosplit
+func strideFor(instances uint64, quotaBits uint32) uint32 {
+	return uint32(min(instances>>(quotaBits&31)+1, maxStride))
+}
+
+// unpicked is the share of instances, out of 2^32, that a stride leaves out.
+//
+//go:nosplit
+func unpicked(stride uint32) uint32 {
+	if stride == 0 {
+		return 0
+	}
+	return math.MaxUint32 - math.MaxUint32/stride
+}
+
+// kept is the share of the class's instances that Go need not see.
+//
+//go:nosplit
+func (c *class) kept() uint32 {
+	switch {
+	case c.shape.FixedSize() == 0 && !c.shape.IsArray():
+		return 0
+	case current.refs == snapshot.RefsOff:
+		return math.MaxUint32
+	case c.learned.Load() == 0, c.hasReferences && (current.refs == snapshot.RefsExact || c.isWatched()):
+		return 0
+	case !c.hasReferences:
+		return math.MaxUint32
+	}
+	return unpicked(c.stride.Load())
+}
+
+// isPassedOver reports whether an object has no chance left of being in the sample.
+//
+//go:nosplit
+func (c *class) isPassedOver(o oop.Object) bool {
+	return uint64(^asm.Draw(uintptr(o)))*uint64(c.stride.Load()) > math.MaxUint32
+}
+
+// choose gives a counted object its weight.
+//
+//go:nosplit
+func (w *worker) choose(o oop.Object, c *class, size uint64) weight {
+	const firstPassReads = 1 << 15
+	if size >= asm.BigArray && c.shape.IsArray() {
+		c.certain.Add(1)
+		return certain
+	}
+	if c.isPassedOver(o) {
+		return weight{}
+	}
+	stride, quotaBits := c.stride.Load(), quota.current()
 	// A first pass cannot know which classes will prove rare, so it stops assuming that they all will.
 	thrifty := !quota.planned && w.reads > firstPassReads
-	switch {
-	case c.role == threadLocalEntry:
-		rare = threadLocals
-	case thrifty:
-		rare = 1
-	}
-	// A rare class has room to grow, so that it is not read whole only every other time.
-	if c.lastCount <= rare && n < 2*rare && c.certain.Load() < uint64(rare+c.lastCount) {
-		c.certain.Add(1)
-		w.reads++
-		return certain
-	}
-	if size >= asm.BigArray && c.shape.IsArray() {
-		if !wantsAll && counter.Limit < math.MaxUint32 {
-			counter.Limit++ // it takes no other instance's turn
+	if stride == 0 {
+		rare := c.rareCount(quotaBits)
+		if thrifty && c.role != threadLocalEntry {
+			rare = 1
 		}
-		c.certain.Add(1)
-		return certain
-	}
-	if n < counter.Limit {
-		return weight{}
+		// A rare class has room to grow, so that it is not read whole only every other time.
+		if c.lastCount <= rare && c.certain.Load() < rare+c.lastCount {
+			c.certain.Add(1)
+			w.reads++
+			return certain
+		}
 	}
 	// A class that has outgrown its last count is sampled ever more thinly.
-	stride := uint64(min(max(c.lastCount, n)>>quotaBits+1, maxStride))
+	wider := strideFor(max(uint64(c.lastCount), uint64(c.certain.Load())+c.covered.Add(uint64(stride))), quotaBits)
 	if thrifty {
-		stride = maxStride
+		wider = maxStride
 	}
-	gap := uint64(0)
-	switch {
-	case wantsAll:
-		gap = w.below(stride)
-	case counter.Limit == 0: // no instance has been picked yet
-		gap = w.below(stride)
-		counter.Limit = uint32(min(uint64(n)+gap, math.MaxUint32))
+	if wider > stride {
+		c.stride.Store(wider)
 	}
-	if gap != 0 {
-		return weight{}
+	if stride == 0 {
+		if stride = wider; c.isPassedOver(o) {
+			return weight{}
+		}
+		c.covered.Add(uint64(stride))
 	}
-	if !wantsAll {
-		counter.Limit = uint32(min(uint64(n)+1+w.below(2*stride-1), math.MaxUint32))
-	}
-	c.covered.Add(stride)
 	return weight{float64(int64(stride)), isSampled}
 }

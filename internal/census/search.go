@@ -42,8 +42,6 @@ type scratch struct {
 	branches [maxEntries]branch
 }
 
-const scratchSize = maxPending*24 + maxEntries*(8+16)
-
 // visit is a container to open, which stands for weight of its kind.
 type visit struct {
 	object       oop.Object
@@ -58,7 +56,7 @@ var searchIndirect = searchFrom
 //go:nosplit
 func searchFrom(w *worker, gc *hook.Worker, root oop.Object, key edgeKey, weight float64, thorough bool) {
 	s, c := &w.search, classOf(root)
-	if c == nil || !s.scratch.Reserve(scratchSize) {
+	if c == nil || !s.scratch.Reserve(mem.SizeOf[scratch]()) {
 		return
 	}
 	s.key, s.pending, s.thorough, s.truncated = key, 0, thorough, false

@@ -22,13 +22,15 @@ func At[T any](a Address) *T {
 	return *(**T)(unsafe.Pointer(&a))
 }
 
+// SizeOf returns the size of a T.
+//
+//go:nosplit
+func SizeOf[T any]() Address { return Address(unsafe.Sizeof(*(*T)(nil))) }
+
 // Index views element i of the array of T at a.
 //
 //go:nosplit
-func Index[T any](a, i Address) *T {
-	var element T
-	return At[T](a + i*Address(unsafe.Sizeof(element)))
-}
+func Index[T any](a, i Address) *T { return At[T](a + i*SizeOf[T]()) }
 
 // Of returns the address of p, which must not be on a goroutine's stack.
 //

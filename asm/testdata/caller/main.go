@@ -27,7 +27,10 @@ import "C"
 
 import (
 	"fmt"
+	"math"
+	"math/rand/v2"
 	"os"
+	"slices"
 	"unsafe"
 
 	"github.com/heaptap/heaptap/asm"
@@ -43,18 +46,21 @@ type object struct {
 const (
 	marked, unmarked = 3, 1
 
-	instance, array, irregular, exhausted, beyond, unknown = 1, 2, 3, 4, 5, 6 // classes
+	instance, array, sampled, exhausted, beyond, unknown = 1, 2, 3, 4, 5, 6 // classes
 )
 
 var (
-	// With this shift every class's home is the first or second entry, so lookups have to probe.
+	// With this factor every class's home is the first or second entry, so lookups have to probe.
 	table = struct {
 		asm.ClassTable
 		entries [8]asm.ClassEntry
-	}{ClassTable: asm.ClassTable{Factor: asm.HashFactor, Shift: 63, Mask: 7}}
-	counters [beyond]asm.Counter
-	subject  object
-	calls    C.struct_calls
+	}{ClassTable: asm.ClassTable{Factor: 1 << (asm.HomeShift - 2), Mask: 7}}
+	counters struct {
+		objects [beyond]uint32
+		bytes   [beyond]uint64
+	}
+	subject object
+	calls   C.struct_calls
 
 	scramble       mem.Address
 	handled        int
@@ -64,9 +70,13 @@ var (
 )
 
 //go:nosplit
+func giveCounters(thread *asm.Thread) {
+	thread.Objects, thread.Bytes, thread.Classes = uintptr(mem.Of(&counters.objects)), uintptr(mem.Of(&counters.bytes)), beyond
+}
+
+//go:nosplit
 func handle(f *asm.Frame) {
-	thread := asm.CurrentThread()
-	thread.Counters, thread.Classes = uintptr(mem.Of(&counters)), beyond
+	giveCounters(asm.CurrentThread())
 	if f.Args[0] == 0 {
 		return // the call that introduces the thread
 	}
@@ -103,8 +113,9 @@ var scenarios = []scenario{
 	{name: "instance as the third argument", argument: 2, object: object{marked, instance, 0}, bytes: 24},
 	{name: "array", argument: 1, object: object{marked, array, 5}, bytes: 40},
 	{name: "big array", argument: 1, object: object{marked, array, 1 << 30}, handled: 1},
-	{name: "irregular instance", argument: 1, object: object{marked, irregular, 0}, handled: 1},
-	{name: "counter at its limit", argument: 1, object: object{marked, exhausted, 0}, handled: 1},
+	{name: "picked for the sample", argument: 1, object: object{marked, sampled, 0}, handled: 1},
+	{name: "only just not picked", argument: 1, object: object{marked, array, 0}, bytes: 16},
+	{name: "full counter", argument: 1, object: object{marked, exhausted, 0}, handled: 1},
 	{name: "class without a counter", argument: 1, object: object{marked, beyond, 0}, handled: 1},
 	{name: "array in its first region", argument: 1, object: object{marked, array, 5}, region: 1, bytes: 40},
 	{name: "big array in its first region", argument: 1, object: object{marked, array, 1 << 30}, region: 1, handled: 1},
@@ -123,20 +134,23 @@ func main() {
 			}
 		}
 	}
-	if err := countBatch(); err != nil || failed {
+	if err := countMarked(); err != nil || failed {
 		fmt.Println(err)
 		os.Exit(1)
 	}
 }
 
 func configure() {
-	const intArray = -1<<30 | 16<<16 | 10<<8 | 2 // a header of 16 bytes, elements of 1<<2
-	for class, shape := range map[uint32]int32{instance: 0, array: intArray, irregular: 25, exhausted: 0, beyond: 0} {
+	draw := asm.Draw(uintptr(mem.Of(&subject)))
+	for class, kept := range map[uint32]uint32{instance: math.MaxUint32, array: draw + 1, sampled: draw, exhausted: math.MaxUint32, beyond: math.MaxUint32} {
 		i := table.Home(uintptr(class))
 		for table.entries[i].Key.Load() != 0 {
 			i++
 		}
-		table.entries[i].Index, table.entries[i].Shape = class, shape
+		if table.entries[i].Class = class; class == array {
+			table.entries[i].Class += asm.ArrayShape(16, 2)
+		}
+		table.entries[i].Kept.Store(kept)
 		table.entries[i].Key.Store(uintptr(class))
 	}
 	asm.Count.KlassOffset, asm.Count.KlassMask, asm.Count.LengthOffset, asm.Count.AlignMask = 8, 1<<32-1, 12, 7
@@ -146,15 +160,14 @@ func configure() {
 }
 
 func resetCounters() {
-	counters = [beyond]asm.Counter{instance: {Limit: 9}, array: {Limit: 9}, irregular: {Limit: 9}}
+	counters.objects, counters.bytes = [beyond]uint32{exhausted: math.MaxUint32}, [beyond]uint64{}
 }
 
 func counted() (objects, bytes uint64) {
-	for _, c := range counters {
-		objects, bytes = objects+uint64(c.Objects), bytes+c.Bytes
+	for class := range beyond {
+		objects, bytes = objects+uint64(counters.objects[class]), bytes+counters.bytes[class]
 	}
-	bytes += 24 * uint64(counters[instance].Objects)
-	return objects, bytes
+	return objects - math.MaxUint32, bytes + 24*uint64(counters.objects[instance])
 }
 
 func (s scenario) run(index int) error {
@@ -221,19 +234,48 @@ func (s scenario) run(index int) error {
 	return nil
 }
 
-var batch = [...]object{{class: instance}, {class: array, length: 2}, {class: instance}, {class: unknown}, {class: instance}}
+var (
+	heap   [2048]object
+	bitmap [len(heap) / 32]uint64
+)
 
-func countBatch() error {
-	var addresses [len(batch) + asm.Lookahead]uintptr
-	for i := range batch {
-		addresses[i] = uintptr(mem.Of(&batch[i]))
+// countMarked compares CountMarked with what was marked, in bitmaps of several densities.
+func countMarked() error {
+	const scale = 8
+	for i := range table.entries {
+		table.entries[i].Kept.Store(math.MaxUint32)
 	}
-	thread := asm.Thread{Counters: uintptr(mem.Of(&counters)), Classes: beyond}
-	for n, want := range []uintptr{0, 1, 2, 3, 3, 3} {
+	var thread asm.Thread
+	giveCounters(&thread)
+	random := rand.New(rand.NewPCG(1, 2))
+	for round := range 200 {
+		var wantInGo, inGo []uintptr
+		var want uint64
+		paired := round%2 == 1
+		clear(bitmap[:])
+		for i := range heap {
+			heap[i] = []object{{class: instance}, {class: array, length: 2}, {class: unknown}}[random.IntN(3)]
+			if random.IntN(round/2+1) != 0 {
+				continue
+			}
+			bits := uint64(1)
+			if paired {
+				bits += random.Uint64N(3)
+			}
+			if bitmap[i/32] |= bits << (i % 32 * 2); heap[i].class == unknown {
+				wantInGo = append(wantInGo, uintptr(mem.Of(&heap[i])))
+			} else {
+				want++
+			}
+		}
 		resetCounters()
-		got := asm.CountBatch(&thread, &addresses[0], uintptr(n))
-		if objects, bytes := counted(); got != want || objects != uint64(want) || bytes != 24*objects {
-			return fmt.Errorf("CountBatch of %d returned %d, and counted %d objects and %d bytes", n, got, objects, bytes)
+		first := uintptr(mem.Of(&bitmap))
+		marks := asm.Marks{Next: first, End: first + unsafe.Sizeof(bitmap), Start: uintptr(mem.Of(&heap)), Scale: scale, Paired: paired}
+		for o := asm.CountMarked(&thread, &marks); o != 0; o = asm.CountMarked(&thread, &marks) {
+			inGo = append(inGo, o)
+		}
+		if objects, bytes := counted(); objects != want || bytes != 24*want || !slices.Equal(inGo, wantInGo) {
+			return fmt.Errorf("CountMarked counted %d objects of %d, and %d bytes, and returned %d objects of %d", objects, want, bytes, len(inGo), len(wantInGo))
 		}
 	}
 	return nil
