@@ -35,7 +35,7 @@ func TestCodeForGCThreadsNeverReachesTheRuntime(t *testing.T) {
 				t.Fatal(err)
 			}
 			// These are not roots, so finding them shows that calls are being followed.
-			for _, name := range []string{"asm.intercept", "asm.CountBatch", "internal/mem.rawSyscall"} {
+			for _, name := range []string{"asm.intercept", "asm.CountMarked", "internal/mem.rawSyscall"} {
 				if !slices.Contains(reached, module+name) {
 					t.Errorf("%s was not reached", name)
 				}
