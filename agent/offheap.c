@@ -21,6 +21,9 @@ enum { LARGE = 1 << 20 };
 // A smaller block may take the short cuts. It is a power of two.
 enum { SMALL = 1 << 16 };
 
+// A thread keeps the last block of up to this size that it freed, as glibc's own cache would.
+enum { LARGEST_KEPT = 1024 };
+
 // glibc gives a larger block straight back to the kernel.
 enum { ALWAYS_MAPPED = 32 << 20, RELEASE_STEP = 2 << 20 };
 
@@ -36,6 +39,8 @@ heaptap_unsafe_state heaptap_unsafe;
 typedef struct ledger {
 	int64_t live;
 	uint64_t random;
+	uintptr_t kept; // a freed block, or 0
+	uint64_t kept_size;
 	bool taken;
 	struct ledger *next;
 } __attribute__((aligned(128))) ledger;
@@ -158,17 +163,19 @@ static __attribute__((noinline)) uintptr_t allocate_any(void *jni, int64_t size)
 	return block;
 }
 
-static __attribute__((noinline)) uintptr_t finish_unusual(uintptr_t block, uint64_t counted) {
-	if (block == 0) {
+static __attribute__((noinline)) uintptr_t allocate_small(uint64_t counted) {
+	uintptr_t block = (uintptr_t)malloc(counted + TRAILER_SIZE);
+	if (UNLIKELY(block == 0)) {
 		count(-counted);
 	} else {
-		*trailer_of(block, room_in(block)) = counted ^ mask(block);
+		*trailer_of(block, UNLIKELY(glibc_mapped(block)) ? room_in(block) : glibc_room_in(block)) = counted ^ mask(block);
 	}
 	return block;
 }
 
 // The short cuts are for a small block that is no sample. Saving registers and calling
-// malloc_usable_size would make them a fifth slower than JDK 25's own methods.
+// malloc_usable_size would make them a fifth slower than JDK 25's own methods. Counting is paid
+// for by the block that is kept, which saves a pair both malloc and free.
 __attribute__((aligned(64))) uintptr_t heaptap_allocate_memory(void *jni, void *unsafe, int64_t size) {
 	ledger *l = quick;
 	if (UNLIKELY(l == NULL) || UNLIKELY((uint64_t)size - 1 >= SMALL - 8)) return allocate_any(jni, size);
@@ -177,8 +184,9 @@ __attribute__((aligned(64))) uintptr_t heaptap_allocate_memory(void *jni, void *
 	if (UNLIKELY(chooses(random, __atomic_load_n(&heaptap_offheap.interval, __ATOMIC_RELAXED), counted))) return allocate_any(jni, size);
 	enter(l, counted);
 	l->random = random;
-	uintptr_t block = (uintptr_t)malloc(counted + TRAILER_SIZE);
-	if (UNLIKELY(block == 0) || UNLIKELY(glibc_mapped(block))) return finish_unusual(block, counted);
+	uintptr_t block = l->kept;
+	if (UNLIKELY(l->kept_size != counted)) return allocate_small(counted);
+	l->kept = l->kept_size = 0;
 	*trailer_of(block, glibc_room_in(block)) = counted ^ mask(block);
 	return block;
 }
@@ -191,6 +199,11 @@ static __attribute__((noinline)) void release_in_steps(uintptr_t block, size_t r
 }
 
 static __attribute__((noinline)) void free_any(uintptr_t block) {
+	// A second free of the kept block is glibc's to report, and must not leave it to be handed out.
+	if (own != NULL && own->kept == block) {
+		own->kept = own->kept_size = 0;
+		free((void *)block);
+	}
 	size_t room = room_in(block);
 	untrack(block, room);
 	if (room > ALWAYS_MAPPED) release_in_steps(block, room);
@@ -204,6 +217,12 @@ __attribute__((aligned(64))) void heaptap_free_memory(void *jni, void *unsafe, u
 	if (UNLIKELY(trailer & ~(uint64_t)(SMALL - 8))) return free_any(block);
 	enter(l, -trailer);
 	*(volatile uint64_t *)place = 0;
+	if (trailer <= LARGEST_KEPT) {
+		uintptr_t older = l->kept;
+		l->kept = block, l->kept_size = trailer;
+		if (older == 0) return;
+		block = older;
+	}
 	free((void *)block);
 }
 
