@@ -84,7 +84,7 @@ func (a *analysis) follow(l *leak, s *slot, depth int, flow func(*edge) amount) 
 		return
 	}
 	for _, e := range s.edges {
-		alsoContained := e.kind == direct && a.edgeOf[edgeKey{s, e.to, contained}] != nil
+		alsoContained := e.kind == direct && s.edgeTo(e.to, contained) != nil
 		if alsoContained || e.kind == pinned && !a.piles[e.to].inNumber {
 			continue
 		}
@@ -123,7 +123,7 @@ func (a *analysis) spread(l *leak, next int) {
 	for ; next < len(l.order); next++ {
 		c := l.order[next]
 		held := *l.claims[c]
-		isChain := held.via != nil && held.via.kind == contained && held.via.slot.container == c && a.hasContent(l, held.via.slot)
+		isChain := held.via != nil && held.via.kind == contained && held.via.slot.container == c && a.rate(held.via.slot.entries, l.window) > 0
 		share := min(held.objects/max(a.rate(c.objects, l.window), 1e-9), 1)
 		if held.objects == 0 {
 			share = min(held.bytes/max(a.rate(c.bytes, l.window), 1e-9), 1)
@@ -134,7 +134,7 @@ func (a *analysis) spread(l *leak, next int) {
 			}
 			a.follow(l, s, held.depth+1, func(e *edge) amount {
 				switch {
-				case isChain && a.edgeOf[edgeKey{held.via.slot, e.to, contained}] != nil:
+				case isChain && held.via.slot.edgeTo(e.to, contained) != nil:
 					return amount{} // the holding has counted it
 				case c.role == plumbing && a.rate(e.count, l.window) < held.objects/4:
 					return amount{} // too rare to be in these collections, so it is in somebody else's
@@ -147,8 +147,6 @@ func (a *analysis) spread(l *leak, next int) {
 		}
 	}
 }
-
-func (a *analysis) hasContent(l *leak, s *slot) bool { return a.rate(s.entries, l.window) > 0 }
 
 func (a *analysis) admit(l *leak) {
 	a.leaks = append(a.leaks, l)

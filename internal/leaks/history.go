@@ -8,7 +8,7 @@ import (
 	"github.com/heaptap/heaptap/snapshot"
 )
 
-// maxPoints is how many snapshots are decoded, however long the history is.
+// maxPoints is how many snapshots are decoded, however long the history is. Each has a bit in slot.searched.
 const maxPoints = 32
 
 // history is the snapshots under analysis, as one series for each measure.
@@ -110,7 +110,8 @@ func choose(entries []*snapshot.Entry, eligible func(*snapshot.Entry) bool) []*s
 
 // load decodes the points. If one is damaged, it is returned instead.
 func load(points []*snapshot.Entry, parts snapshot.Parts) (_ *history, damaged *snapshot.Entry) {
-	h := &history{Graph: newGraph(len(points)), points: points, threads: map[string]series{}, sites: map[siteKey]*site{}}
+	h := &history{Graph: &Graph{}, points: points, threads: map[string]series{}, sites: map[siteKey]*site{}}
+	graph := builder{Graph: h.Graph, columns: len(points)}
 	var s snapshot.Snapshot
 	var elapsed time.Duration
 	for i, e := range points {
@@ -121,7 +122,7 @@ func load(points []*snapshot.Entry, parts snapshot.Parts) (_ *history, damaged *
 			elapsed += max(e.Time.Sub(points[i-1].Time), time.Millisecond) // the clock may be set back
 		}
 		h.hours, h.ordinal = append(h.hours, elapsed.Hours()), append(h.ordinal, float64(e.Index))
-		h.add(i, &s)
+		graph.add(&s)
 		for _, row := range s.Process.Threads {
 			if h.threads[row.Pattern] == nil {
 				h.threads[row.Pattern] = h.newSeries()
@@ -176,6 +177,8 @@ func (s *slot) lostOnlyReferences(column int) bool {
 	}
 	return lost > 0 && freed < lost/2
 }
+
+func (h *history) newSeries() series { return make(series, len(h.points)) }
 
 func (h *history) newest() *snapshot.Entry { return h.points[len(h.points)-1] }
 

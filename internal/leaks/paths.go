@@ -43,7 +43,7 @@ func (g *Graph) pathTo(c *class) Path {
 // findPaths is Dijkstra's search from all static fields at once, in the newest snapshot.
 func (g *Graph) findPaths() {
 	g.rooted = true
-	var queue reachQueue
+	queue := make(reachQueue, 0, len(g.classes))
 	for _, c := range g.classes {
 		start := reach{class: c, cost: unreferencedCost}
 		for _, e := range c.incoming {
@@ -58,16 +58,15 @@ func (g *Graph) findPaths() {
 		queue = append(queue, start)
 	}
 	heap.Init(&queue)
-	settled := make(map[*class]bool, len(g.classes))
 	for len(queue) > 0 {
 		next := heap.Pop(&queue).(reach)
-		if settled[next.class] {
+		if next.class.reached {
 			continue
 		}
-		settled[next.class], next.class.via = true, next.via
+		next.class.reached, next.class.via = true, next.via
 		for _, s := range next.class.slots {
 			for _, e := range s.edges {
-				if cost, usable := g.cost(e); usable && !s.isStatic() && !settled[e.to] {
+				if cost, usable := g.cost(e); usable && !s.isStatic() && !e.to.reached {
 					heap.Push(&queue, reach{e.to, e, next.cost + cost})
 				}
 			}

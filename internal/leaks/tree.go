@@ -3,8 +3,6 @@ package leaks
 import (
 	"cmp"
 	"slices"
-
-	"github.com/heaptap/heaptap/snapshot"
 )
 
 // Link is what one field holds of one class, and how that has changed.
@@ -26,14 +24,6 @@ const (
 	Referrers Direction = "referrer"
 	Referents Direction = "referent"
 )
-
-// Compare indexes two snapshots of one process, for trees that show the change between them.
-func Compare(before, after *snapshot.Snapshot) *Graph {
-	g := newGraph(2)
-	g.add(0, before)
-	g.add(1, after)
-	return g
-}
 
 // Classes lists the names of all classes in the graph.
 func (g *Graph) Classes() []string {
