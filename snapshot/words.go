@@ -28,21 +28,28 @@ const (
 	numberCodes = 112 // the upper part of its number; the low bytes have their own column
 )
 
-// appendWords splits "a.HTTPClient$Pool[]" into "a.", "HTTP", "Client", "$Pool" and "[]".
+// appendWords splits "a.HTTPClient$Pool[]" into "a.", "HTTP", "Client", "$", "Pool" and "[]".
 func appendWords(words []string, name string) []string {
-	capital := func(i int) bool { return name[i]-'A' < 26 }
 	for start, i := 0, 1; i <= len(name); i++ {
-		switch {
-		case i == len(name), i-start == maxWordSize, name[i-1] == '.', name[i] == '[', name[i] == '/':
-		case name[i-1] == '$':
-			continue
-		case name[i] == '$', capital(i) && (!capital(i-1) || i+1 < len(name) && name[i+1] >= 'a'):
-		default:
-			continue
+		if i == len(name) || i-start == maxWordSize || startsWord(name, i) {
+			words, start = append(words, name[start:i]), i
 		}
-		words, start = append(words, name[start:i]), i
 	}
 	return words
+}
+
+func startsWord(name string, i int) bool {
+	isCapital := func(c byte) bool { return c-'A' < 26 }
+	switch before, c := name[i-1], name[i]; {
+	case before == '.', c == '[', c == '/':
+		return true
+	case before == '_', c == '$':
+		return c != before
+	case before == '$':
+		return c >= 'A'
+	default:
+		return isCapital(c) && (!isCapital(before) || i+1 < len(name) && name[i+1] >= 'a')
+	}
 }
 
 // speller is the state from which the writer and the reader both predict the next word.
