@@ -20,6 +20,7 @@ spec:
         # Snapshot files have mode 0600, so the sidecar runs as the JVM's user.
         runAsUser: 1000
         runAsNonRoot: true
+        seccompProfile: { type: RuntimeDefault }
       volumes:
         - name: heaptap-agent
           emptyDir: {}
@@ -30,11 +31,20 @@ spec:
         - name: copy-agent
           image: registry.example.com/heaptap
           command: [cp, /usr/local/lib/heaptap/libheaptap.so, /opt/heaptap/]
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
           volumeMounts:
             - { name: heaptap-agent, mountPath: /opt/heaptap }
       containers:
         - name: shop
           image: registry.example.com/shop
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities:
+              drop: [ALL]
           env:
             - name: JAVA_TOOL_OPTIONS
               value: -agentpath:/opt/heaptap/libheaptap.so=file=/var/lib/heaptap/shop-%p.htap
