@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"strings"
 	"time"
 
@@ -21,6 +20,7 @@ func newAttachCommand() *cobra.Command {
 OPTIONS are key=value pairs, as after -agentpath. Paths in them are as the JVM sees its file system,
 and relative ones start at its working directory.
 
+Options:
 ` + describeOptions(true),
 		Example: "  heaptap attach 4242\n  heaptap attach 4242 file=/var/log/app/heap.htap,interval=5m",
 		Args:    cobra.MinimumNArgs(1),
@@ -44,7 +44,7 @@ func newSetCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "set PID OPTIONS",
 		Short:   "Change options of the agent in a running JVM",
-		Long:    "Change options of the agent in a running JVM. The others keep their values.\n\n" + describeOptions(false),
+		Long:    "Change options of the agent in a running JVM. The others keep their values.\n\nOptions:\n" + describeOptions(false),
 		Example: "  heaptap set 4242 refs=exact,interval=1m",
 		Args:    cobra.MinimumNArgs(2),
 	}
@@ -87,16 +87,4 @@ The library stays loaded and idle, and a later attach starts it again.`,
 func joinOptions(args []string) (string, error) {
 	text := strings.Join(args, ",")
 	return text, options.Check(text)
-}
-
-// describeOptions lists the agent's options; fixed ones cannot change while it runs.
-func describeOptions(withFixed bool) string {
-	var text strings.Builder
-	text.WriteString("Options:\n")
-	for _, option := range options.All() {
-		if withFixed || !option.Fixed {
-			fmt.Fprintf(&text, "\n  %s=%s\n      %s\n", option.Name, option.Default, option.Help)
-		}
-	}
-	return text.String()
 }

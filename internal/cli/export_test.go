@@ -42,6 +42,13 @@ func TestAHeapStatsExportReadsLikeItsSource(t *testing.T) {
 	}
 }
 
+func TestAHeapStatsFileIsNotOverwritten(t *testing.T) {
+	dat := exported(t, "--format", "heapstats")
+	if r := heaptap("export", sampleFile(t), "--format", "heapstats", "--at", "1", "-o", dat); r.status != 1 || len(jsonRows(t, "list", dat)) != 3 {
+		t.Errorf("got %+v", r)
+	}
+}
+
 func TestGoToolPprofReadsTheExport(t *testing.T) {
 	holders, sites := exported(t, "--format", "pprof"), exported(t, "--format", "pprof", "--sites")
 	for _, c := range []struct{ file, sampleType, want string }{

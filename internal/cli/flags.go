@@ -76,6 +76,9 @@ func (t *topFlag) limit(format string, total int) int {
 // printRows prints the first rows, and under a table how many it left out. top may be nil.
 func printRows[R any](cmd *cobra.Command, format string, top *topFlag, columns []table.Column[R], rows []R) error {
 	shown := len(rows)
+	if shown == 0 && format == table.Plain {
+		return remarkf(cmd, format, "nothing to list")
+	}
 	if top != nil {
 		shown = top.limit(format, shown)
 	}

@@ -85,7 +85,7 @@ func histoColumns(e *snapshot.Entry, shown []snapshot.ClassCount) []table.Column
 		{Key: "bytes", Title: "BYTES", Value: func(r row) any { return table.Size(r.Bytes) }},
 		{Title: " SHARE", Value: func(r row) any { return fmt.Sprintf("%5.1f%%", 100*float64(r.Bytes)/float64(max(e.Bytes, 1))) }},
 		{Title: "CLASS", Value: func(r row) any {
-			if namesakes[r.Class.Name] == 1 {
+			if namesakes[r.Class.Name] == 1 || r.Class.Name == snapshot.LostName {
 				return r.Class.Name
 			}
 			return fmt.Sprintf("%s (loader %s #%d)", r.Class.Name, cmp.Or(r.Class.Loader, "bootstrap"), r.Class.LoaderID)

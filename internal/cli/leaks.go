@@ -118,10 +118,14 @@ func writeSuspect(w io.Writer, style table.Style, rank int, s leaks.Suspect, exh
 	}
 	fmt.Fprintln(w)
 
+	labelWidth := len("evidence")
+	if len(s.AllocatedAt) > 0 {
+		labelWidth = len("allocated at")
+	}
 	section := func(label string, lines ...string) {
 		for _, line := range lines {
 			if line != "" {
-				fmt.Fprintf(w, "%*s%s %s\n", len(number), "", style.Dim(fmt.Sprintf("%-8s", label)), table.Printable(line))
+				fmt.Fprintf(w, "%*s%s %s\n", len(number), "", style.Dim(fmt.Sprintf("%-*s", labelWidth, label)), table.Printable(line))
 				label = ""
 			}
 		}
@@ -136,11 +140,7 @@ func writeSuspect(w io.Writer, style table.Style, rank int, s leaks.Suspect, exh
 	}
 	section("with", strings.Join(companions, ", "))
 	if len(s.AllocatedAt) > 0 {
-		stack := slices.Clone(s.AllocatedAt[:min(len(s.AllocatedAt), shownFrames(s.AllocatedAt))])
-		for i := range stack[1:] {
-			stack[i+1] = "    " + stack[i+1]
-		}
-		section("allocated at", stack...)
+		section("allocated at", s.AllocatedAt[:min(len(s.AllocatedAt), shownFrames(s.AllocatedAt))]...)
 	}
 	section("evidence", s.Evidence...)
 }

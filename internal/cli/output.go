@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/heaptap/heaptap/snapshot"
+	"github.com/heaptap/heaptap/internal/history"
 )
 
 // toStdout is the output path that means standard output.
@@ -34,7 +34,7 @@ func writeOutput(cmd *cobra.Command, path, input string, write func(io.Writer) e
 			return errors.Join(write(file), file.Close())
 		}
 		if in, err := os.Stat(input); err == nil && os.SameFile(in, existing) || existing.Size() > 0 && isHistory(path) {
-			return fmt.Errorf("%s holds snapshots and would be overwritten; give -o another name", path)
+			return fmt.Errorf("%s holds snapshots and would be overwritten; give -o another name, or remove it first", path)
 		}
 		if path, err = filepath.EvalSymlinks(path); err != nil {
 			return err
@@ -44,7 +44,7 @@ func writeOutput(cmd *cobra.Command, path, input string, write func(io.Writer) e
 }
 
 func isHistory(path string) bool {
-	h, err := snapshot.Open(path)
+	h, err := history.Open(path)
 	return err == nil && h.Close() == nil
 }
 

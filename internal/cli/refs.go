@@ -16,6 +16,8 @@ import (
 
 const referenceParts = snapshot.Classes | snapshot.References | snapshot.Holdings
 
+var treeTitles = map[leaks.Direction]string{leaks.Referrers: "held by", leaks.Referents: "holds"}
+
 func newRefsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "refs FILE CLASS",
@@ -32,8 +34,9 @@ Sizes are shallow, once per reference. Deeper rows count all instances of their 
 	since := addSnapshotFlag(cmd, "since", "show the growth since snapshot `N` (default: the process's first with references)")
 	depth := cmd.Flags().Uint("depth", 0, "follow `N` references from the class (default 2 in a table, else 1)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if *depth == 0 {
-			*depth = map[bool]uint{true: 2, false: 1}[*format == table.Plain]
+		forPeople := *format == table.Plain
+		if *depth == 0 && forPeople {
+			*depth = 2
 		}
 		return withHistory(cmd, args[0], func(h *snapshot.History) error {
 			first, last, graph, err := compareReferences(h, since, at)
@@ -47,11 +50,11 @@ Sizes are shallow, once per reference. Deeper rows count all instances of their 
 			var rows []refRow
 			var tree leaks.Link
 			for _, direction := range []leaks.Direction{leaks.Referrers, leaks.Referents} {
-				tree = graph.Tree(class, direction, int(min(*depth, math.MaxInt32)), top.limit(*format, math.MaxInt))
-				if *format == table.Plain {
-					rows = append(rows, refRow{label: map[leaks.Direction]string{leaks.Referrers: "held by", leaks.Referents: "holds"}[direction]})
+				tree = graph.Tree(class, direction, int(min(max(*depth, 1), math.MaxInt32)), top.limit(*format, math.MaxInt))
+				if forPeople {
+					rows = append(rows, refRow{label: treeTitles[direction]})
 				}
-				rows = appendLinks(rows, tree, direction, 1, "", *format == table.Plain)
+				rows = appendLinks(rows, tree, direction, 1, "", forPeople)
 			}
 			err = remarkf(cmd, *format, "%s: %s objects (%s since snapshot %d), %s, in %s", class, table.Count(tree.Count),
 				table.CountChange(tree.CountChange), first.Index, table.Size(tree.Bytes), describeSnapshot(last))

@@ -28,7 +28,7 @@ func Open(path string) (*snapshot.History, error) {
 	}
 	switch {
 	case errors.Is(err, snapshot.ErrForeign):
-		return nil, fmt.Errorf("%w; name the agent's .htap file, its OutOfMemoryError archive or a HeapStats snapshot file", err)
+		return nil, fmt.Errorf("%w; name the agent's .htap file (uncompressed), its OutOfMemoryError archive or a HeapStats snapshot file", err)
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("%s: %w; the agent creates its file at the first garbage collection, and a relative name starts at the JVM's folder: `heaptap status PID` shows the path", path, fs.ErrNotExist)
 	case errors.Is(err, fs.ErrPermission):

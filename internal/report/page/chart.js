@@ -7,7 +7,7 @@ const timeTicks = [
   [86400, "{MMM} {D}", null, null, null, null, null, null, 1],
   [60, "{HH}:{mm}", "\n{MMM} {D}", null, "\n{MMM} {D}", null, null, null, 1],
   [1, "{HH}:{mm}:{ss}", "\n{MMM} {D}", null, "\n{MMM} {D}", null, null, null, 1],
-  [0.001, "{HH}:{mm}:{ss}.{fff}", null, null, null, null, null, null, 1],
+  [0.001, "{ss}.{fff} s", "\n{HH}:{mm}", null, "\n{HH}:{mm}", null, "\n{HH}:{mm}", null, 1],
 ];
 
 /** @param {string} name */
