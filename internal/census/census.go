@@ -41,9 +41,10 @@ var current struct {
 // worker is one GC thread's share of the census.
 type worker struct {
 	counters
-	edges  edgeTable
-	random uint64
-	reads  uint64 // of rare classes' instances, since the last Reset
+	edges   edgeTable
+	random  uint64
+	touched uint8
+	reads   uint64 // of rare classes' instances, since the last Reset
 
 	array       oop.Object // the last object array, and its weight in the sample
 	arrayWeight weight
@@ -116,6 +117,7 @@ func end(complete bool) {
 func Reset() {
 	classes.free()
 	quota.reset()
+	spill.log.free()
 	spill.table.free()
 	for i := range workerCount.Load() {
 		w := &workers[i%hook.MaxWorkers]

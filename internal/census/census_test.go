@@ -66,8 +66,8 @@ func sampled(lastCount, instances int, at oop.Object, size uint64, watched bool)
 	return weights
 }
 
-func useQuota(t *testing.T, bits uint32) {
-	quota, current.refs = quotaPlan{planned: true, bits: bits}, snapshot.RefsSampled
+func useQuota(t *testing.T, bits level) {
+	quota, current.refs = quotaPlan{planned: true, level: oneInstance + bits}, snapshot.RefsSampled
 	t.Cleanup(Reset)
 }
 

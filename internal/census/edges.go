@@ -60,11 +60,17 @@ type edgeTable struct {
 	shift       uintptr
 }
 
-// spill takes the edges of threads whose tables have reached their share of memory.
+// spill takes the edges of threads whose tables are full.
 var spill struct {
-	lock  mem.Lock
+	lock mem.Lock
+	// log is filled in order, without merging. Most sampled edges are met once, and a place in a
+	// large table would cost each of them a cache miss.
+	log edgeTable
+	// table takes what the log has no room for.
 	table edgeTable
 }
+
+const logSize = 1 << 16
 
 //go:nosplit
 func (t *edgeTable) at(i uintptr) *edge { return mem.Index[edge](t.entries, mem.Address(i)) }
@@ -112,36 +118,55 @@ var makeRoomIndirect = makeRoom
 
 //go:nosplit
 func makeRoom(t *edgeTable) (ok bool) {
-	const manyThreads = 16
-	allThreads := uintptr(1 << 17) // entries
-	// Samples seldom repeat within one of many threads, so larger tables would save few spills.
-	if current.refs != snapshot.RefsExact && workerCount.Load() >= manyThreads {
-		allThreads /= 2
-	}
-	if current.tooManyEdges.Load() {
+	const allThreads = 1 << 17 // entries, with refs=exact
+	switch {
+	case current.tooManyEdges.Load():
 		return false
-	}
-	if t.size*uintptr(workerCount.Load()) < allThreads || t.size == 0 {
+	case t.size == 0, current.refs == snapshot.RefsExact && t.size*uintptr(workerCount.Load()) < allThreads:
 		ok = t.grow()
-	} else {
+	default:
 		spill.lock.Acquire()
-		if spill.table.count > MaxEdges {
-			current.tooManyEdges.Store(true)
-			spill.lock.Release()
-			return false
-		}
-		for ok = true; ok && spill.table.count+t.count >= spill.table.size/8*5; {
-			ok = spill.table.grow()
-		}
-		if ok {
-			t.moveTo(&spill.table)
-		}
+		ok = t.spill()
 		spill.lock.Release()
 	}
-	if !ok {
+	if !ok && !current.tooManyEdges.Load() {
 		current.failed.Store(true)
 	}
 	return ok
+}
+
+// spill empties a thread's table. The caller holds the lock.
+//
+//go:nosplit
+func (t *edgeTable) spill() bool {
+	log := &spill.log
+	if log.count+t.count <= logSize {
+		if log.entries == 0 {
+			if log.entries = mem.Map(logSize * mem.SizeOf[edge]()); log.entries == 0 {
+				return false
+			}
+			log.size = logSize
+		}
+		for i := range t.size {
+			if e := t.at(i); e.ends != 0 {
+				*log.at(log.count), *e = *e, edge{}
+				log.count++
+			}
+		}
+		t.count = 0
+		return true
+	}
+	if spill.table.count > MaxEdges {
+		current.tooManyEdges.Store(true)
+		return false
+	}
+	for spill.table.count+t.count >= spill.table.size/8*5 {
+		if !spill.table.grow() {
+			return false
+		}
+	}
+	t.moveTo(&spill.table)
+	return true
 }
 
 //go:nosplit

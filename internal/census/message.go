@@ -153,9 +153,12 @@ func finish() (done bool) {
 		return false
 	}
 	table := &spill.table
-	if b.table < workerCount.Load() {
+	switch threads := workerCount.Load(); {
+	case b.table < threads:
 		w := &workers[b.table%hook.MaxWorkers]
 		table, w.search.steps, w.search.links, w.array = &w.edges, 0, 0, 0
+	case b.table == threads:
+		table = &spill.log
 	}
 	for end := min(b.edge+edgesAtOnce, table.size); b.edge < end && table.count > 0; b.edge++ {
 		if e := table.at(b.edge); e.ends != 0 {
@@ -170,7 +173,7 @@ func finish() (done bool) {
 		}
 		b.table, b.edge = b.table+1, 0
 	}
-	return b.table > workerCount.Load()
+	return table == &spill.table && table.count == 0
 }
 
 //go:nosplit

@@ -2,6 +2,7 @@ package census
 
 import (
 	"github.com/heaptap/heaptap/hook"
+	"github.com/heaptap/heaptap/internal/mem"
 	"github.com/heaptap/heaptap/oop"
 	"github.com/heaptap/heaptap/snapshot"
 )
@@ -85,6 +86,9 @@ var readSpanIndirect = (*worker).readSpan
 //go:nosplit
 func (w *worker) readSpan(gc *hook.Worker, o oop.Object, c *class, kind snapshot.FieldKind, span oop.Span, how reading) {
 	for i := range span.Count {
+		w.touch(o.Reference(span.At(i)))
+	}
+	for i := range span.Count {
 		target := o.Reference(span.At(i))
 		if target == 0 {
 			continue
@@ -109,6 +113,15 @@ func (w *worker) readSpan(gc *hook.Worker, o oop.Object, c *class, kind snapshot
 			searchIndirect(w, gc, target, edgeKey{from, how.flag}, how.count, how.thorough)
 			w.search.isCounted = false
 		}
+	}
+}
+
+// touch loads an object's header. A short loop of these waits for all its cache misses at once.
+//
+//go:nosplit
+func (w *worker) touch(o oop.Object) {
+	if o != 0 {
+		w.touched = (mem.Address(o) + mem.WordSize).U8()
 	}
 }
 
@@ -148,6 +161,9 @@ func (w *worker) readStatics(gc *hook.Worker, mirror oop.Object) {
 //go:nosplit
 func (w *worker) searchLarge(gc *hook.Worker, o oop.Object, c *class) {
 	c.markHolder()
+	for i := range c.watchCount {
+		w.touch(o.Reference(oop.Offset(c.watched[i%maxWatched])))
+	}
 	for i := range c.watchCount {
 		offset := oop.Offset(c.watched[i%maxWatched])
 		target := o.Reference(offset)

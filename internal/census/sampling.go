@@ -19,11 +19,39 @@ const (
 	maxStride = 4096
 	// alwaysRare is the number of instances up to which a class is read whole, whatever the budget.
 	alwaysRare = 8
-	// maxQuotaBits is log2 of the highest quota.
-	maxQuotaBits = 10
 	// The budget is one object in so many, and at least minBudget.
-	budgetShare, minBudget = 256, 1 << 13
+	budgetShare, minBudget = 256, 1 << 12
 )
+
+// level is a quota: 2^level sixteenths of an instance. With very many classes it is less than one.
+type level uint32
+
+const (
+	oneInstance level = 4
+	maxLevel          = oneInstance + 10
+	// jdkDiscount lowers the quota of the JDK's classes, whose fields no programmer can fix.
+	jdkDiscount level = 2
+)
+
+// of returns the level that applies to a class.
+//
+//go:nosplit
+func (l level) of(isJDK bool) level {
+	if isJDK {
+		return l - min(l, jdkDiscount)
+	}
+	return l
+}
+
+// reads returns the quota of so many classes.
+//
+//go:nosplit
+func (l level) reads(classes uint64) uint64 { return classes << (l & 63) >> oneInstance }
+
+//go:nosplit
+func (l level) stride(instances uint64) uint32 {
+	return uint32(min(instances<<oneInstance>>(l&63)+1, maxStride))
+}
 
 // weight is how many instances one stands for: 0 if it is not in the sample.
 type weight struct {
@@ -49,11 +77,11 @@ type sampling struct {
 
 // quotaPlan sets the next pass's quota from this pass's counts.
 type quotaPlan struct {
-	bits    uint32 // log2 of the quota
+	level   level
 	planned bool
 	objects uint64
-	// The classes that have references, and their instances, by the bit length of their count.
-	classes, instances [maxQuotaBits + 2]uint64
+	// The classes that have references, the JDK's second, by the bit length of their count.
+	groups [2][maxLevel - oneInstance + 2]struct{ classes, instances uint64 }
 }
 
 var quota quotaPlan
@@ -67,8 +95,10 @@ func (q *quotaPlan) reset() {
 //go:nosplit
 func (q *quotaPlan) clear() {
 	q.objects = 0
-	for i := range q.classes {
-		q.classes[i], q.instances[i] = 0, 0
+	for i := range q.groups {
+		for size := range q.groups[i] {
+			q.groups[i][size].classes, q.groups[i][size].instances = 0, 0
+		}
 	}
 }
 
@@ -78,23 +108,31 @@ func (q *quotaPlan) clear() {
 func (q *quotaPlan) note(c *class, objects uint64) {
 	q.objects += objects
 	c.sampling = sampling{lastCount: uint32(min(objects, math.MaxUint32))}
-	if q.planned && c.lastCount > c.rareCount(q.bits) {
-		c.stride.Store(strideFor(objects, q.bits))
+	if objects <= alwaysRare || c.learned.Load() == 0 || !c.hasReferences {
+		return
 	}
-	if objects > alwaysRare && c.learned.Load() != 0 && c.hasReferences {
-		size := min(uint(bits.Len64(objects-1)), maxQuotaBits+1) % uint(len(q.classes))
-		q.classes[size]++
-		q.instances[size] += objects
+	if l := q.level.of(c.isJDK); q.planned && c.lastCount > c.rareCount(l) {
+		c.stride.Store(l.stride(objects))
 	}
+	groups := &q.groups[0]
+	if c.isJDK {
+		groups = &q.groups[1]
+	}
+	group := &groups[min(uint(bits.Len64(objects-1)), uint(len(groups)-1))%uint(len(groups))]
+	group.classes++
+	group.instances += objects
 }
 
 //go:nosplit
 func (q *quotaPlan) settle() {
 	budget := max(q.objects/budgetShare, minBudget)
-	for q.bits = maxQuotaBits; q.bits > 0; q.bits-- {
+	for q.level = maxLevel; q.level > 0; q.level-- {
 		var cost uint64
-		for size := range q.classes {
-			cost += min(q.instances[size], q.classes[size]<<q.bits)
+		for i := range q.groups {
+			for size := range q.groups[i] {
+				group := &q.groups[i][size]
+				cost += min(group.instances, q.level.of(i == 1).reads(group.classes))
+			}
 		}
 		if cost <= budget {
 			break
@@ -104,31 +142,26 @@ func (q *quotaPlan) settle() {
 	q.clear()
 }
 
-// current returns log2 of the quota. A first pass goes by the classes that it has met so far.
+// current returns the level of the pass under way. A first pass goes by the classes that it has met so far.
 //
 //go:nosplit
-func (q *quotaPlan) current() uint32 {
+func (q *quotaPlan) current() level {
 	const firstBudgetBits = 15
 	if q.planned {
-		return q.bits
+		return q.level
 	}
-	return uint32(min(max(firstBudgetBits-bits.Len32(classes.count), 0), maxQuotaBits))
+	return min(level(max(firstBudgetBits+int(oneInstance)-bits.Len32(classes.count), 0)), maxLevel)
 }
 
 // rareCount is the most instances with which a class is read whole.
 //
 //go:nosplit
-func (c *class) rareCount(quotaBits uint32) uint32 {
+func (c *class) rareCount(l level) uint32 {
 	const threadLocals = 4096
 	if c.role == threadLocalEntry {
 		return threadLocals
 	}
-	return max(uint32(1)<<(quotaBits&31), alwaysRare)
-}
-
-//go:nosplit
-func strideFor(instances uint64, quotaBits uint32) uint32 {
-	return uint32(min(instances>>(quotaBits&31)+1, maxStride))
+	return uint32(max(l.reads(1), alwaysRare))
 }
 
 // unpicked is the share of instances, out of 2^32, that a stride leaves out.
@@ -177,11 +210,11 @@ func (w *worker) choose(o oop.Object, c *class, size uint64) weight {
 	if c.isPassedOver(o) {
 		return weight{}
 	}
-	stride, quotaBits := c.stride.Load(), quota.current()
+	stride, l := c.stride.Load(), quota.current().of(c.isJDK)
 	// A first pass cannot know which classes will prove rare, so it stops assuming that they all will.
 	thrifty := !quota.planned && w.reads > firstPassReads
 	if stride == 0 {
-		rare := c.rareCount(quotaBits)
+		rare := c.rareCount(l)
 		if thrifty && c.role != threadLocalEntry {
 			rare = 1
 		}
@@ -193,7 +226,7 @@ func (w *worker) choose(o oop.Object, c *class, size uint64) weight {
 		}
 	}
 	// A class that has outgrown its last count is sampled ever more thinly.
-	wider := strideFor(max(uint64(c.lastCount), uint64(c.certain.Load())+c.covered.Add(uint64(stride))), quotaBits)
+	wider := l.stride(max(uint64(c.lastCount), uint64(c.certain.Load())+c.covered.Add(uint64(stride))))
 	if thrifty {
 		wider = maxStride
 	}

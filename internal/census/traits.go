@@ -15,6 +15,7 @@ type traits struct {
 	spans         oop.Spans
 	role          role
 	hasReferences bool
+	isJDK         bool
 	isInternal    bool // it is one of the JDK's containers or their parts
 	sizeIsCounter bool
 	strength      snapshot.FieldKind // of its referent
@@ -63,9 +64,9 @@ func learn(c *class) {
 		}
 		t.spans = c.klass.Spans()
 		t.hasReferences = t.spans.Count > 0 || t.referent != 0
-		isJDK := hasAnyPrefix(c.klass.Name(), jdkPackages[:])
-		if t.isInternal = isJDK && t.role > mirror; t.hasReferences && !t.isInternal && t.role != mirror {
-			t.learnFields(c.klass, isJDK)
+		t.isJDK = hasAnyPrefix(c.klass.Name(), jdkPackages[:])
+		if t.isInternal = t.isJDK && t.role > mirror; t.hasReferences && !t.isInternal && t.role != mirror {
+			t.learnFields(c.klass)
 		}
 	}
 	c.traits = t
@@ -125,7 +126,7 @@ func (t *traits) learnContainer(k oop.Klass, row *container) {
 // learnFields finds the fields that link instances into a chain, and those that may hold a collection.
 //
 //go:nosplit
-func (t *traits) learnFields(k oop.Klass, isJDK bool) {
+func (t *traits) learnFields(k oop.Klass) {
 	var linkOwner oop.Klass
 	links, fields := uint(0), k.Fields()
 	for fields.Next() {
@@ -140,7 +141,7 @@ func (t *traits) learnFields(k oop.Klass, isJDK bool) {
 				t.role, linkOwner, t.links[links] = chain, fields.Owner, uint16(fields.Offset)
 				links++
 			}
-		case !isJDK && t.watchCount < maxWatched && hasAnyPrefix(signature, collectionTypes[:]):
+		case !t.isJDK && t.watchCount < maxWatched && hasAnyPrefix(signature, collectionTypes[:]):
 			t.watched[t.watchCount] = uint16(fields.Offset)
 			t.watchCount++
 			if t.watchLimit = max(t.watchLimit, watchedArrayOwners); !mem.HasPrefix(signature, "[") {
