@@ -107,7 +107,7 @@ func readDefinitions[T any](r *run, typ sectionType, table *[]T, minSize int, re
 // names interns what the runs of a History have in common.
 type names struct {
 	classes map[classKey]*Class
-	fields  map[Field]*Field
+	fields  fieldSet
 	indexes map[string]int // by stable name
 	stable  []string
 	lost    *Class
@@ -131,16 +131,33 @@ func (n *names) readFields(in *input, fields []*Field) {
 		}
 		read[i].Owner = owner
 	})
-	if n.fields == nil {
-		n.fields = make(map[Field]*Field, len(read))
+	if n.fields.place == nil {
+		n.fields.place = make(map[Field]int32, len(read))
 	}
-	in.names(len(read), func(i int, name []byte) {
-		read[i].Name = string(name)
-		if fields[i] = n.fields[read[i]]; fields[i] == nil {
-			fields[i] = new(read[i])
-			n.fields[read[i]] = fields[i]
+	in.names(len(read), func(i int, name []byte) { fields[i] = n.fields.intern(read[i], name) })
+}
+
+type fieldSet struct {
+	all   []*Field
+	place map[Field]int32
+	next  int32 // the files of a set define nearly the same fields in the same order, which spares most look-ups
+}
+
+func (s *fieldSet) intern(f Field, name []byte) *Field {
+	if int(s.next) < len(s.all) && s.all[s.next].Name == string(name) {
+		if f.Name = s.all[s.next].Name; f == *s.all[s.next] {
+			s.next++
+			return s.all[s.next-1]
 		}
-	})
+	}
+	f.Name = string(name)
+	place, known := s.place[f]
+	if !known {
+		place = int32(len(s.all))
+		s.all, s.place[f] = append(s.all, new(f)), place
+	}
+	s.next = place + 1
+	return s.all[place]
 }
 
 func readLinks(in *input, links []link) {

@@ -108,6 +108,29 @@ func TestProcessesShareAFileAndTheirLambdas(t *testing.T) {
 	}
 }
 
+func TestRunsShareOnlyEqualFields(t *testing.T) {
+	path, class := filepath.Join(t.TempDir(), "a.htap"), &snapshot.Class{Name: "A"}
+	var want []*snapshot.Snapshot
+	for _, owner := range []string{"B", "C", "B"} {
+		s := &snapshot.Snapshot{}
+		for _, f := range []snapshot.Field{{Owner: "A", Name: "x"}, {Owner: owner, Name: "y"}, {Owner: "D", Name: owner}} {
+			s.References = append(s.References, snapshot.Reference{From: class, Field: &f, To: class})
+		}
+		snapshottest.Write(t, path, snapshottest.Header(1), s)
+		want = append(want, s)
+	}
+	distinct := map[*snapshot.Field]bool{}
+	for e, got := range snapshottest.Open(t, path).Snapshots(snapshot.References) {
+		snapshottest.Equal(t, got, want[e.Index-1])
+		for _, r := range got.References {
+			distinct[r.Field] = true
+		}
+	}
+	if len(distinct) != 5 {
+		t.Errorf("%d fields, want 5", len(distinct))
+	}
+}
+
 func TestSnapshotsAreSmall(t *testing.T) {
 	var file bytes.Buffer
 	encoder, generator := snapshot.NewEncoder(&file, snapshot.Header{}), snapshottest.NewGenerator(snapshottest.Shape{Classes: 5000})

@@ -67,34 +67,43 @@ func (s *speller) keep(n int) {
 	s.words = s.words[:n]
 }
 
-// add appends a word to the name, and returns its code.
-func (s *speller) add(word uint32) (code int) {
-	place := slices.Index(s.recent[:], word)
-	switch step := int64(word) - s.replaced; {
-	case s.replaced >= 0 && step >= stepCodes && step < recentCodes:
-		code = int(step)
+// encode appends a word to the name, and returns its code.
+func (s *speller) encode(word uint32) int {
+	place, step, replaces := slices.Index(s.recent[:], word), int64(word)-s.replaced, s.replaced >= 0
+	s.add(word, place)
+	switch {
+	case replaces && step >= stepCodes && step < recentCodes:
+		return int(step)
 	case place >= 0:
-		code = recentCodes + place
-	default:
-		code = numberCodes + int(word>>8)
+		return recentCodes + place
 	}
+	return numberCodes + int(word>>8)
+}
+
+// decode appends the word that a code stands for, and returns it.
+func (s *speller) decode(code uint64, lowBytes *input) (word uint32) {
+	place := -1
+	switch {
+	case code < recentCodes:
+		word = uint32(s.replaced + int64(code))
+		place = slices.Index(s.recent[:], word)
+	case code < numberCodes:
+		place = int(code - recentCodes)
+		word = s.recent[place]
+	default:
+		word = uint32(code-numberCodes)<<8 | uint32(lowBytes.byte())
+	}
+	s.add(word, place)
+	return word
+}
+
+// add moves a word to the front of the recent ones, from its place among them or from -1.
+func (s *speller) add(word uint32, place int) {
 	if place < 0 {
 		place = len(s.recent) - 1
 	}
 	copy(s.recent[1:], s.recent[:place])
 	s.recent[0], s.words, s.replaced = word, append(s.words, word), -1
-	return code
-}
-
-// word undoes add's coding.
-func (s *speller) word(code uint64, lowBytes *input) uint64 {
-	switch {
-	case code < recentCodes:
-		return uint64(s.replaced) + code
-	case code < numberCodes:
-		return uint64(s.recent[code-recentCodes])
-	}
-	return (code-numberCodes)<<8 | uint64(lowBytes.byte())
 }
 
 // edit makes a name from the one before it.
@@ -138,7 +147,7 @@ func (b *recordBuilder) writeNames(n int, name func(int) string) {
 		s.keep(int(e.keep))
 		for i, id := range added[:e.add] {
 			word := numbers[id]
-			code := s.add(word)
+			code := s.encode(word)
 			if codes[min(i, 1)].count(code); code >= numberCodes {
 				lowBytes = append(lowBytes, byte(word))
 			}
@@ -210,12 +219,11 @@ func (in *input) names(n int, visit func(i int, name []byte)) {
 		}
 		for j := range change >> dropBits {
 			column := &codes[min(j, 1)]
-			word := s.word(column.uint(), &lowBytes)
-			if column.failed || lowBytes.failed || word >= uint64(len(vocabulary)) {
+			word := s.decode(column.uint(), &lowBytes)
+			if column.failed || lowBytes.failed || int(word) >= len(vocabulary) {
 				in.fail()
 				return
 			}
-			s.add(uint32(word))
 			name = append(name, vocabulary[word]...)
 		}
 		visit(i, name)

@@ -35,7 +35,7 @@ the snapshots with GC.class_histogram and with the counts that the workload know
   failed   the JVM crashed or hung, or no snapshot came
 
 The exit status is 1 if any case differs or failed.`,
-		Example: "  heaptap matrix $JAVA_HOME\n  heaptap matrix /usr/lib/jvm/* --collector G1 --jvm-option=-XX:-UseCompressedOops",
+		Example: "  heaptap matrix $JAVA_HOME\n  heaptap matrix /usr/lib/jvm/java-* --collector G1 --jvm-option=-XX:-UseCompressedOops",
 		Args:    cobra.MinimumNArgs(1),
 	}
 	var setup matrix.Setup
