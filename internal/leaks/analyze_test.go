@@ -157,7 +157,7 @@ func TestTableThatDoubledIsALeakOnlyWhileItFills(t *testing.T) {
 func TestSearchThatGaveWayToAPauseIsNoFall(t *testing.T) {
 	for gap := range 6 {
 		history := hourly(6, leaking)
-		history[gap].Kind, history[gap].Holdings = snapshot.Concurrent, history[gap].Holdings[1:]
+		history[gap].Holdings = history[gap].Holdings[1:]
 		only(t, judge(t, history), "shop.Cache.byUser")
 	}
 }

@@ -141,12 +141,12 @@ func load(points []*snapshot.Entry, parts snapshot.Parts) (_ *history, damaged *
 	return h, nil
 }
 
-// bridgeGaps fills in what a field held where the search for it gave way to a pause, as it may in a
-// concurrent cycle. That looks like an emptied container, except that no objects are gone.
+// bridgeGaps fills in what a field held where the search found nothing: it gave way to a pause, or
+// met a table that was being resized. That looks like an emptied container, but no objects are gone.
 func (h *history) bridgeGaps() {
 	for _, s := range h.slots {
 		for i := 1; i < len(s.entries); i++ {
-			if h.points[i].Kind != snapshot.Concurrent || s.wasSearched(i) || !s.lostOnlyReferences(i) {
+			if s.wasSearched(i) || !s.lostOnlyReferences(i) {
 				continue
 			}
 			next := i - 1

@@ -73,7 +73,7 @@ func (a *analysis) fieldGrowth(s *slot) *leak {
 			if w, ok = a.growth(driver, leastHeldBytes); !ok && e.count.last() < doubling*e.count[0]+leastObjects && a.mayBeFilling(e.to) {
 				w, ok = a.whole(), a.doubles(driver, leastHeldBytes)
 			}
-			ok = ok && !a.isSpareCapacity(e.to, a.rate(driver, w), w)
+			ok = ok && !a.isSpareCapacity(e.to, a.rate(driver, w), w) && (e.arraysLengthen(w) || a.bearsOut(e, w))
 		}
 		if !ok || e.sampled && !a.bearsOut(e, w) {
 			continue
@@ -84,6 +84,13 @@ func (a *analysis) fieldGrowth(s *slot) *leak {
 		}
 	}
 	return best
+}
+
+// arraysLengthen is false where the bytes may rise only because other arrays were in the sample.
+func (e *edge) arraysLengthen(w window) bool {
+	const sampledEntries = 32
+	average := func(i int) float64 { return e.bytes[i] / max(e.count[i], 1) }
+	return e.kind != contained || e.count.last() <= sampledEntries || average(w.end-1) >= doubling*average(w.start)
 }
 
 // mayBeFilling is false for a class of object array whose elements have stopped growing in number.

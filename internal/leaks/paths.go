@@ -12,7 +12,7 @@ const (
 	hopCost          = 0.3
 	libraryCost      = 0.7
 	bypassedCost     = 4
-	unreferencedCost = 3  // of starting at a class that only stacks or native code hold
+	unreferencedCost = 3  // of starting at a class that only stacks, native code or its own inner classes hold
 	anywhereCost     = 25 // of starting at any other
 	leastShare       = 0.01
 )
@@ -48,7 +48,7 @@ func (g *Graph) findPaths() {
 		start := reach{class: c, cost: unreferencedCost}
 		for _, e := range c.incoming {
 			cost, usable := g.cost(e)
-			if usable && e.slot.from != c {
+			if usable && e.slot.from != c && !e.slot.isSynthetic() {
 				start.cost = anywhereCost
 			}
 			if usable && e.slot.isStatic() {

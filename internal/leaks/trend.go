@@ -119,7 +119,7 @@ func (c clock) growth(y series, least float64) (window, bool) {
 	}
 	if shape == changing {
 		w := c.afterWarmUp(y, whole)
-		return w, c.gain(y, w) >= least*c.span(w)/c.span(whole)
+		return w, c.gain(y, w) >= max(least*c.span(w)/c.span(whole), noiseMargin*y[w.start:w.end].drawdown())
 	}
 	return c.whole(), c.troughsRise(y, least)
 }

@@ -53,6 +53,7 @@ func TestGrowthTellsLeaksFromOtherCurves(t *testing.T) {
 		"filling ever more slowly": {curve(6, func(x float64) float64 { return 1000 - 1000*math.Pow(0.8, x) }), false},
 		"and for longer":           {curve(32, func(x float64) float64 { return 1e6 - 1e6*math.Pow(0.96, x) }), false},
 		"with a few popular keys":  {curve(12, func(x float64) float64 { return 1000 * math.Log(x+2) }), false},
+		"filled and fluctuating":   {series{2200, 6500, 10000, 10600, 10000, 11300}, false},
 		"a tooth":                  {series{50, 10, 20, 30, 40, 50}, false},
 		"long teeth":               {curve(32, func(x float64) float64 { return 100 * math.Mod(x+1, 11) }), false},
 		"daily load":               {curve(32, func(x float64) float64 { return 1000 - 500*math.Cos(x/3.4) }), false},

@@ -90,6 +90,9 @@ func (a *analysis) ownerOf(group []*class) *leak {
 		if top.role == plumbing && pace > 0 && pace < 2*l.entriesPerHour() {
 			return l // the nodes of a container inside its container
 		}
+		if top.role == plumbing && !a.piles[top].inNumber && a.unclaimed(top, l.window).bytes < nodeBytes*l.entriesPerHour() {
+			return l // and its table
+		}
 		for _, c := range group {
 			for _, e := range c.incoming {
 				if from := e.slot.from; l.claims[from] != nil && !e.slot.isStatic() && e.slot.keepsAlive() && from.role != plumbing &&
@@ -185,16 +188,18 @@ func (a *analysis) findEntrance(l *leak, group []*class) {
 
 const onlyFit = "the field's own growth could not be measured, but no other field fits"
 
-// findUnopened is the last resort for a class that piles up in some collection of the JDK: the
-// fields that lead to more collections than a search opens.
+// findUnopened is the last resort for a class that piles up in some array or collection of the JDK:
+// the fields that lead to more of those than the agent opens.
 func (a *analysis) findUnopened(l *leak, top *class) {
-	if !slices.ContainsFunc(top.incoming, func(e *edge) bool {
-		return a.isBypassed(e.slot) && a.rate(e.count, l.window) > a.rate(top.objects, l.window)/4
-	}) {
-		return
+	var inside []*class
+	for _, e := range top.incoming {
+		if a.isBypassed(e.slot) && a.rate(e.count, l.window) > a.rate(top.objects, l.window)/4 {
+			inside = append(inside, e.slot.from)
+		}
 	}
 	for _, s := range a.slots {
-		if s.isApplications() && s.sampled && s.hasUnopened() && !a.pilesUp(s) {
+		isUnopened := s.container != nil && s.container.isArray() && slices.Contains(inside, s.container) || inside != nil && s.hasUnopened()
+		if isUnopened && s.isApplications() && s.sampled && !a.pilesUp(s) {
 			l.candidates = append(l.candidates, s)
 		}
 	}

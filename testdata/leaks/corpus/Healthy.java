@@ -97,3 +97,30 @@ class BusyPool implements Program {
         }));
     }
 }
+
+// healthy
+class StillFilling implements Program {
+    static final Map<Integer, Item> cache = new ConcurrentHashMap<>();
+    final Random random = new Random(6);
+
+    public void round(int round) {
+        for (int i = 0; i < 5000; i++) {
+            cache.computeIfAbsent(random.nextInt(15_000), key -> new Item());
+        }
+    }
+}
+
+// healthy
+class BoundedBlobs implements Program {
+    final Deque<byte[]> recent = new ArrayDeque<>();
+    final Random random = new Random(1);
+
+    public void round(int round) {
+        for (int i = 0; i < 2000; i++) {
+            recent.add(new byte[random.nextInt(2000)]);
+            if (recent.size() > 7000) {
+                recent.remove();
+            }
+        }
+    }
+}
