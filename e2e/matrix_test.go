@@ -10,6 +10,7 @@ import (
 	"github.com/heaptap/heaptap/internal/jvmrun"
 	"github.com/heaptap/heaptap/internal/jvmtest"
 	"github.com/heaptap/heaptap/internal/matrix"
+	"github.com/heaptap/heaptap/snapshot"
 )
 
 var updateSupportTable = flag.Bool("update-support-table", false, "rewrite the table in docs/supported-jvms.md")
@@ -78,6 +79,16 @@ func TestMatrixCommand(t *testing.T) {
 		if r := jvmtest.Run(t, append([]string{"matrix"}, test.args...)...); r.Status != test.status || !strings.Contains(r.Stderr, test.says) {
 			t.Errorf("matrix %q: status %d, want %d and %q in:\n%s", test.args, r.Status, test.status, test.says, r.Stderr)
 		}
+	}
+}
+
+func TestMatrixAllowsForFlagsThatChangeWhatIsCollected(t *testing.T) {
+	t.Parallel()
+	c := matrix.Case{JDK: jvmtest.JDK(t, 21), Collector: jvmrun.Shenandoah, Kind: snapshot.Concurrent}
+	setup := withAgent(t, "")
+	setup.JVMOptions = []string{"-XX:-ClassUnloading", "-XX:+DisableExplicitGC", "-XX:+UnlockDiagnosticVMOptions", "-XX:ShenandoahGCMode=passive"}
+	if r := c.Run(t.Context(), setup); r.Status != matrix.Exact {
+		t.Errorf("%s: %s", r.Status, r.Report())
 	}
 }
 

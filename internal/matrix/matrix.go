@@ -8,8 +8,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
+
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/heaptap/heaptap/internal/jvmrun"
 	"github.com/heaptap/heaptap/snapshot"
@@ -105,6 +108,8 @@ func (c Case) Run(ctx context.Context, setup Setup) Result {
 	defer os.RemoveAll(dir)
 	ctx, cancel := context.WithTimeout(ctx, caseTimeout)
 	defer cancel()
+	// Production flags often forbid it, and the workload has no other way to ask for a cycle.
+	setup.JVMOptions = append(slices.Clone(setup.JVMOptions), "-XX:-DisableExplicitGC")
 	trial, err := c.Start(dir, setup)
 	if err != nil {
 		return Result{Case: c, Status: Failed, Reason: err.Error()}
@@ -124,7 +129,7 @@ func (c Case) Run(ctx context.Context, setup Setup) Result {
 	case err != nil:
 		return Result{Case: c, Status: Failed, Reason: err.Error(), Output: trial.lastWords()}
 	case len(differences) > 0:
-		return Result{Case: c, Status: Differs, Reason: fmt.Sprintf("%d differences", len(differences)), Differences: differences}
+		return Result{Case: c, Status: Differs, Reason: english.Plural(len(differences), "difference", ""), Differences: differences}
 	}
 	return Result{Case: c, Status: Exact}
 }

@@ -158,8 +158,12 @@ func (t *Trial) checkOnce(ctx context.Context, commands []string) ([]Difference,
 		return nil, err
 	}
 	got := jvmrun.HistogramOf(s)
-	unknown, err := CompareKnown(counts, got)
-	return append(unknown, compare(jvm, got)...), err
+	differences, err := CompareKnown(counts, got)
+	differences = slices.DeleteFunc(differences, func(d Difference) bool {
+		// A JVM that does not unload classes keeps every loader, and its histogram says so.
+		return d.Class == "Workload$Loader" && d.Got.Objects > d.Want.Objects && d.Got == jvm[d.Class]
+	})
+	return append(differences, compare(jvm, got)...), err
 }
 
 // SameGC returns the JVM's histogram, and the agent's snapshot of the full GC that it took.
@@ -181,7 +185,9 @@ func (t *Trial) quietCycle(ctx context.Context, p *jvmrun.Process, file string) 
 	if err := t.Do(ctx, "gc"); err != nil {
 		return nil, nil, err
 	}
-	s, err := Await(ctx, file, since, func(c snapshot.Collection) bool { return c.Kind == snapshot.Concurrent })
+	// Shenandoah's passive mode does each cycle in a pause.
+	isPassive := slices.ContainsFunc(t.setup.JVMOptions, func(option string) bool { return strings.HasSuffix(option, "=passive") })
+	s, err := Await(ctx, file, since, func(c snapshot.Collection) bool { return c.Kind == snapshot.Concurrent || isPassive })
 	if err != nil {
 		return nil, nil, err
 	}
