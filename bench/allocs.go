@@ -19,18 +19,15 @@ type tool struct {
 	throttle string // or JFR's
 }
 
-// compare measures under each tool once a round, in a shifting order. The first is no tool.
+// compare measures under each tool once a round. The first is no tool.
 func (b *bench) compare(ctx context.Context, s *subject, tools []tool, measure func(tool, readings) error) ([]readings, error) {
 	results := make([]readings, len(tools))
 	for i := range results {
 		results[i] = readings{}
 	}
-	for round := range b.rounds {
-		for i := range tools {
-			i = (round + i) % len(tools)
-			if err := s.under(ctx, tools[i], results[i], measure); err != nil {
-				return nil, s.explain(err)
-			}
+	for _, i := range b.turns(len(tools)) {
+		if err := s.under(ctx, tools[i], results[i], measure); err != nil {
+			return nil, s.explain(err)
 		}
 	}
 	return results, nil
@@ -106,10 +103,6 @@ func percentOver(s, base series) series {
 
 // samplingCost measures the throughput that alloc=on takes, at first and once its interval has settled.
 func (b *bench) samplingCost(ctx context.Context, h heap, _ []mode) error {
-	if b.jdk.Major < 17 {
-		fmt.Println("JFR has its allocation sampler from JDK 16 on")
-		return nil
-	}
 	s, err := b.startAllocating(ctx, h)
 	if err != nil {
 		return err
@@ -144,10 +137,6 @@ func (b *bench) samplingCost(ctx context.Context, h heap, _ []mode) error {
 func (b *bench) sampleCost(ctx context.Context, h heap, _ []mode) error {
 	const exactFrom, milliseconds = 1280 << 10, 400
 	interval := float64(sites.CertainInterval(exactFrom))
-	if b.jdk.Major < 17 {
-		fmt.Println("JFR has its allocation sampler from JDK 16 on")
-		return nil
-	}
 	s, err := b.startAllocating(ctx, h, "-XX:-ResizeTLAB", fmt.Sprintf("-XX:TLABSize=%.0f", interval))
 	if err != nil {
 		return err
@@ -172,7 +161,7 @@ func (b *bench) sampleCost(ctx context.Context, h heap, _ []mode) error {
 		theirs[i] *= milliseconds * millisecond / peer["time"][i] / peer["samples"][i]
 	}
 	t := newTable("a sample each 64 KiB", "ns a sample", "target")
-	t.row(tools[1].name, ours, ours.over(theirs.median()).atMost(1, " of JFR's"))
+	t.row(tools[1].name, ours, ours.ratioTo(theirs).atMost(1, " of JFR's"))
 	t.row(tools[2].name, theirs, "")
 	t.row("", "", "")
 	t.row("windows and exact mode", "slowdown, %", "")
@@ -185,10 +174,6 @@ func (b *bench) sampleCost(ctx context.Context, h heap, _ []mode) error {
 // offHeapCost measures how long a collection waits behind a large free, and the time of small ones.
 func (b *bench) offHeapCost(ctx context.Context, h heap, _ []mode) error {
 	const log = "safepoints.log"
-	if b.jdk.Major < 17 {
-		fmt.Println("this suite reads the safepoint log of JDK 17 and later")
-		return nil
-	}
 	s, err := b.startProgram(ctx, h, "-Xlog:safepoint:file="+log+":none", "Allocating")
 	if err != nil {
 		return err

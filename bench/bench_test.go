@@ -19,6 +19,12 @@ func TestLogGivesPausesAndMarking(t *testing.T) {
 	}
 }
 
+func TestNoVerdictAgainstAPeerWhoseCostIsNoise(t *testing.T) {
+	if got := (series{5}).ratioTo(series{-1}).atMost(1, ""); got != "" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestVerdictNeedsBothQuartilesOnOneSide(t *testing.T) {
 	rounds := series{5, 1, 3, 2, 4}
 	for limit, want := range map[float64]string{4: "4 ms: met", 3: "3 ms: within noise", 1: "1 ms: MISSED"} {

@@ -34,8 +34,8 @@ func (b *bench) comparePauses(ctx context.Context, s *subject, modes []mode) err
 	for _, m := range modes[1:] {
 		perObject := added(m, "steady").over(s.live)
 		var ratio series
-		if peer := added(jfr, "steady").median(); peer > 0 && m != jfr {
-			ratio = added(m, "steady").over(peer)
+		if m != jfr {
+			ratio = added(m, "steady").ratioTo(added(jfr, "steady"))
 		}
 		target := map[mode]string{refsOff: ratio.atMost(0.25, ""), refsDefault: ratio.atMost(0.5, ""), refsExact: perObject.atMost(10, " ns")}[m]
 		t.row(m, added(m, "steady").over(millisecond), perObject, ratio, target, added(m, "first").over(millisecond), results[m]["walk"].over(s.live))

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -24,9 +23,6 @@ type logged struct {
 }
 
 func (b *bench) startLogged(ctx context.Context, h heap, options ...string) (*subject, gcLog, error) {
-	if b.jdk.Major < 17 {
-		return nil, gcLog{}, fmt.Errorf("this suite reads the safepoint log of JDK 17 or later")
-	}
 	s, err := b.start(ctx, h, append(options, "-Xlog:safepoint,gc,gc+marking,gc+phases:file=gc.log:none:filecount=0")...)
 	if err != nil {
 		return nil, gcLog{}, err

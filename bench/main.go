@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -27,23 +28,24 @@ var sources embed.FS
 // A suite measures one kind of cost, on each heap that the flags select.
 type suite struct {
 	name     string
+	leastJDK int // 17 has the safepoint log that is read here, and JFR's allocation sampler
 	defaults selection
 	run      func(*bench, context.Context, heap, []mode) error
 }
 
 var suites = []suite{
-	{"full", selection{"Serial,Parallel,G1", "map,classes,arrays", "1M,10M", "off,default,exact,jfr"}, (*bench).fullPauses},
-	{"concurrent", selection{"G1,ZGC,Shenandoah", "map", "10M", "default,jfr"}, (*bench).concurrentPauses},
-	{"young", selection{"Serial,Parallel,G1", "map", "100k", "default"}, (*bench).youngCost},
-	{"footprint", selection{"Parallel,G1", "map,classes", "100k", "default"}, (*bench).footprint},
-	{"dump", selection{"Parallel,G1", "map", "10M", "default"}, (*bench).againstHeapDump},
-	{"alloc", selection{"G1", "map", "5M", "default"}, (*bench).samplingCost},
-	{"sample", selection{"G1", "map", "5M", "default"}, (*bench).sampleCost},
-	{"offheap", selection{"Serial", "map", "1k", "default"}, (*bench).offHeapCost},
-	{"app-healthy", selection{"Parallel,G1", "tomcat,zookeeper,h2", "10k", "default"}, (*bench).checkHealthy},
-	{"app-leaks", selection{"Parallel,G1", "tomcat", "2k", "default"}, (*bench).checkLeaking},
-	{"app-full", selection{"Parallel,G1", "tomcat,zookeeper,h2", "40k", "off,default,jfr"}, (*bench).serverPauses},
-	{"app-load", selection{"Parallel,G1", "tomcat,zookeeper,h2", "10k", "default"}, (*bench).serverThroughput},
+	{"full", 8, selection{"Serial,Parallel,G1", "map,classes,arrays", "1M,10M", "off,default,exact,jfr"}, (*bench).fullPauses},
+	{"concurrent", 17, selection{"G1,ZGC,Shenandoah", "map", "10M", "default,jfr"}, (*bench).concurrentPauses},
+	{"young", 17, selection{"Serial,Parallel,G1", "map", "100k", "default"}, (*bench).youngCost},
+	{"footprint", 8, selection{"Parallel,G1", "map,classes", "100k", "default"}, (*bench).footprint},
+	{"dump", 17, selection{"Parallel,G1", "map", "10M", "default"}, (*bench).againstHeapDump},
+	{"alloc", 17, selection{"G1", "map", "5M", "default"}, (*bench).samplingCost},
+	{"sample", 17, selection{"G1", "map", "5M", "default"}, (*bench).sampleCost},
+	{"offheap", 17, selection{"Serial", "map", "1k", "default"}, (*bench).offHeapCost},
+	{"app-healthy", 8, selection{"Parallel,G1", "tomcat,zookeeper,h2", "10k", "default"}, (*bench).checkHealthy},
+	{"app-leaks", 8, selection{"Parallel,G1", "tomcat", "2k", "default"}, (*bench).checkLeaking},
+	{"app-full", 8, selection{"Parallel,G1", "tomcat,zookeeper,h2", "40k", "off,default,jfr"}, (*bench).serverPauses},
+	{"app-load", 8, selection{"Parallel,G1", "tomcat,zookeeper,h2", "10k", "default"}, (*bench).serverThroughput},
 }
 
 // bench is what all measurements share.
@@ -120,6 +122,10 @@ func (b *bench) runSuite(ctx context.Context, s suite, chosen selection) error {
 	if err != nil {
 		return err
 	}
+	if b.jdk.Major < s.leastJDK {
+		fmt.Printf("\n== %s needs JDK %d or later\n", s.name, s.leastJDK)
+		return nil
+	}
 	for _, h := range heaps {
 		fmt.Printf("\n== %s: %s\n", s.name, h)
 		if !b.jdk.Has(h.collector) {
@@ -134,17 +140,15 @@ func (b *bench) runSuite(ctx context.Context, s suite, chosen selection) error {
 }
 
 func openJDK(homeOrVersion string) (*jvmrun.JDK, error) {
-	cache, err := os.UserCacheDir()
+	major, err := strconv.Atoi(homeOrVersion)
 	if err != nil {
-		return nil, err
+		return jvmrun.Open(homeOrVersion)
 	}
-	installed := filepath.Join(cache, "heaptap", "jdk", homeOrVersion)
-	for _, home := range []string{filepath.Join(installed, "lib", "jvm"), installed, homeOrVersion} {
-		if jdk, err := jvmrun.Open(home); err == nil {
-			return jdk, nil
-		}
+	jdk, err := jvmrun.Installed(major)
+	if err != nil {
+		return nil, fmt.Errorf("found no JDK %d: run \"make jdks\", or give a Java home with -jdk", major)
 	}
-	return nil, fmt.Errorf("found no JDK %s: run \"make jdks\", or give a Java home with -jdk", homeOrVersion)
+	return jdk, nil
 }
 
 func (b *bench) compile(ctx context.Context) error {

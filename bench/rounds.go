@@ -18,8 +18,17 @@ type readings map[string]series
 
 func (r readings) add(name string, value float64) { r[name] = append(r[name], value) }
 
-// alternate measures each mode once a round. The order shifts from round to round, so that no mode
-// always has the same place in a drift or in a collector's own rhythm.
+// turns gives each of n candidates a turn in each round. The order shifts from round to round, so
+// that none always has the same place in a drift or in a collector's own rhythm.
+func (b *bench) turns(n int) []int {
+	order := make([]int, b.rounds*n)
+	for i := range order {
+		order[i] = (i/n + i) % n
+	}
+	return order
+}
+
+// alternate measures each mode once a round.
 func (b *bench) alternate(ctx context.Context, s *subject, modes []mode, measure func(readings) error) (map[mode]readings, error) {
 	if err := s.warmUp(ctx, modes); err != nil {
 		return nil, s.explain(err)
@@ -28,15 +37,12 @@ func (b *bench) alternate(ctx context.Context, s *subject, modes []mode, measure
 	for _, m := range modes {
 		results[m] = readings{}
 	}
-	for round := range b.rounds {
-		for i := range modes {
-			m := modes[(round+i)%len(modes)]
-			if err := s.switchTo(ctx, m); err != nil {
-				return nil, s.explain(err)
-			}
-			if err := measure(results[m]); err != nil {
-				return nil, s.explain(err)
-			}
+	for _, i := range b.turns(len(modes)) {
+		if err := s.switchTo(ctx, modes[i]); err != nil {
+			return nil, s.explain(err)
+		}
+		if err := measure(results[modes[i]]); err != nil {
+			return nil, s.explain(err)
 		}
 	}
 	return results, s.switchTo(ctx, nothing)
@@ -67,6 +73,14 @@ func (s series) over(divisor float64) series {
 		quotient[i] = value / divisor
 	}
 	return quotient
+}
+
+// ratioTo is empty where noise has swallowed the peer's cost.
+func (s series) ratioTo(peer series) series {
+	if cost := peer.median(); cost > 0 {
+		return s.over(cost)
+	}
+	return nil
 }
 
 func (s series) quantile(q float64) float64 {

@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"time"
@@ -98,19 +97,10 @@ func (s *subject) ask(ctx context.Context, command string) (float64, error) {
 	return strconv.ParseFloat(answer, 64)
 }
 
-var histogramTotal = regexp.MustCompile(`(?m)^Total +(\d+)`)
-
 // countLive also moves the whole heap to the old generation.
 func (s *subject) countLive(ctx context.Context) error {
-	histogram, err := s.jvm.Jcmd(ctx, "GC.class_histogram")
-	if err != nil {
-		return err
-	}
-	total := histogramTotal.FindStringSubmatch(histogram)
-	if total == nil {
-		return errors.New("the JVM's histogram has no total")
-	}
-	s.live, err = strconv.ParseFloat(total[1], 64)
+	histogram, err := s.Histogram(ctx)
+	s.live = float64(histogram.Total().Objects)
 	return err
 }
 

@@ -23,11 +23,11 @@ func TestArm64IsExactUnderEmulation(t *testing.T) {
 		{JDK: jdk, Collector: jvmrun.G1, Kind: snapshot.Full},
 		{JDK: jdk, Collector: jvmrun.G1, Kind: snapshot.Concurrent},
 	} {
-		t.Run(c.Name(), func(t *testing.T) { requireExactCase(t, c, setup) })
+		t.Run(c.Name(), func(t *testing.T) { requireExact(t, c, setup) })
 	}
 	t.Run("attached, with 64 KB pages", func(t *testing.T) {
 		t.Setenv("QEMU_PAGESIZE", "65536")
 		setup.Late, setup.AgentOptions = true, "refs=exact"
-		requireExactCase(t, matrix.Case{JDK: jdk, Collector: jvmrun.Parallel, Kind: snapshot.Full}, setup)
+		requireExact(t, matrix.Case{JDK: jdk, Collector: jvmrun.Parallel, Kind: snapshot.Full}, setup)
 	})
 }

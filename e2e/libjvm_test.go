@@ -93,11 +93,11 @@ func TestStrippedJVMIsHookedOnlyWithItsOwnDebugFile(t *testing.T) {
 		}
 		serial := matrix.Case{JDK: jdk, Collector: jvmrun.Serial, Kind: snapshot.Full}
 		t.Run("named by the option", func(t *testing.T) {
-			requireExactCase(t, serial, matrix.Setup{Library: jvmtest.Agent(t), AgentOptions: "debug_file=" + matching})
+			requireExact(t, serial, matrix.Setup{Library: jvmtest.Agent(t), AgentOptions: "debug_file=" + matching})
 		})
 		t.Run("beside the library", func(t *testing.T) {
 			runTool(t, "cp", matching, filepath.Dir(libjvm))
-			requireExactCase(t, serial, matrix.Setup{Library: jvmtest.Agent(t)})
+			requireExact(t, serial, matrix.Setup{Library: jvmtest.Agent(t)})
 		})
 	})
 }

@@ -25,15 +25,6 @@ func runRace(t *testing.T, jdk *jvmrun.JDK, collector jvmrun.Collector, program 
 	return snapshots
 }
 
-func instancesOf(s *snapshot.Snapshot, class string) (objects uint64) {
-	for _, row := range s.Classes {
-		if row.Class.Name == class {
-			objects += row.Objects
-		}
-	}
-	return objects
-}
-
 // ZGC clears a large array between safepoints, and marks it without reading it.
 func TestArraysBeingClearedAreNotRead(t *testing.T) {
 	t.Parallel()
@@ -56,7 +47,7 @@ func TestAClassAtAnUnloadedOnesAddressIsLearnedAnew(t *testing.T) {
 func TestSmallMediumPagesAreWalked(t *testing.T) {
 	t.Parallel()
 	snapshots := runRace(t, jvmtest.JDK(t, 25), jvmrun.ZGC, "MediumPages", []string{"-Xms8m", "-Xmx2g"})
-	if got := instancesOf(snapshots[len(snapshots)-1], "MediumPages$Kept[]"); got != 20 {
+	if got := jvmrun.HistogramOf(snapshots[len(snapshots)-1])["MediumPages$Kept[]"].Objects; got != 20 {
 		t.Errorf("the last snapshot has %d of the 20 arrays", got)
 	}
 }
@@ -67,7 +58,7 @@ func TestSearchesFromSurvivorsGiveWayToAPause(t *testing.T) {
 	options := []string{"-XX:+ExplicitGCInvokesConcurrent", "-Xms128m", "-Xmx128m", "-Xmn8m"}
 	for _, s := range runRace(t, jvmtest.JDK(t, 17), jvmrun.G1, "Survivors", options) {
 		counted := slices.ContainsFunc(s.Holdings, func(h snapshot.Holding) bool { return h.From.Name == "Survivors$Holder" && !h.Truncated })
-		if instancesOf(s, "Survivors$Holder") > 0 && !counted {
+		if jvmrun.HistogramOf(s)["Survivors$Holder"].Objects > 0 && !counted {
 			return
 		}
 	}

@@ -39,13 +39,6 @@ func cached(t *testing.T, path, script string) string {
 	return path
 }
 
-func requireExactCase(t *testing.T, c matrix.Case, setup matrix.Setup) {
-	t.Helper()
-	if result := c.Run(t.Context(), setup); result.Status != matrix.Exact {
-		t.Errorf("%s: %s", result.Status, result.Report())
-	}
-}
-
 func TestReleaseNeedsOnlyOldGlibcAndExportsOnlyItsEntryPoints(t *testing.T) {
 	for arch := range releaseCompilers {
 		t.Run(arch, func(t *testing.T) {
@@ -90,6 +83,6 @@ func TestReleaseIsExactOnGlibc217(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, late := range []bool{false, true} {
-		requireExactCase(t, matrix.Case{JDK: jdk, Collector: jvmrun.Parallel, Kind: snapshot.Full}, matrix.Setup{Library: library, Late: late})
+		requireExact(t, matrix.Case{JDK: jdk, Collector: jvmrun.Parallel, Kind: snapshot.Full}, matrix.Setup{Library: library, Late: late})
 	}
 }

@@ -1,10 +1,5 @@
-import java.io.BufferedReader;
-import java.io.InputStreamReader;
 import java.lang.management.ManagementFactory;
 import java.lang.reflect.Field;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.nio.file.Paths;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -12,33 +7,29 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CountDownLatch;
 import jdk.jfr.Recording;
-import jdk.jfr.consumer.RecordingFile;
 import sun.misc.Unsafe;
 
 /** Allocates on and off the heap. It obeys a word and a value on each line, and answers "ok" and a number. */
 public final class Allocating {
     static final com.sun.management.ThreadMXBean threads = (com.sun.management.ThreadMXBean) ManagementFactory.getThreadMXBean();
     static volatile Object garbage;
-    static Recording recording;
     static Unsafe unsafe;
 
     public static void main(String[] args) throws Exception {
         Field field = Unsafe.class.getDeclaredField("theUnsafe");
         field.setAccessible(true);
         unsafe = (Unsafe) field.get(null);
-        BufferedReader commands = new BufferedReader(new InputStreamReader(System.in, "UTF-8"));
-        System.out.println("ok");
-        for (String line; (line = commands.readLine()) != null; ) {
+        Workload.serve(line -> {
             String[] words = (line + " 0").split(" ");
-            System.out.println("ok " + obey(words[0], words[1]));
-        }
+            return obey(words[0], words[1]);
+        });
     }
 
     static double obey(String command, String value) throws Exception {
         switch (command) {
             case "work": return work(Long.parseLong(value));
             case "start-jfr": return startJfr(value);
-            case "stop-jfr": return stopJfr();
+            case "stop-jfr": return Workload.stopJfr();
             case "pairs": return pairs(Integer.parseInt(value));
             case "collect-during-free": return collectDuringFree(Long.parseLong(value));
             default: throw new IllegalArgumentException(command);
@@ -64,24 +55,10 @@ public final class Allocating {
     }
 
     static long startJfr(String throttle) {
-        recording = new Recording();
+        Recording recording = Workload.recording = new Recording();
         recording.enable("jdk.ObjectAllocationSample").with("throttle", throttle).withStackTrace();
         recording.start();
         return 0;
-    }
-
-    /** Returns the number of samples. */
-    static long stopJfr() throws Exception {
-        Path file = Paths.get("samples.jfr");
-        recording.stop();
-        recording.dump(file);
-        recording.close();
-        long samples = 0;
-        try (RecordingFile events = new RecordingFile(file)) {
-            for (; events.hasMoreEvents(); samples++) events.readEvent();
-        }
-        Files.delete(file);
-        return samples;
     }
 
     /** Returns the median nanoseconds to allocate and free a block. */

@@ -19,7 +19,7 @@ public final class Workload {
     static Recording recording;
 
     interface Commands {
-        long obey(String command) throws Exception;
+        Number obey(String command) throws Exception;
     }
 
     public static void main(String[] args) throws Exception {
@@ -94,12 +94,17 @@ public final class Workload {
 
     /** Returns the number of events, as proof that JFR was counting. */
     static long stopJfr() throws Exception {
-        Path file = Paths.get("counts.jfr");
+        Path file = Paths.get("events.jfr");
         recording.stop();
         recording.dump(file);
         recording.close();
-        long events = RecordingFile.readAllEvents(file).size();
+        long count = 0;
+        try (RecordingFile events = new RecordingFile(file)) {
+            for (; events.hasMoreEvents(); count++) {
+                events.readEvent();
+            }
+        }
         Files.delete(file);
-        return events;
+        return count;
     }
 }

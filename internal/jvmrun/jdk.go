@@ -55,6 +55,19 @@ func Open(home string) (*JDK, error) {
 	return jdk, err
 }
 
+// Installed returns the JDK of a major version that scripts/jdks.sh has installed.
+func Installed(major int) (*JDK, error) {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return nil, err
+	}
+	home := filepath.Join(cache, "heaptap", "jdk", strconv.Itoa(major))
+	if jdk, err := Open(filepath.Join(home, "lib", "jvm")); err == nil {
+		return jdk, nil
+	}
+	return Open(home)
+}
+
 // Tool is the path of one of the JDK's programs, such as "java".
 func (j *JDK) Tool(name string) string { return filepath.Join(j.Home, "bin", name) }
 

@@ -107,7 +107,11 @@ func compile(jdk *jvmrun.JDK, release string, sources []string) (string, error) 
 			return "", err
 		}
 	}
-	classes := filepath.Join(cacheDir(), "classes", fmt.Sprintf("%.12x", key.Sum(nil)))
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", err
+	}
+	classes := filepath.Join(cache, "heaptap", "classes", fmt.Sprintf("%.12x", key.Sum(nil)))
 	if _, err := os.Stat(classes); err == nil {
 		return classes, nil
 	}

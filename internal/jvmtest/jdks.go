@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -96,11 +95,8 @@ var found sync.Map // major version -> func() *jvmrun.JDK
 
 func find(major int) *jvmrun.JDK {
 	open, _ := found.LoadOrStore(major, sync.OnceValue(func() *jvmrun.JDK {
-		prefix := filepath.Join(cacheDir(), "jdk", strconv.Itoa(major))
-		for _, home := range []string{filepath.Join(prefix, "lib", "jvm"), prefix} {
-			if jdk, err := jvmrun.Open(home); err == nil {
-				return jdk
-			}
+		if jdk, err := jvmrun.Installed(major); err == nil {
+			return jdk
 		}
 		if jdk := system(); jdk != nil && jdk.Major == major {
 			return jdk
@@ -122,11 +118,3 @@ var system = sync.OnceValue(func() *jvmrun.JDK {
 	}
 	return jdk
 })
-
-func cacheDir() string {
-	dir, err := os.UserCacheDir()
-	if err != nil {
-		dir = os.TempDir()
-	}
-	return filepath.Join(dir, "heaptap")
-}

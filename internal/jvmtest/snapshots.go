@@ -36,7 +36,7 @@ func Snapshots(t testing.TB, file string) []*snapshot.Snapshot {
 	t.Helper()
 	var snapshots []*snapshot.Snapshot
 	for _, entry := range History(t, file).Entries() {
-		s, err := entry.Load(snapshot.Classes | snapshot.References | snapshot.Holdings | snapshot.Sites | snapshot.Threads)
+		s, err := entry.Load(snapshot.AllParts)
 		if err != nil {
 			t.Fatal(err)
 		}
