@@ -1,6 +1,7 @@
 package census
 
 import (
+	"github.com/heaptap/heaptap/asm"
 	"github.com/heaptap/heaptap/hook"
 	"github.com/heaptap/heaptap/internal/mem"
 	"github.com/heaptap/heaptap/oop"
@@ -64,42 +65,39 @@ func slots(o oop.Object, c *class) (oop.Object, oop.Span) {
 	return objectArray(o)
 }
 
-// quickSize reads the size of a container that keeps one, or of a wrapper around such a one.
-//
-//go:nosplit
-func quickSize(o oop.Object, c *class) (uint32, bool) {
-	if c.role == wrapper && c.size == 0 {
-		if o = follow(o, c.parts[0]); o == 0 {
-			return 0, false
-		}
-		if c = classOf(o); c == nil || c.role < wrapper {
-			return 0, false
-		}
-	}
-	return sizeField(o, c)
+// extent is what can be told cheaply of a container's number of entries.
+type extent struct {
+	size      uint32
+	isCounted bool // size is the container's own count
+	isLarge   bool // it may have largeCollection entries
 }
 
-// isLarge tells cheaply whether a container may have largeCollection entries.
+// measure looks through wrappers for a container's extent.
 //
 //go:nosplit
-func isLarge(o oop.Object, c *class) bool {
+func measure(o oop.Object, c *class) extent {
 	for range maxDepth {
 		if size, ok := sizeField(o, c); ok {
-			return size >= largeCollection
+			return extent{size, true, size >= largeCollection}
 		}
 		if c.role != wrapper {
-			break
+			return extent{isLarge: looksLarge(o, c)}
 		}
 		if o = follow(o, c.parts[0]); o == 0 {
-			return false
+			break
 		}
-		if c = classOf(o); c == nil {
-			return false
+		if c = classOf(o); c == nil || c.role < wrapper {
+			break
 		}
 	}
+	return extent{}
+}
+
+//go:nosplit
+func looksLarge(o oop.Object, c *class) bool {
 	if c.role < linked {
 		_, span := slots(o, c)
-		return c.role >= array && span.Count >= largeCollection
+		return span.Count >= largeCollection
 	}
 	node, length := o, 0
 	if c.role == linked {
@@ -122,10 +120,14 @@ func (s *search) size(gc *hook.Worker, o oop.Object, c *class) uint32 {
 		return size
 	}
 	if c.role == linked || c.role == chain {
-		most := uint32(linkBudget - min(s.links, linkBudget-briefLinks))
-		if !s.thorough {
-			most = briefLinks
+		budget := uint64(briefLinks)
+		switch {
+		case s.thorough:
+			budget = linkBudget
+		case s.key.detail&isSampled == 0:
+			budget = ordinaryLinks
 		}
+		most := uint32(budget - min(s.links, budget-briefLinks))
 		size, all := s.trace(gc, o, c, most, false)
 		s.links += uint64(size)
 		s.truncated = s.truncated || !all
@@ -136,16 +138,24 @@ func (s *search) size(gc *hook.Worker, o oop.Object, c *class) uint32 {
 	if s.thorough {
 		step = span.Count/thoroughSlots | 1
 	}
-	for i := step / 2; i < span.Count; i += step {
-		if table.Reference(span.At(i)) != 0 {
+	for start := uint32(0); start < span.Count; start += step {
+		if i := pick(start, step); i < span.Count && table.Reference(span.At(i)) != 0 {
 			filled++
 		}
 	}
 	return min(filled*step, span.Count)
 }
 
+// pick chooses one of the step slots from start. It is always the same one, so that a container that
+// does not change reads the same, yet follows no pattern that keys can have. With an odd step, odd
+// and even slots take turns, as keys and values do in some tables.
+//
+//go:nosplit
+func pick(start, step uint32) uint32 {
+	return start + uint32(uint64(asm.Draw(uintptr(start)+1<<20))*uint64(step)>>32)&^1
+}
+
 // gather puts about so many of a container's entries into the scratch memory, and returns how many.
-// It picks the same ones each time, so that a container that does not change reads the same.
 //
 //go:nosplit
 func (s *search) gather(o oop.Object, c *class, size, wanted uint32) (found uint32) {
@@ -159,30 +169,35 @@ func (s *search) gather(o oop.Object, c *class, size, wanted uint32) (found uint
 	if wanted == 0 {
 		return 0
 	}
-	step := max(size/wanted, span.Count/slotsPerEntry/wanted, span.Count/mostSlots) | 1
-	entries, most := &mem.At[scratch](s.scratch.Base).entries, min(2*wanted, maxEntries)
-	for i, turns := step/2, 0; i < span.Count && found < most; i += step {
-		for entry := table.Reference(span.At(i)); entry != 0 && found < most && turns < 4*maxEntries; turns++ {
-			next := oop.Object(0)
-			if c.role == hashed {
-				e := classOf(entry)
-				if e == nil {
-					return 0
-				}
-				if next = follow(entry, e.links[0]); !hasPayload(entry, e) {
-					entry = next
-					continue
-				}
+	// Poor hash codes crowd the entries into a few slots, which a first try can miss.
+	finest := max(span.Count/slotsPerEntry/wanted, span.Count/mostSlots) | 1
+	entries, most := &mem.At[scratch](s.scratch.Base).entries, min(2*wanted, maxEntries, size)
+	for step, turns := max(size/wanted|1, finest), 0; ; step = finest {
+		for start := uint32(0); start < span.Count && found < most; start += step {
+			i := pick(start, step)
+			if i >= span.Count {
+				break
 			}
-			entries[found%maxEntries], entry = entry, next
-			found++
+			for entry := table.Reference(span.At(i)); entry != 0 && found < most && turns < 4*maxEntries; turns++ {
+				next := oop.Object(0)
+				if c.role == hashed {
+					e := classOf(entry)
+					if e == nil {
+						return 0
+					}
+					if next = follow(entry, e.links[0]); !hasPayload(entry, e) {
+						entry = next
+						continue
+					}
+				}
+				entries[found%maxEntries], entry = entry, next
+				found++
+			}
 		}
-		// A list's entries come first, and the rest of its array is empty.
-		if found >= size {
-			break
+		if found > 0 || step == finest {
+			return found
 		}
 	}
-	return found
 }
 
 // hasPayload is false for a node that only heads a queue or a bin.

@@ -105,13 +105,15 @@ func (w *worker) readSpan(gc *hook.Worker, o oop.Object, c *class, kind snapshot
 		case t.role == text && how.thorough:
 			w.addLongText(from, target, t)
 		case !t.holds(target):
-		case kind != snapshot.StaticField && w.search.steps >= ordinarySteps && !isLarge(target, t):
+		case kind != snapshot.StaticField && w.search.steps >= ordinarySteps && !measure(target, t).isLarge:
 		case !how.skipLarge || !c.watches(span.At(i)):
 			searchIndirect(w, gc, target, edgeKey{from, how.flag}, how.count, how.thorough)
-		case !isLarge(target, t):
-			_, w.search.isCounted = quickSize(target, t)
-			searchIndirect(w, gc, target, edgeKey{from, how.flag}, how.count, how.thorough)
-			w.search.isCounted = false
+		default:
+			if e := measure(target, t); !e.isLarge {
+				w.search.isCounted = e.isCounted
+				searchIndirect(w, gc, target, edgeKey{from, how.flag}, how.count, how.thorough)
+				w.search.isCounted = false
+			}
 		}
 	}
 }
@@ -175,25 +177,32 @@ func (w *worker) searchLarge(gc *hook.Worker, o oop.Object, c *class) {
 			continue
 		}
 		from := originOf(c, snapshot.InstanceField, offset)
-		switch size, ok := quickSize(target, t); {
-		case size >= largeCollection || !ok && isLarge(target, t):
+		switch e := measure(target, t); {
+		case e.isLarge:
 			searchIndirect(w, gc, target, edgeKey{ends: from}, 1, false)
-		case size > 0:
-			w.add(edgeKey{from, detail(t.index) | isEntries}, float64(size), 0)
+		case e.size > 0:
+			w.add(edgeKey{from, detail(t.index) | isEntries}, float64(e.size), 0)
 		}
 	}
 }
 
-// addLongText counts a long string's characters as the field's content: it may grow by concatenation.
+// longText returns a string's characters if they are many, and else a nil class. They count as
+// content, since a string may grow by concatenation.
 //
 //go:nosplit
+func longText(o oop.Object, c *class) (oop.Object, *class) {
+	const long = 4096
+	if characters := follow(o, c.parts[0]); characters != 0 && characters.Size() >= long {
+		return characters, classOf(characters)
+	}
+	return 0, nil
+}
+
+//go:nosplit
 func (w *worker) addLongText(from origin, o oop.Object, c *class) {
-	const longText = 4096
-	if characters := follow(o, c.parts[0]); characters != 0 {
-		if t := classOf(characters); t != nil && characters.SizeAs(t.shape) >= longText {
-			w.add(edgeKey{from | origin(t.index), detail(c.index) | isContent}, 1, characters.SizeAs(t.shape))
-			w.add(edgeKey{from, detail(c.index) | isEntries}, float64(characters.Length()), 0)
-		}
+	if characters, t := longText(o, c); t != nil {
+		w.add(edgeKey{from | origin(t.index), detail(c.index) | isContent}, 1, characters.SizeAs(t.shape))
+		w.add(edgeKey{from, detail(c.index) | isEntries}, float64(characters.Length()), 0)
 	}
 }
 

@@ -18,7 +18,8 @@ const (
 	thoroughQuota, briefQuota = 2 * maxEntries, 64
 	// What a thread's searches may do in one pass: look at entries, and follow links to count them.
 	// Those from ordinary instances stop early, to leave the rest to static fields and large collections.
-	stepBudget, ordinarySteps, linkBudget = 1 << 18, 1 << 14, 1 << 20
+	stepBudget, ordinarySteps = 1 << 18, 1 << 14
+	linkBudget, ordinaryLinks = 1 << 20, 1 << 17
 	// shortChain is the length below which linked objects are not taken for a collection.
 	shortChain = 8
 )
@@ -112,6 +113,10 @@ func (w *worker) reach(v visit, isInside bool) {
 		w.addContent(v.object, c, v.weight)
 	}
 	switch {
+	case c.role == text && s.thorough:
+		if characters, t := longText(v.object, c); t != nil {
+			w.addContent(characters, t, v.weight)
+		}
 	case !holds || v.depth >= maxDepth:
 	case s.pending < maxPending:
 		v.depth++
