@@ -162,7 +162,10 @@ func (a *analysis) isHandedOver(l *leak) bool {
 		if e.kind != contained {
 			return false
 		}
-		lost := -a.rate(e.slot.entries, l.window)
-		return lost > 0.8*l.pace && lost < 1.25*l.pace
+		both := slices.Clone(l.driver[l.start:l.end])
+		for i := range both {
+			both[i] += e.slot.entries[l.start+i]
+		}
+		return slices.Max(both)-slices.Min(both) < a.gain(l.driver, l.window)/noiseMargin
 	})
 }

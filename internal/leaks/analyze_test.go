@@ -162,6 +162,16 @@ func TestSearchThatGaveWayToAPauseIsNoFall(t *testing.T) {
 	}
 }
 
+func TestNoiseThatHappensToFallIsNoHandover(t *testing.T) {
+	history := hourly(8, func(hour uint64) uint64 { return 300 * (hour + 1) })
+	for i, gone := range []uint64{60, 1500, 4700, 1000, 900, 2700, 500, 5200} {
+		s := history[i]
+		s.Classes[0].Objects -= gone
+		s.Holdings[1].Entries -= gone
+	}
+	only(t, judge(t, history), "shop.Cache.byUser")
+}
+
 func TestClockSetBack(t *testing.T) {
 	history := hourly(8, leaking)
 	history[4].Time, history[5].Time = history[2].Time, history[2].Time

@@ -248,7 +248,7 @@ func (a *analysis) admitLibraryHolders(found []*leak) {
 		isMirror := a.isExplained(a.mainClass(l), l.window) ||
 			slices.ContainsFunc(a.leaks, func(m *leak) bool {
 				return !l.root.isStatic() && m.claims[l.root.from] != nil && m.claims[l.root.from].objects > 0 ||
-					l.unit == m.unit && l.pace > 0.9*m.pace && l.pace < 1.1*m.pace && a.mainClass(l) == a.mainClass(m)
+					(l.unit == unitBytes) == (m.unit == unitBytes) && l.pace > 0.9*m.pace && l.pace < 1.1*m.pace && a.mainClass(l) == a.mainClass(m)
 			})
 		if isMirror {
 			continue

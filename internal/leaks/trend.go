@@ -54,8 +54,8 @@ func (y series) levelsOff(x series) bool {
 			return false
 		}
 	}
-	last := rises[stretches-1]
-	return last < lastKeeps*rises[0] && last < evenPace*rises[stretches/2]
+	first, middle, last := rises[0], rises[stretches/2], rises[stretches-1]
+	return middle < evenPace*first && last < min(evenPace*middle, lastKeeps*first)
 }
 
 // clock places the snapshots on two axes, because a leak may keep pace with the time or with the

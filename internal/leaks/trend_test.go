@@ -40,6 +40,7 @@ func TestGrowthTellsLeaksFromOtherCurves(t *testing.T) {
 		"beneath a sawtooth":         {curve(32, func(x float64) float64 { return 10*x + 60*math.Mod(x, 4) }), true},
 		"slowing a little":           {curve(6, func(x float64) float64 { return 1000 - 1000*math.Pow(0.93, x) }), true},
 		"beneath a cache that fills": {curve(16, func(x float64) float64 { return 20*x - 1000*math.Pow(0.5, x) }), true},
+		"as the machine gets busy":   {series{521, 2161, 3641, 5121, 6561, 7641, 8681, 9401}, true},
 		"after a start-up peak":      {curve(32, func(x float64) float64 { return 10*x + 5000*max(2-x, 0) }), true},
 
 		"flat":                     {series{10, 10, 10, 10, 10, 10}, false},
