@@ -17,7 +17,10 @@ import (
 func Visitor() hook.Visitor {
 	return hook.Visitor{
 		Begin: begin, Object: object, Elements: elements, Finish: finish, End: end,
-		Indirect: []any{moduleIndirect, addClassIndirect, learnIndirect, searchIndirect, makeRoomIndirect, readSpanIndirect, fieldsIndirect, counterValueIndirect},
+		Indirect: []any{
+			addClassIndirect, learnIndirect, makeRoomIndirect, moduleIndirect, fieldsIndirect,
+			readSpanIndirect, searchIndirect, counterValueIndirect, isOutlierIndirect, reachOutliersIndirect,
+		},
 	}
 }
 
@@ -117,6 +120,7 @@ func end(complete bool) {
 func Reset() {
 	classes.free()
 	quota.reset()
+	growth = heapGrowth{}
 	spill.log.free()
 	spill.table.free()
 	for i := range workerCount.Load() {
@@ -124,6 +128,6 @@ func Reset() {
 		w.counters.free()
 		w.edges.free()
 		w.search.scratch.Free()
-		w.reads, w.search.steps, w.search.links = 0, 0, 0
+		w.reads, w.search.cost = 0, cost{}
 	}
 }

@@ -3,7 +3,6 @@ package census
 import (
 	"github.com/heaptap/heaptap/asm"
 	"github.com/heaptap/heaptap/hook"
-	"github.com/heaptap/heaptap/internal/mem"
 	"github.com/heaptap/heaptap/oop"
 )
 
@@ -155,49 +154,58 @@ func pick(start, step uint32) uint32 {
 	return start + uint32(uint64(asm.Draw(uintptr(start)+1<<20))*uint64(step)>>32)&^1
 }
 
+// The most to look through at once in a table that has been emptied. A pause may be waiting meanwhile.
+const slotsPerEntry, mostSlots = 1024, 1 << 15
+
 // gather puts about so many of a container's entries into the scratch memory, and returns how many.
 //
 //go:nosplit
 func (s *search) gather(o oop.Object, c *class, size, wanted uint32) (found uint32) {
-	// The most to look through in a table that has been emptied. A pause may be waiting meanwhile.
-	const slotsPerEntry, mostSlots = 1024, 1 << 15
 	if c.role == linked || c.role == chain {
 		found, _ = s.trace(nil, o, c, wanted, true)
 		return found
 	}
-	table, span := slots(o, c)
+	_, span := slots(o, c)
 	if wanted == 0 {
 		return 0
 	}
 	// Poor hash codes crowd the entries into a few slots, which a first try can miss.
 	finest := max(span.Count/slotsPerEntry/wanted, span.Count/mostSlots) | 1
-	entries, most := &mem.At[scratch](s.scratch.Base).entries, min(2*wanted, maxEntries, size)
-	for step, turns := max(size/wanted|1, finest), 0; ; step = finest {
-		for start := uint32(0); start < span.Count && found < most; start += step {
-			i := pick(start, step)
-			if i >= span.Count {
-				break
-			}
-			for entry := table.Reference(span.At(i)); entry != 0 && found < most && turns < 4*maxEntries; turns++ {
-				next := oop.Object(0)
-				if c.role == hashed {
-					e := classOf(entry)
-					if e == nil {
-						return 0
-					}
-					if next = follow(entry, e.links[0]); !hasPayload(entry, e) {
-						entry = next
-						continue
-					}
-				}
-				entries[found%maxEntries], entry = entry, next
-				found++
-			}
+	step, most := max(size/wanted|1, finest), min(2*wanted, maxEntries, size)
+	if found, _ = s.gatherFrom(o, c, 0, step, most); found == 0 && step != finest {
+		found, _ = s.gatherFrom(o, c, 0, finest, most)
+	}
+	return found
+}
+
+// gatherFrom gathers from one slot in every step, and returns where it stopped.
+//
+//go:nosplit
+func (s *search) gatherFrom(o oop.Object, c *class, start, step, most uint32) (found, end uint32) {
+	table, span := slots(o, c)
+	last := min(uint64(start)+uint64(step)*mostSlots, uint64(span.Count))
+	for turns := 0; uint64(start) < last && found < most; start += step {
+		i := pick(start, step)
+		if i >= span.Count {
+			continue
 		}
-		if found > 0 || step == finest {
-			return found
+		for entry := table.Reference(span.At(i)); entry != 0 && found < most && turns < 4*maxEntries; turns++ {
+			next := oop.Object(0)
+			if c.role == hashed {
+				e := classOf(entry)
+				if e == nil {
+					return 0, span.Count
+				}
+				if next = follow(entry, e.links[0]); !hasPayload(entry, e) {
+					entry = next
+					continue
+				}
+			}
+			s.memory().entries[found%maxEntries], entry = entry, next
+			found++
 		}
 	}
+	return found, start
 }
 
 // hasPayload is false for a node that only heads a queue or a bin.
@@ -226,7 +234,7 @@ func (s *search) trace(gc *hook.Worker, o oop.Object, c *class, most uint32, kee
 			return 0, false
 		}
 	}
-	memory := mem.At[scratch](s.scratch.Base)
+	memory := s.memory()
 	at, waiting := branch{node: o}, uint32(0)
 	landmark := o // it moves on at every power of two, so a loop of any length comes back to it
 	for steps := uint32(1); count < most && steps < count+emptyNodes; steps++ {

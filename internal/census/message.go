@@ -147,6 +147,7 @@ func finish() (done bool) {
 		if b.class == classes.limit {
 			m.row(classRow{flags: endOfClasses})
 			classes.freeOutgrown()
+			growth.note(quota.objects)
 			quota.settle()
 			b.class++
 		}
@@ -156,7 +157,7 @@ func finish() (done bool) {
 	switch threads := workerCount.Load(); {
 	case b.table < threads:
 		w := &workers[b.table%hook.MaxWorkers]
-		table, w.search.steps, w.search.links, w.array = &w.edges, 0, 0, 0
+		table, w.search.cost, w.array = &w.edges, cost{}, 0
 	case b.table == threads:
 		table = &spill.log
 	}

@@ -24,10 +24,15 @@ const (
 	shortChain = 8
 )
 
-// search is a thread's search, and what its searches have cost in this pass.
+// cost is what a thread's searches have done in this pass.
+type cost struct {
+	steps, links, surveyed uint64
+}
+
+// search is a thread's search.
 type search struct {
-	scratch      mem.Buffer
-	steps, links uint64
+	scratch mem.Buffer
+	cost
 
 	key       edgeKey
 	pending   uint32
@@ -41,7 +46,11 @@ type scratch struct {
 	pending  [maxPending]visit
 	entries  [maxEntries]oop.Object
 	branches [maxEntries]branch
+	outliers [maxOutliers]oop.Object
 }
+
+//go:nosplit
+func (s *search) memory() *scratch { return mem.At[scratch](s.scratch.Base) }
 
 // visit is a container to open, which stands for weight of its kind.
 type visit struct {
@@ -78,7 +87,7 @@ func searchFrom(w *worker, gc *hook.Worker, root oop.Object, key edgeKey, weight
 			break
 		}
 		s.pending--
-		v := mem.At[scratch](s.scratch.Base).pending[s.pending%maxPending]
+		v := s.memory().pending[s.pending%maxPending]
 		if size, ok := w.open(gc, v); ok && entries < 0 {
 			entries = float64(size)
 		}
@@ -120,7 +129,7 @@ func (w *worker) reach(v visit, isInside bool) {
 	case !holds || v.depth >= maxDepth:
 	case s.pending < maxPending:
 		v.depth++
-		mem.At[scratch](s.scratch.Base).pending[s.pending%maxPending] = v
+		s.memory().pending[s.pending%maxPending] = v
 		s.pending++
 	default:
 		s.truncated = true
@@ -156,7 +165,9 @@ func (w *worker) open(gc *hook.Worker, v visit) (size uint32, ok bool) {
 	}
 	found := s.gather(v.object, c, size, max(min(wanted, mostOfOneKind, v.quota), 1))
 	// Any one of the inner containers could be the one that grows, so look at as many as possible.
+	hasOutliers := false
 	if more := min(v.quota/2, maxEntries); found < min(size, more) && s.areContainers(c, found) {
+		hasOutliers = size > more && reachOutliersIndirect(w, gc, v, c, size)
 		found = s.gather(v.object, c, size, more)
 	}
 	if found == 0 {
@@ -165,8 +176,9 @@ func (w *worker) open(gc *hook.Worker, v visit) (size uint32, ok bool) {
 	s.steps += uint64(found)
 	v.weight, v.quota = v.weight*float64(size)/float64(found), v.quota/found
 	for i := range found {
-		v.object = mem.At[scratch](s.scratch.Base).entries[i%maxEntries]
-		w.reachEntry(v, c)
+		if v.object = s.memory().entries[i%maxEntries]; !hasOutliers || !isOutlierIndirect(v.object, c) {
+			w.reachEntry(v, c)
+		}
 	}
 	return size, true
 }
@@ -204,22 +216,4 @@ func (w *worker) reachEntry(v visit, c *class) {
 			}
 		}
 	}
-}
-
-// areContainers reports whether any of the gathered entries holds a container.
-//
-//go:nosplit
-func (s *search) areContainers(c *class, found uint32) bool {
-	for i := range found {
-		o := mem.At[scratch](s.scratch.Base).entries[i%maxEntries]
-		if e := classOf(o); e != nil && (c.role == hashed || c.role == linked) {
-			o = follow(o, e.payload[0])
-		}
-		if o != 0 {
-			if t := classOf(o); t != nil && t.role >= wrapper && t.role != chain {
-				return true
-			}
-		}
-	}
-	return false
 }
