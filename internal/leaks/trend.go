@@ -1,62 +1,6 @@
 package leaks
 
-import (
-	"slices"
-	"sort"
-)
-
-// series is one measure at each of the snapshots under analysis.
-type series []float64
-
-func (y series) last() float64 { return y[len(y)-1] }
-
-// drawdown is the deepest fall from an earlier peak. It stands for the series' noise.
-func (y series) drawdown() float64 {
-	peak, deepest := y[0], 0.0
-	for _, v := range y {
-		peak = max(peak, v)
-		deepest = max(deepest, peak-v)
-	}
-	return deepest
-}
-
-// floor is the part of the series that is never given back.
-func (y series) floor() series {
-	floor := slices.Clone(y)
-	for i := len(floor) - 2; i >= 0; i-- {
-		floor[i] = min(floor[i], floor[i+1])
-	}
-	return floor
-}
-
-// interpolate reads y at a place on the ascending axis x.
-func (y series) interpolate(x series, at float64) float64 {
-	i := min(max(sort.SearchFloat64s(x, at), 1), len(x)-1)
-	return y[i-1] + (y[i]-y[i-1])*(at-x[i-1])/(x[i]-x[i-1])
-}
-
-// thirds is the rise of y in each third of the axis x.
-func (y series) thirds(x series) (early, middle, late float64) {
-	third := (x.last() - x[0]) / 3
-	a, b := y.interpolate(x, x[0]+third), y.interpolate(x, x[0]+2*third)
-	return a - y[0], b - a, y.last() - b
-}
-
-// levelsOff reports whether y rises by less in each stretch of the axis x than in the one before,
-// down to about half of its first pace. A cache fills like that, as ever more of its look-ups hit.
-func (y series) levelsOff(x series) bool {
-	const stretches, eachKeeps, lastKeeps = 5, 0.95, 0.55
-	var rises [stretches]float64
-	below := y[0]
-	for i := range rises {
-		above := y.interpolate(x, x[0]+(x.last()-x[0])*float64(i+1)/stretches)
-		if rises[i], below = above-below, above; i > 0 && rises[i] >= eachKeeps*rises[i-1] {
-			return false
-		}
-	}
-	first, middle, last := rises[0], rises[stretches/2], rises[stretches-1]
-	return middle < evenPace*first && last < min(evenPace*middle, lastKeeps*first)
-}
+import "slices"
 
 // clock places the snapshots on two axes, because a leak may keep pace with the time or with the
 // work done, for which the number of collections stands. Both axes ascend strictly.
@@ -121,7 +65,7 @@ func (c clock) growth(y series, least float64) (window, bool) {
 		w := c.afterWarmUp(y, whole)
 		return w, c.gain(y, w) >= max(least*c.span(w)/c.span(whole), noiseMargin*y[w.start:w.end].drawdown())
 	}
-	return c.whole(), c.troughsRise(y, least)
+	return c.whole(), y.climbsInCycles(least) || c.troughsRise(y, least)
 }
 
 // afterWarmUp leaves out a window's start for as long as y rises much faster there than at the end,

@@ -41,6 +41,8 @@ func TestGrowthTellsLeaksFromOtherCurves(t *testing.T) {
 		"slowing a little":           {curve(6, func(x float64) float64 { return 1000 - 1000*math.Pow(0.93, x) }), true},
 		"beneath a cache that fills": {curve(16, func(x float64) float64 { return 20*x - 1000*math.Pow(0.5, x) }), true},
 		"as the machine gets busy":   {series{521, 2161, 3641, 5121, 6561, 7641, 8681, 9401}, true},
+		"ever slower to add to":      {curve(12, func(x float64) float64 { return 1000 * math.Sqrt(x+1) }), true},
+		"partly evicted":             {series{6000, 5000, 11000, 10000, 16000, 15000}, true},
 		"after a start-up peak":      {curve(32, func(x float64) float64 { return 10*x + 5000*max(2-x, 0) }), true},
 
 		"flat":                     {series{10, 10, 10, 10, 10, 10}, false},
@@ -55,6 +57,7 @@ func TestGrowthTellsLeaksFromOtherCurves(t *testing.T) {
 		"and for longer":           {curve(32, func(x float64) float64 { return 1e6 - 1e6*math.Pow(0.96, x) }), false},
 		"with a few popular keys":  {curve(12, func(x float64) float64 { return 1000 * math.Log(x+2) }), false},
 		"filled and fluctuating":   {series{2200, 6500, 10000, 10600, 10000, 11300}, false},
+		"filled at the last":       {curve(30, func(x float64) float64 { return 10 * min(x, 27) }), false},
 		"a tooth":                  {series{50, 10, 20, 30, 40, 50}, false},
 		"long teeth":               {curve(32, func(x float64) float64 { return 100 * math.Mod(x+1, 11) }), false},
 		"daily load":               {curve(32, func(x float64) float64 { return 1000 - 500*math.Cos(x/3.4) }), false},
