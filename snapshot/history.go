@@ -218,12 +218,14 @@ func (h *History) reportSection(g *segment, s section, err error) error {
 	return g.damage[s.offset]
 }
 
-// Damage lists what has been skipped so far. A record that is being written is not damage.
+// Damage lists what has been skipped so far. A record that is being written is not damage,
+// nor is one that the writer has thinned out meanwhile.
 func (h *History) Damage() []Damage {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	var all []Damage
 	for _, g := range h.segments {
+		g.forgetThinned()
 		all = append(all, slices.SortedFunc(maps.Values(g.damage), func(a, b Damage) int { return cmp.Compare(a.Offset, b.Offset) })...)
 		if g.end < g.size && (g.file == nil || !locked(g.file)) {
 			all = append(all, Damage{File: g.name, Offset: g.end, Length: g.size - g.end, Reason: "the file is cut short or its end is damaged"})

@@ -142,6 +142,23 @@ func TestSnapshotsAreSmall(t *testing.T) {
 	}
 }
 
+func TestThinningUnderAReaderIsNoDamage(t *testing.T) {
+	path, classes := filepath.Join(t.TempDir(), "a.htap"), someClasses(50)
+	w := snapshot.NewWriter(path, snapshot.Header{}, 64<<10)
+	defer w.Close()
+	write := func() {
+		for n := range uint64(400) {
+			must(t, w.WriteSnapshot(counting(n+1, classes...)))
+		}
+	}
+	write()
+	h := snapshottest.Open(t, path)
+	write()
+	if read := len(numbers(t, h)); read == len(h.Entries()) || len(h.Damage()) > 0 {
+		t.Errorf("read %d of %d snapshots; damage: %v", read, len(h.Entries()), h.Damage())
+	}
+}
+
 func TestConcurrentLoads(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "a.htap")
 	snapshottest.Shape{Snapshots: 8, Classes: 300, References: 300, Leak: 10}.Write(t, path)

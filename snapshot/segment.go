@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"slices"
 	"syscall"
@@ -133,6 +134,16 @@ func (g *segment) rewind(size int64) {
 			r.defined[typ] = slices.DeleteFunc(r.defined[typ], func(s section) bool { return s.offset >= g.end })
 			r.decoded[typ] = min(r.decoded[typ], len(r.defined[typ]))
 		}
+	}
+}
+
+// forgetThinned drops the damage in the part of a rotated file that has been cut off since its scan.
+func (g *segment) forgetThinned() {
+	if len(g.damage) == 0 || g.file == nil || SetPath(g.name) == g.name {
+		return
+	}
+	if info, err := g.file.Stat(); err == nil {
+		maps.DeleteFunc(g.damage, func(offset int64, _ Damage) bool { return offset >= info.Size() })
 	}
 }
 

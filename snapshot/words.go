@@ -111,7 +111,8 @@ type edit struct{ keep, add int32 }
 
 // editsOf returns the edits that make n names, and the words that those add, by their values in seen.
 func editsOf(n int, name func(int) string) (edits []edit, added []uint32, seen map[string]uint32) {
-	edits, seen = make([]edit, n), map[string]uint32{}
+	const usualWords = 3 // this runs inside the JVM, where a slice that grows leaves garbage
+	edits, added, seen = make([]edit, n), make([]uint32, 0, usualWords*n), map[string]uint32{}
 	var previous, words []string
 	for i := range edits {
 		previous, words = words, appendWords(previous[:0], strings.ToValidUTF8(name(i), "\uFFFD"))
@@ -140,8 +141,8 @@ func (b *recordBuilder) writeNames(n int, name func(int) string) {
 	edits, added, seen := editsOf(n, name)
 	numbers := b.writeVocabulary(seen)
 	var s speller
-	var changes, lowBytes output
-	var codes [2]output // of the first word that each name adds, and of the others
+	changes, lowBytes := make(output, 0, n), make(output, 0, len(added))
+	codes := [...]output{make(output, 0, n), make(output, 0, len(added))} // of the first word that each name adds, and of the others
 	for _, e := range edits {
 		changes.count(int(e.add)<<dropBits | min(len(s.words)-int(e.keep), dropAll))
 		s.keep(int(e.keep))
