@@ -11,6 +11,7 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/heaptap/heaptap/internal/census"
 	"github.com/heaptap/heaptap/internal/jvmti"
 	"github.com/heaptap/heaptap/snapshot"
 )
@@ -104,7 +105,7 @@ func walkHeap(t *jvmti.Thread, s *snapshot.Snapshot) error {
 	s.Duration = s.Time.Sub(start)
 
 	for tag, total := range unsafe.Slice(walk.classes, len(classes.byTag)) {
-		if total.objects > 0 && !isFiller(classes.byTag[tag].Name) {
+		if total.objects > 0 && !census.IsFiller(classes.byTag[tag].Name) {
 			s.Classes = append(s.Classes, snapshot.ClassCount{Class: classes.byTag[tag], Objects: uint64(total.objects), Bytes: uint64(total.bytes)})
 			s.UsedAfter += uint64(total.bytes)
 		}

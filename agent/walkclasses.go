@@ -3,8 +3,8 @@ package agent
 import (
 	"errors"
 	"maps"
-	"strings"
 
+	"github.com/heaptap/heaptap/internal/census"
 	"github.com/heaptap/heaptap/internal/jvmti"
 	"github.com/heaptap/heaptap/snapshot"
 )
@@ -49,12 +49,6 @@ var (
 	}
 )
 
-func isFiller(name string) bool { return strings.HasPrefix(name, "jdk.internal.vm.Filler") }
-
-func isJDKLoader(name string) bool {
-	return name == "" || name == "jdk.internal.loader.ClassLoaders$PlatformClassLoader" || name == "sun.misc.Launcher$ExtClassLoader"
-}
-
 func tagClasses(t *jvmti.Thread) (*taggedClasses, error) {
 	c := &taggedClasses{t: t, byTag: []*snapshot.Class{nil}, shapes: map[int64]*shape{}, fields: map[fieldKey]*snapshot.Field{}}
 	return c, t.InFrame(func() error {
@@ -78,7 +72,7 @@ func (c *taggedClasses) tag(handle jvmti.Object) error {
 	if class.LoaderID != 0 {
 		class.Loader = c.loaders[class.LoaderID-1]
 	}
-	class.JDK = isJDKLoader(class.Loader)
+	class.JDK = census.IsJDKLoader(class.Loader)
 	c.byTag = append(c.byTag, class)
 	return c.t.SetTag(handle, int64(len(c.byTag)-1))
 }

@@ -22,7 +22,7 @@ var (
 	active    collector
 	slots     [asm.MaxSlots]Slot
 	slotCount uint
-	// countInAssembly lets asm.Count keep objects from the visitor, which must then be the only one.
+	// countInAssembly lets asm.Count keep objects from the first visitor. No other may want them.
 	countInAssembly bool
 )
 
@@ -63,7 +63,8 @@ func configure(plan *Plan, all []Visitor) *Engine {
 		plan.commit()
 	}
 	visitorCount, slotCount = uint(copy(visitors[:], all)), uint(copy(slots[:], plan.Slots))
-	countInAssembly = len(all) == 1 && !layout.ForwardedHeaders
+	wantsObjects := func(v Visitor) bool { return v.Object != nil || v.Elements != nil }
+	countInAssembly = len(all) > 0 && !slices.ContainsFunc(all[1:], wantsObjects) && !layout.ForwardedHeaders
 	asm.Count.KlassOffset, asm.Count.KlassMask = uintptr(layout.KlassOffset), uintptr(layout.KlassMask)
 	asm.Count.LengthOffset, asm.Count.AlignMask = uintptr(layout.LengthOffset), uintptr(layout.Alignment-1)
 	asm.Handler = handle

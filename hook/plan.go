@@ -32,6 +32,7 @@ type addresses struct {
 	used, capacity, causeName mem.Address // functions
 	join, leave, suspendAll   mem.Address // the suspendible thread set
 	tracers                   [kinds][2]mem.Address
+	cycleFlag                 mem.Address // if not 0, a flag without which no cycle can be asked for
 	maxHeap                   uint64
 	exitsOnExhaustion         bool
 }

@@ -3,19 +3,19 @@ package main
 
 import (
 	"fmt"
-	"sync/atomic"
-	"syscall"
-
 	"github.com/heaptap/heaptap/agent"
 	"github.com/heaptap/heaptap/hook"
 	"github.com/heaptap/heaptap/oop"
 	"github.com/heaptap/heaptap/snapshot"
+	"sync/atomic"
+	"syscall"
 )
 
 var largest, result [10]struct { // largest first
 	bytes, chars int
 	class        [255]byte // a copy, since the class may be gone by the time of printing
 }
+var visitor = hook.Visitor{Object: visit, End: end}
 var busy atomic.Bool // a spin lock, since several GC threads call visit at once
 
 //go:nosplit
@@ -55,7 +55,5 @@ func show(*snapshot.Snapshot) {
 	}
 }
 
-func init() {
-	agent.Start(agent.Extension{Visitor: hook.Visitor{Object: visit, End: end}, After: show})
-}
+func init() { agent.Start(agent.Extension{Visitor: visitor, After: show}) }
 func main() {}

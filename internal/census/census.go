@@ -46,7 +46,7 @@ type worker struct {
 	counters
 	edges   edgeTable
 	random  uint64
-	touched uint8
+	touched uint8  // keeps the compiler from dropping touchSpan's loads
 	reads   uint64 // of rare classes' instances, since the last Reset
 
 	array       oop.Object // the last object array, and its weight in the sample

@@ -31,10 +31,15 @@ type decodedField struct {
 	*snapshot.Field
 }
 
-// Dead space is filled with objects of these classes, which are not the application's.
-var fillers = []string{"jdk.internal.vm.FillerObject", "jdk.internal.vm.FillerElement[]", "jdk.internal.vm.FillerArray", "Ljdk.internal.vm.FillerArray;"}
+// IsFiller reports whether a class is one that HotSpot fills dead space with.
+func IsFiller(name string) bool {
+	return strings.HasPrefix(strings.TrimPrefix(name, "L"), "jdk.internal.vm.Filler")
+}
 
-var jdkLoaders = []string{"", "jdk.internal.loader.ClassLoaders$PlatformClassLoader", "sun.misc.Launcher$ExtClassLoader"}
+// IsJDKLoader reports whether loaders of this class, or with "" the bootstrap loader, define the JDK's classes.
+func IsJDKLoader(class string) bool {
+	return class == "" || class == "jdk.internal.loader.ClassLoaders$PlatformClassLoader" || class == "sun.misc.Launcher$ExtClassLoader"
+}
 
 // Decode fills in the classes, references and holdings of a pass, reusing the slices of s. It
 // returns false if that pass left no message. Messages of earlier passes are passed over.
@@ -128,7 +133,7 @@ func (d *Decoder) decode(m *message, s *snapshot.Snapshot) {
 
 func (c *cursor) class() *snapshot.Class {
 	class := &snapshot.Class{Name: snapshot.SourceName(c.text()), Loader: c.className(), LoaderID: c.word(), Module: c.module()}
-	if class.JDK = slices.Contains(jdkLoaders, class.Loader); class.JDK && slices.Contains(fillers, class.Name) {
+	if class.JDK = IsJDKLoader(class.Loader); class.JDK && IsFiller(class.Name) {
 		return nil
 	}
 	return class
@@ -147,7 +152,7 @@ func (c *cursor) fields() (fields []decodedField) {
 	var field snapshot.Field
 	for row := c.word(); row != 0; row = c.word() {
 		if row&newOwner != 0 {
-			field.Owner, field.JDK = c.className(), slices.Contains(jdkLoaders, c.className())
+			field.Owner, field.JDK = c.className(), IsJDKLoader(c.className())
 		}
 		field.Name, field.Kind = snapshot.DecodeModifiedUTF8(c.text()), snapshot.InstanceField
 		if row&isStatic != 0 {

@@ -85,9 +85,7 @@ var readSpanIndirect = (*worker).readSpan
 
 //go:nosplit
 func (w *worker) readSpan(gc *hook.Worker, o oop.Object, c *class, kind snapshot.FieldKind, span oop.Span, how reading) {
-	for i := range span.Count {
-		w.touch(o.Reference(span.At(i)))
-	}
+	w.touchSpan(o, span)
 	for i := range span.Count {
 		target := o.Reference(span.At(i))
 		if target == 0 {
@@ -118,12 +116,21 @@ func (w *worker) readSpan(gc *hook.Worker, o oop.Object, c *class, kind snapshot
 	}
 }
 
-// touch loads an object's header. A short loop of these waits for all its cache misses at once.
+// touchSpan loads the headers of a span's targets. So short a loop waits for all its cache misses
+// at once, where the work that follows would wait for each in turn.
 //
 //go:nosplit
-func (w *worker) touch(o oop.Object) {
-	if o != 0 {
-		w.touched = (mem.Address(o) + mem.WordSize).U8()
+func (w *worker) touchSpan(o oop.Object, span oop.Span) {
+	for i := range span.Count {
+		target, ok := o.CompressedReference(span.At(i))
+		if !ok {
+			target = o.Reference(span.At(i))
+		}
+		// Null is as likely as not in a hash table, and a branch on it would end the overlap.
+		if target == 0 {
+			target = o
+		}
+		w.touched = (mem.Address(target) + mem.WordSize).U8()
 	}
 }
 
@@ -164,7 +171,7 @@ func (w *worker) readStatics(gc *hook.Worker, mirror oop.Object) {
 func (w *worker) searchLarge(gc *hook.Worker, o oop.Object, c *class) {
 	c.markHolder()
 	for i := range c.watchCount {
-		w.touch(o.Reference(oop.Offset(c.watched[i%maxWatched])))
+		w.touchSpan(o, oop.Span{Start: oop.Offset(c.watched[i%maxWatched]), Count: 1})
 	}
 	for i := range c.watchCount {
 		offset := oop.Offset(c.watched[i%maxWatched])
@@ -230,7 +237,7 @@ func hashOf(local oop.Object, c *class) detail {
 //
 //go:nosplit
 func elements(gc *hook.Worker, array oop.Object, from, to uint32) {
-	const samples = 64
+	const samples, touchedAtOnce = 64, 128
 	w, sample := &workers[gc.Number%hook.MaxWorkers], certain
 	exact := current.refs == snapshot.RefsExact
 	if w.array == array && !exact {
@@ -247,7 +254,11 @@ func elements(gc *hook.Worker, array oop.Object, from, to uint32) {
 	span, stride := array.Elements(c.shape), uint64(1)
 	start := originOf(c, snapshot.ArrayElement, 0)
 	if exact {
-		w.countSpan(array, oop.Span{Start: span.At(from), Count: to - from}, start|byKey, false)
+		for ; from < to; from += min(to-from, touchedAtOnce) {
+			part := oop.Span{Start: span.At(from), Count: min(to-from, touchedAtOnce)}
+			w.touchSpan(array, part)
+			w.countSpan(array, part, start|byKey, false)
+		}
 		return
 	}
 	if span.Count > 2*samples {
