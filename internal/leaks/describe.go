@@ -227,7 +227,10 @@ func (a *analysis) evidence(l *leak, main *class) []string {
 	case len(a.slots) == 0:
 		evidence = append(evidence, "these snapshots have no references; the agent's option refs=sampled finds the holder")
 	case a.hasHoldings:
-		evidence = append(evidence, "no field's content grows with it: look for a local variable of a running method, or a JNI reference")
+		evidence = append(evidence, "no field's content grows with it: look for a local variable of a running method, a field of type Object, or a JNI reference")
+	}
+	if isVague := l.holder == nil || len(l.candidates) > 0; isVague && l.kind == Heap && len(a.sites) == 0 {
+		evidence = append(evidence, "`heaptap set PID alloc=on` adds the code that allocates it")
 	}
 	return evidence
 }

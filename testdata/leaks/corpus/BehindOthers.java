@@ -1,6 +1,7 @@
 package corpus;
 
 import java.util.*;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.Function;
 
 // leak: corpus.Memoized.lookup corpus.Item
@@ -65,6 +66,66 @@ class NestedInOneOfMany implements Program {
     public void round(int round) {
         for (int i = 0; i < 3000; i++) {
             customers[777].byState.get("open").add(new Item());
+        }
+    }
+}
+
+// leak: corpus.OneKeyOfMany.byUser corpus.Item
+class OneKeyOfMany implements Program {
+    static final Map<Integer, Set<Item>> byUser = new HashMap<>(), byGroup = new HashMap<>();
+
+    static {
+        for (int i = 0; i < 20_000; i++) {
+            byUser.put(i, new HashSet<>(Collections.singleton(new Item())));
+            byGroup.put(i, new HashSet<>(Collections.singleton(new Item())));
+        }
+    }
+
+    public void round(int round) {
+        for (int i = 0; i < 3000; i++) {
+            byUser.get(12_345).add(new Item());
+        }
+    }
+}
+
+// leak: corpus.OneLongQueue$Route.samples corpus.Item
+class OneLongQueue implements Program {
+    static class Route {
+        final Queue<Item> samples = new ConcurrentLinkedQueue<>();
+    }
+
+    final Route[] routes = new Route[100_000];
+
+    OneLongQueue() {
+        Arrays.setAll(routes, i -> new Route());
+    }
+
+    public void round(int round) {
+        for (int i = 0; i < 2000; i++) {
+            routes[4242].samples.add(new Item());
+        }
+    }
+}
+
+// leak: corpus.StringsInAMap.notes
+class StringsInAMap implements Program {
+    final Map<Integer, String> notes = new HashMap<>();
+
+    public void round(int round) {
+        for (int i = 0; i < 300; i++) {
+            notes.merge(i, String.join("", Collections.nCopies(400, "note ")), String::concat);
+        }
+    }
+}
+
+// leak: corpus.EveryFifthKey.failed corpus.Item
+class EveryFifthKey implements Program {
+    final Map<Integer, Item> failed = new HashMap<>();
+
+    public void round(int round) {
+        // A sample that steps through the table by a thirty-second of the size meets only empty slots.
+        for (int i = 0; i < 32 * 5 * 7; i++) {
+            failed.put(5 * failed.size(), new Item());
         }
     }
 }
