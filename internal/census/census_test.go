@@ -7,6 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/heaptap/heaptap/asm"
+	"github.com/heaptap/heaptap/hook"
 	"github.com/heaptap/heaptap/internal/mem"
 	"github.com/heaptap/heaptap/oop"
 	"github.com/heaptap/heaptap/snapshot"
@@ -117,5 +118,34 @@ func TestEveryObjectSizeIsSampled(t *testing.T) {
 		if math.Abs(estimate/instances-1) > 0.5 { // four standard errors
 			t.Errorf("objects of %d bytes were estimated at %.0f", size, estimate)
 		}
+	}
+}
+
+func TestASurveyEndsWhenTheListIsEmptiedUnderIt(t *testing.T) {
+	const slots, header, objectArrayShape = 4 * maxEntries, 16, 0b10<<30 | 16<<16
+	const size = 8*header + slots*mem.WordSize
+	oop.Use(oop.Layout{KlassMask: math.MaxUint, LengthOffset: mem.WordSize})
+	klass := mem.Map(size)
+	defer mem.Unmap(klass, size)
+	field, elements := klass+header, klass+2*header
+	*mem.At[uint32](klass) = objectArrayShape
+	*mem.At[[2]mem.Address](elements) = [2]mem.Address{klass, slots}
+	for i := range mem.Address(slots) {
+		*mem.Index[int64](elements+header, i) = -1
+	}
+	field.Publish(elements)
+	isOutlierIndirect = func(oop.Object, *class) bool {
+		field.Publish(0)
+		return false
+	}
+	defer func() { isOutlierIndirect, growth = isOutlier, heapGrowth{} }()
+
+	w := worker{search: search{thorough: true}}
+	w.search.scratch.Reserve(mem.SizeOf[scratch]())
+	defer w.search.scratch.Free()
+	growth.passes = 1
+	c := class{traits: traits{role: list, parts: [2]uint16{header}}}
+	if reachOutliers(&w, &hook.Worker{}, visit{object: oop.Object(klass)}, &c, slots) || w.search.surveyed != maxEntries {
+		t.Errorf("it looked at %d entries, and only the first %d were there", w.search.surveyed, maxEntries)
 	}
 }

@@ -63,6 +63,9 @@ func reachOutliers(w *worker, gc *hook.Worker, v visit, c *class, size uint32) b
 	_, span := slots(v.object, c)
 	for start := uint32(0); start < span.Count; {
 		found, end := s.gatherFrom(v.object, c, start, 1, maxEntries)
+		if end == start {
+			return false // the application has put a shorter array in its place
+		}
 		// Empty slots cost something too.
 		s.surveyed, start = s.surveyed+uint64(max(found, (end-start)/16)), end
 		for i := range found {
