@@ -44,6 +44,14 @@ func TestAClassAtAnUnloadedOnesAddressIsLearnedAnew(t *testing.T) {
 	runRace(t, jvmtest.JDK(t, 25), jvmrun.ZGC, "Reloading", []string{"-Xmx256m"}, "12")
 }
 
+func TestAChainEndsAtAnObjectOfTheWrongClass(t *testing.T) {
+	t.Parallel()
+	holdings := runRace(t, jvmtest.JDK(t, 17), jvmrun.Serial, "Mistyped", []string{"-Xmx64m"})[0].Holdings
+	if !slices.ContainsFunc(holdings, func(h snapshot.Holding) bool { return h.From.Name == "Mistyped" && h.Entries == 100 }) {
+		t.Error("no field holds the 100 links that come before it")
+	}
+}
+
 func TestSmallMediumPagesAreWalked(t *testing.T) {
 	t.Parallel()
 	snapshots := runRace(t, jvmtest.JDK(t, 25), jvmrun.ZGC, "MediumPages", []string{"-Xms8m", "-Xmx2g"})

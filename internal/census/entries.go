@@ -104,7 +104,9 @@ func looksLarge(o oop.Object, c *class) bool {
 	}
 	if node != 0 {
 		for c = classOf(node); c != nil && node != 0 && length < largeCollection; length++ {
-			node = follow(node, c.links[0])
+			if node = follow(node, c.links[0]); node != 0 && !c.canRead(node) {
+				break
+			}
 		}
 	}
 	return length == largeCollection
@@ -215,6 +217,26 @@ func hasPayload(o oop.Object, c *class) bool {
 	return c.role == chain || follow(o, c.payload[0]) != 0 || follow(o, c.payload[1]) != 0
 }
 
+// canRead reports whether a node has references where the class has its links and payload. A
+// field's type does not promise that, since Unsafe stores any object anywhere.
+//
+//go:nosplit
+func (c *class) canRead(node oop.Object) bool {
+	if node.Klass() == c.klass {
+		return true
+	}
+	t := classOf(node)
+	if t == nil {
+		return false
+	}
+	for i := range c.links {
+		if !t.isReference(c.links[i]) {
+			return false
+		}
+	}
+	return t.isReference(c.payload[0]) && t.isReference(c.payload[1])
+}
+
 // branch is a node that a trace has yet to reach, and the one that leads to it.
 type branch struct {
 	node, from oop.Object
@@ -252,7 +274,7 @@ func (s *search) trace(gc *hook.Worker, o oop.Object, c *class, most uint32, kee
 		}
 		for i := 0; i < maxLinks && c.links[i] != 0; i++ {
 			next := follow(at.node, c.links[i])
-			if next != 0 && next != at.from && next != at.node && next != o && next != landmark && waiting < maxEntries {
+			if next != 0 && next != at.from && next != at.node && next != o && next != landmark && waiting < maxEntries && c.canRead(next) {
 				memory.branches[waiting%maxEntries] = branch{next, at.node}
 				waiting++
 			}

@@ -178,6 +178,18 @@ func (t *traits) watches(offset oop.Offset) bool {
 	return false
 }
 
+// isReference reports whether follow may be given this offset.
+//
+//go:nosplit
+func (t *traits) isReference(offset uint16) bool {
+	for i := range t.spans.Count {
+		if span := t.spans.At(i); span.Start <= oop.Offset(offset) && oop.Offset(offset) < span.At(span.Count) {
+			return true
+		}
+	}
+	return offset == 0
+}
+
 // holds reports whether an instance is a container. A chain's node is one only if it leads on.
 //
 //go:nosplit
