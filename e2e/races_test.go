@@ -3,6 +3,7 @@ package e2e
 import (
 	"path/filepath"
 	"slices"
+	"strconv"
 	"testing"
 
 	"github.com/heaptap/heaptap/internal/jvmrun"
@@ -50,6 +51,18 @@ func TestAChainEndsAtAnObjectOfTheWrongClass(t *testing.T) {
 	if !slices.ContainsFunc(holdings, func(h snapshot.Holding) bool { return h.From.Name == "Mistyped" && h.Entries == 100 }) {
 		t.Error("no field holds the 100 links that come before it")
 	}
+}
+
+// One array's elements are drawn together, so they tell no more than one instance does.
+func TestTheErrorOfElementsGoesByTheArraysSampled(t *testing.T) {
+	t.Parallel()
+	const arrays = 5000
+	for _, r := range runRace(t, jvmtest.JDK(t, 17), jvmrun.Serial, "Rows", []string{"-Xmx64m"}, strconv.Itoa(arrays))[0].References {
+		if r.From.Name == "Rows$Cell[]" && r.Samples > 0 && r.Samples < arrays {
+			return
+		}
+	}
+	t.Error("the elements were not sampled, or count as more samples than there are arrays")
 }
 
 func TestSmallMediumPagesAreWalked(t *testing.T) {

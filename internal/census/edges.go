@@ -114,6 +114,15 @@ func (w *worker) add(key edgeKey, count float64, size uint64) {
 	e.variance += count * (count - 1)
 }
 
+// addVariance widens an edge's error.
+//
+//go:nosplit
+func (w *worker) addVariance(key edgeKey, variance float64) {
+	if !w.edges.isFull() || makeRoomIndirect(&w.edges) {
+		w.edges.entry(key).variance += variance
+	}
+}
+
 var makeRoomIndirect = makeRoom
 
 //go:nosplit

@@ -261,14 +261,24 @@ func elements(gc *hook.Worker, array oop.Object, from, to uint32) {
 		}
 		return
 	}
+	arrays := sample.count
 	if span.Count > 2*samples {
 		// An odd stride does not fall in step with a table of alternating keys and values.
 		stride = uint64(min(span.Count/samples, maxStride-1) | 1)
 		sample.count *= float64(int64(stride))
 	}
+	// An array's elements are in the sample together or not at all, so each pair of one class adds
+	// to the error. Classes that share a place in alike only make it seem larger.
+	perPair, alike := 2*sample.count*sample.count*(1-1/arrays), [16]uint8{}
 	for i := uint64(from) + w.below(stride); i < uint64(to); i += stride {
-		if target := array.Reference(span.At(uint32(i))); target != 0 {
-			w.count(start, target, sample)
+		target := array.Reference(span.At(uint32(i)))
+		if target == 0 {
+			continue
+		}
+		if t := w.count(start, target, sample); t != nil && perPair > 0 {
+			earlier := &alike[t.index%uint32(len(alike))]
+			w.addVariance(edgeKey{start | origin(t.index), sample.flag}, perPair*float64(*earlier))
+			*earlier++
 		}
 	}
 }
