@@ -53,7 +53,7 @@ func locateShenandoah(p *planner) func() {
 	if p.heapClasses[0] == "ShenandoahGenerationalHeap" {
 		h.global, h.globalSize = p.Word(heap+p.Field("ShenandoahHeap::_global_generation")), p.Size("ShenandoahGeneration")
 	}
-	p.layout.ForwardedHeaders = p.Enabled("UseCompactObjectHeaders")
+	p.layout.Evacuates, p.layout.ForwardedHeaders = true, p.Enabled("UseCompactObjectHeaders")
 
 	start, words := p.reserved()
 	p.Check(h.regionCount*p.Word(p.Field("ShenandoahHeapRegion::RegionSizeBytes")) == words*mem.WordSize &&

@@ -25,6 +25,8 @@ type Layout struct {
 	Alignment    mem.Address // of objects, in bytes
 
 	LockMask, MarkedValue mem.Address // a marked or forwarded header has word&LockMask == MarkedValue
+	// Evacuates is set where an object may be the old copy of one that the application has moved.
+	Evacuates bool
 	// ForwardedHeaders is set where a forwarding pointer can hide the Klass bits.
 	ForwardedHeaders bool
 

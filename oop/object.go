@@ -140,6 +140,10 @@ func (s Span) Within(start, end Offset) (from, to uint32) {
 //
 //go:nosplit
 func (o Object) Statics() (Klass, Span) {
+	// When HotSpot frees a redefinition's spare Klass, it clears the pointer only in the new copy.
+	if header := mem.Address(o).Acquire(); layout.Evacuates && header&layout.LockMask == layout.MarkedValue {
+		o = Object(header &^ layout.LockMask)
+	}
 	return Klass((mem.Address(o) + layout.mirror.klass).Word()), Span{layout.mirror.statics, uint32(o.Int(layout.mirror.staticCount))}
 }
 
