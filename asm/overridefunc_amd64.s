@@ -146,8 +146,8 @@ GLOBL ·trampolines(SB), NOPTR, $(const_MaxSlots*8)
 
 // intercept takes the other kinds of Slot, which is in AX.
 TEXT ·intercept(SB), NOSPLIT|NOFRAME, $0-0
-	CMPL Slot_armed(AX), $0
-	JEQ  chain
+	CMPL Slot_armed(AX), $1 // the commonest kind may have been armed just now
+	JNE  chain
 	CMPQ Slot_Object(AX), $1
 	JCS  uncounted
 	MOVQ SI, R10
