@@ -125,7 +125,7 @@ func Reset() {
 	spill.table.free()
 	for i := range workerCount.Load() {
 		w := &workers[i%hook.MaxWorkers]
-		w.counters.free()
+		w.freeCounters()
 		w.edges.free()
 		w.search.scratch.Free()
 		w.reads, w.search.cost = 0, cost{}

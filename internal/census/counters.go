@@ -84,7 +84,7 @@ func takeCounts(c *class) (objects, bytes uint64) {
 }
 
 //go:nosplit
-func (t *counters) free() {
+func (t *counters) freeCounters() {
 	if t.classes = 0; t.thread != 0 {
 		mem.At[asm.Thread](t.thread).Classes = 0
 	}
