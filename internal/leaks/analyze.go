@@ -162,9 +162,9 @@ func (a *analysis) isHandedOver(l *leak) bool {
 		if e.kind != contained {
 			return false
 		}
-		both := slices.Clone(l.driver[l.start:l.end])
-		for i := range both {
-			both[i] += e.slot.entries[l.start+i]
+		var both series
+		for i := l.start + 1; i < l.end; i++ { // the pool may still fill in the first
+			both = append(both, l.driver[i]+e.slot.entries[i])
 		}
 		return slices.Max(both)-slices.Min(both) < a.gain(l.driver, l.window)/noiseMargin
 	})

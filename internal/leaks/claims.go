@@ -84,8 +84,7 @@ func (a *analysis) follow(l *leak, s *slot, depth int, flow func(*edge) amount) 
 		return
 	}
 	for _, e := range s.edges {
-		alsoContained := e.kind == direct && s.edgeTo(e.to, contained) != nil
-		if alsoContained || e.kind == pinned && !a.piles[e.to].inNumber {
+		if e.isAlsoContained() || e.kind == pinned && !a.piles[e.to].inNumber {
 			continue
 		}
 		m := flow(e)
@@ -94,6 +93,16 @@ func (a *analysis) follow(l *leak, s *slot, depth int, flow func(*edge) amount) 
 		}
 		a.take(l, e.to, claim{m, e, depth, e.sampled || e.kind == contained})
 	}
+}
+
+// isAlsoContained reports whether the field's holding counts a direct edge's targets too, as it
+// does the first node of a chain.
+func (e *edge) isAlsoContained() bool {
+	if e.kind != direct {
+		return false
+	}
+	inside := e.slot.edgeTo(e.to, contained)
+	return inside != nil && inside.count.last() >= e.count.last()/2
 }
 
 // claimFrom claims all that grows behind a field.

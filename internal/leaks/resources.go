@@ -104,7 +104,7 @@ func (a *analysis) markLoaders() {
 		return
 	}
 	// G1's young collections keep every class loader, so a dead one survives until it is promoted.
-	if newest := a.newest(); l.root == nil && newest.Kind == snapshot.Concurrent && newest.Header.Collector == "G1" &&
+	if newest := a.newest(); (l.root == nil || l.counted != nil) && newest.Kind == snapshot.Concurrent && newest.Header.Collector == "G1" &&
 		newest.Index-a.points[l.start].Index <= maxTenuring {
 		l.settled = true
 		return

@@ -43,10 +43,10 @@ func (y series) thirds(x series) (early, middle, late float64) {
 }
 
 // levelsOff reports whether y rises by less in each stretch of the axis x than in the one before,
-// down to about half of its first pace. A cache fills like that, as ever more of its look-ups hit.
+// down to well under half of its first pace. A cache fills like that, as ever more of its look-ups hit.
 // A leak whose every insertion searches it slows down too, but only as a square root does.
 func (y series) levelsOff(x series) bool {
-	const stretches, eachKeeps, ofFirst, ofMiddle = 5, 0.95, 0.55, 0.72
+	const stretches, eachKeeps, ofFirst, ofMiddle = 5, 0.95, 0.42, 0.72
 	var rises [stretches]float64
 	below := y[0]
 	for i := range rises {
