@@ -163,7 +163,7 @@ func (a *analysis) isHandedOver(l *leak) bool {
 			return false
 		}
 		var both series
-		for i := l.start + 1; i < l.end; i++ { // the pool may still fill in the first
+		for i := l.start + (l.end-l.start)/3; i < l.end; i++ { // at first the pool may still fill
 			both = append(both, l.driver[i]+e.slot.entries[i])
 		}
 		return slices.Max(both)-slices.Min(both) < a.gain(l.driver, l.window)/noiseMargin

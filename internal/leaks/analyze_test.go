@@ -159,6 +159,12 @@ func TestSearchThatGaveWayToAPauseIsNoFall(t *testing.T) {
 		history := hourly(6, leaking)
 		history[gap].Holdings = history[gap].Holdings[1:]
 		only(t, judge(t, history), "shop.Cache.byUser")
+
+		history = hourly(6, func(hour uint64) uint64 { return uint64(20_000 * (1 - math.Pow(0.78, float64(hour+1)))) })
+		history[gap].Holdings = history[gap].Holdings[1:]
+		if got := judge(t, history).Suspects; got != nil {
+			t.Errorf("a filling cache without snapshot %d: %v", gap+1, got[0].Evidence)
+		}
 	}
 }
 

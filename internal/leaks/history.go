@@ -141,43 +141,6 @@ func load(points []*snapshot.Entry, parts snapshot.Parts) (_ *history, damaged *
 	return h, nil
 }
 
-// bridgeGaps fills in what a field held where the search found nothing: it gave way to a pause, or
-// met a table that was being resized. That looks like an emptied container, but no objects are gone.
-func (h *history) bridgeGaps() {
-	for _, s := range h.slots {
-		for i := 1; i < len(s.entries); i++ {
-			if s.wasSearched(i) || !s.lostOnlyReferences(i) {
-				continue
-			}
-			next := i - 1
-			if s.wasSearched(i + 1) {
-				next = i + 1
-			}
-			bridge := func(y series) { y[i] = (y[i-1] + y[next]) / 2 }
-			bridge(s.entries)
-			for _, e := range s.edges {
-				if e.kind == contained {
-					bridge(e.count)
-					bridge(e.bytes)
-				}
-			}
-		}
-	}
-}
-
-func (s *slot) wasSearched(column int) bool { return s.searched>>column&1 != 0 }
-
-func (s *slot) lostOnlyReferences(column int) bool {
-	lost, freed := 0.0, 0.0
-	for _, e := range s.edges {
-		if e.kind == contained {
-			lost += e.bytes[column-1] - e.bytes[column]
-			freed += e.to.bytes[column-1] - e.to.bytes[column]
-		}
-	}
-	return lost > 0 && freed < lost/2
-}
-
 func (h *history) newSeries() series { return make(series, len(h.points)) }
 
 func (h *history) newest() *snapshot.Entry { return h.points[len(h.points)-1] }
