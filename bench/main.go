@@ -46,18 +46,20 @@ var suites = []suite{
 	{"app-leaks", 8, selection{"Parallel,G1", "tomcat", "2k", "default"}, (*bench).checkLeaking},
 	{"app-full", 8, selection{"Parallel,G1", "tomcat,zookeeper,h2", "40k", "off,default,jfr"}, (*bench).serverPauses},
 	{"app-load", 8, selection{"Parallel,G1", "tomcat,zookeeper,h2", "10k", "default"}, (*bench).serverThroughput},
+	{"app-instructions", 8, selection{"Parallel,G1", "tomcat,zookeeper,h2", "10k", "default"}, (*bench).serverInstructions},
 }
 
 // bench is what all measurements share.
 type bench struct {
-	jdk     *jvmrun.JDK
-	library string
-	dir     string // scratch space, and the class path
-	java    []string
-	classes int
-	threads int
-	rounds  int
-	gcs     int
+	jdk      *jvmrun.JDK
+	library  string
+	dir      string // scratch space, and the class path
+	java     []string
+	launcher []string // a command that runs the JVM, if any
+	classes  int
+	threads  int
+	rounds   int
+	gcs      int
 }
 
 func main() {
@@ -71,7 +73,7 @@ func run() error {
 	var b bench
 	var chosen selection
 	home := flag.String("jdk", "25", "a Java home, or the version of one that \"make jdks\" installed")
-	names := flag.String("suites", "full,concurrent,young,footprint,dump,alloc,sample,offheap", "what to measure; also app-healthy,app-leaks,app-full,app-load")
+	names := flag.String("suites", "full,concurrent,young,footprint,dump,alloc,sample,offheap", "what to measure; also app-healthy,app-leaks,app-full,app-load,app-instructions")
 	library := flag.String("agent", "build/libheaptap.so", "the agent library, with the heaptap command beside it")
 	java := flag.String("java", "", "more JVM options")
 	flag.StringVar(&chosen.collectors, "collectors", "", "of Serial,Parallel,G1,ZGC,ZGC-single,Shenandoah (default: the suite's)")

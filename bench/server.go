@@ -124,7 +124,7 @@ func (b *bench) install(ctx context.Context, name, dir, classPath, port string) 
 
 // connect starts the client once the server listens.
 func (s *server) connect(ctx context.Context, load *exec.Cmd, port string) error {
-	const patience, poll = time.Minute, 50 * time.Millisecond
+	const patience, poll = 10 * time.Minute, 50 * time.Millisecond
 	for deadline := time.Now().Add(patience); ; time.Sleep(poll) {
 		connection, err := net.Dial("tcp", "127.0.0.1:"+port)
 		if err == nil {

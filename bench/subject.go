@@ -40,7 +40,8 @@ func (b *bench) javaCommand(ctx context.Context, h heap, options ...string) (*ex
 	if b.jdk.Major >= 11 {
 		args = append(args, "-XX:+EnableDynamicAgentLoading")
 	}
-	cmd := exec.CommandContext(ctx, b.jdk.Tool("java"), slices.Concat(args, b.java, options)...)
+	command := slices.Concat(b.launcher, []string{b.jdk.Tool("java")}, args, b.java, options)
+	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
 	cmd.Env = jvmrun.Environ()
 	var err error
 	cmd.Dir, err = os.MkdirTemp(b.dir, "jvm")
