@@ -65,12 +65,12 @@ func (a *analysis) fieldGrowth(s *slot) *leak {
 		}
 		driver, unit := e.count, unitReferences
 		w, ok := a.growth(driver, leastObjects)
-		if ok && e.kind == direct && s.isSetInAll() {
+		if ok && (e.kind == direct && s.isSetInAll() || e.sampled && a.gain(driver, w) < leastEntries) {
 			continue
 		}
 		if !ok && e.to.isArray() && (e.to.isPrimitiveArray() || s.entries == nil) {
 			driver, unit = e.bytes, unitBytes
-			if w, ok = a.growth(driver, leastHeldBytes); !ok && e.count.last() < doubling*e.count[0]+leastObjects && a.mayBeFilling(e.to) {
+			if w, ok = a.growth(driver, leastHeldBytes); !ok && e.mayBeOneBuffer() && a.mayBeFilling(e.to) {
 				w, ok = a.whole(), a.doubles(driver, leastHeldBytes)
 			}
 			ok = ok && !a.isSpareCapacity(e.to, a.rate(driver, w), w) && (e.arraysLengthen(w) || a.bearsOut(e, w))
@@ -84,6 +84,12 @@ func (a *analysis) fieldGrowth(s *slot) *leak {
 		}
 	}
 	return best
+}
+
+// mayBeOneBuffer is false where steps in the bytes can as well come from more arrays, or from the
+// thin sample of one of the JDK's classes.
+func (e *edge) mayBeOneBuffer() bool {
+	return e.count.last() < doubling*e.count[0]+leastObjects && (!e.sampled || !e.slot.field.JDK)
 }
 
 // arraysLengthen is false where the bytes may rise only because other arrays were in the sample.

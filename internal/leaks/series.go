@@ -62,8 +62,8 @@ func (y series) levelsOff(x series) bool {
 // climbsInCycles reports whether y repeats itself with a short period, each time higher by the same
 // amount. Noise is never so regular, so a few teeth of a saw are enough.
 func (y series) climbsInCycles(least float64) bool {
-	const longestPeriod, leastRepeats = 4, 4
-	for period := 2; period <= min(longestPeriod, len(y)-leastRepeats); period++ {
+	const longestPeriod, leastCycles = 4, 3
+	for period := 2; period <= min(longestPeriod, len(y)/leastCycles); period++ {
 		lowest, highest := y[period]-y[0], y[period]-y[0]
 		for i := period; i < len(y) && lowest >= evenPace*highest; i++ {
 			lowest, highest = min(lowest, y[i]-y[i-period]), max(highest, y[i]-y[i-period])

@@ -58,6 +58,7 @@ func TestGrowthTellsLeaksFromOtherCurves(t *testing.T) {
 		"with a few popular keys":  {curve(12, func(x float64) float64 { return 1000 * math.Log(x+2) }), false},
 		"filled and fluctuating":   {series{2200, 6500, 10000, 10600, 10000, 11300}, false},
 		"filled at the last":       {curve(30, func(x float64) float64 { return 10 * min(x, 27) }), false},
+		"one step half way":        {series{83, 83, 83, 83, 99, 99, 99, 99}, false},
 		"a tooth":                  {series{50, 10, 20, 30, 40, 50}, false},
 		"long teeth":               {curve(32, func(x float64) float64 { return 100 * math.Mod(x+1, 11) }), false},
 		"daily load":               {curve(32, func(x float64) float64 { return 1000 - 500*math.Cos(x/3.4) }), false},

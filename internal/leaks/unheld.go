@@ -83,7 +83,8 @@ func (a *analysis) ownerOf(group []*class) *leak {
 				seen += held.objects
 			}
 		}
-		if l.unit == unitEntries && !l.root.holdsPrimitives() && seen < l.pace/2 && pace > l.pace/2 && pace < 1.25*l.pace {
+		isLarge := l.unit == unitEntries && l.driver.last() >= leastEntries && !l.root.holdsPrimitives()
+		if isLarge && seen < l.pace/2 && pace > l.pace/2 && pace < 1.25*l.pace {
 			return l
 		}
 		if top.role == plumbing && pace > 0 && pace < 2*l.entriesPerHour() {
