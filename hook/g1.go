@@ -141,11 +141,14 @@ func onRootRegionScan(frame *asm.Frame) {
 	if w == nil {
 		return
 	}
-	w.concurrent, w.mustFinish, w.waitedFor = true, true, 0
+	// The pause that started the cycle may not be quite over, and would seem to be waiting.
+	for w.setConcurrent(true); !w.Interrupted() && w.isAwaited(); {
+		mem.Yield()
+	}
 	pass.scanners.Add(1)
 	mem.Call(mem.Address(asm.Slots[frame.Slot%asm.MaxSlots].Original), mem.Address(frame.Args[0]), mem.Address(frame.Args[1]), 0)
 	pass.scanners.Add(-1)
-	w.concurrent, w.mustFinish = false, false
+	w.setConcurrent(false)
 	frame.Done = 1
 }
 

@@ -61,35 +61,39 @@ type Worker struct {
 
 	pass       uint64 // the pass that it is walking for
 	concurrent bool   // it runs beside the application, so safepoints wait for it
-	// mustFinish is set where it cannot yield, and waitedFor is when it first found a pause waiting.
-	mustFinish bool
-	waitedFor  int64
+	waitedFor  int64  // when it first found the present pause waiting, or 0
+	late       bool   // that was too long ago
 	polls      uint
 	_          [64]byte // keeps threads out of each other's cache lines
 }
 
 var workers [MaxWorkers]Worker
 
-// Interrupted reports that the JVM is waiting for this thread. A long callback should then return.
+// Interrupted reports that the JVM has been waiting for this thread, and a long callback should
+// return. It allows a moment's grace, in which most callbacks end with nothing left out.
 //
 //go:nosplit
-func (w *Worker) Interrupted() bool { return w.isAwaited() && (!w.mustFinish || w.isLate()) }
+func (w *Worker) Interrupted() bool {
+	const grace = time.Millisecond / 2
+	switch {
+	case !w.isAwaited():
+		w.waitedFor, w.late = 0, false
+	case w.waitedFor == 0:
+		w.waitedFor = mem.Monotonic.Now()
+	case !w.late:
+		w.late = mem.Monotonic.Now()-w.waitedFor >= int64(grace)
+	}
+	return w.late
+}
 
 //go:nosplit
 func (w *Worker) isAwaited() bool { return w.concurrent && jvm.suspendAll.U8() != 0 }
 
-// isLate gives a worker that cannot yield a moment's grace, since all its later callbacks will be
-// cut short too.
+// setConcurrent says whether the worker runs beside the application from now on.
 //
 //go:nosplit
-func (w *Worker) isLate() bool {
-	const grace = time.Millisecond / 2
-	now := mem.Monotonic.Now()
-	if w.waitedFor == 0 {
-		w.waitedFor = now
-	}
-	w.mustFinish = now-w.waitedFor < int64(grace)
-	return !w.mustFinish
+func (w *Worker) setConcurrent(concurrent bool) {
+	w.concurrent, w.waitedFor, w.late = concurrent, 0, false
 }
 
 // currentWorker returns nil, and spoils the pass, if there are too many GC threads.

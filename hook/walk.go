@@ -57,7 +57,7 @@ func joinWalk(kind Kind, concurrent bool) {
 		return
 	}
 	started := mem.ThreadCPU.Now()
-	if w.concurrent = concurrent; concurrent {
+	if w.setConcurrent(concurrent); concurrent {
 		mem.Call(jvm.join, 0, 0, 0)
 	}
 	if w.enter(kind) {
@@ -69,7 +69,7 @@ func joinWalk(kind Kind, concurrent bool) {
 		}
 		w.leave()
 	}
-	if w.concurrent = false; concurrent {
+	if w.setConcurrent(false); concurrent {
 		mem.Call(jvm.leave, 0, 0, 0)
 	}
 	cpuTime.Add(mem.ThreadCPU.Now() - started)
@@ -134,6 +134,7 @@ func (w *Worker) yield() bool {
 	if w.isAwaited() {
 		mem.Call(jvm.leave, 0, 0, 0)
 		mem.Call(jvm.join, 0, 0, 0)
+		w.setConcurrent(true)
 	}
 	return pass.current.Load() == w.pass && passIsSound() && !walk.exiting.Load()
 }
