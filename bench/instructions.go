@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/heaptap/heaptap/internal/control"
 )
 
 // serverInstructions counts what the agent executes in a loaded server, which no noise can hide.
@@ -33,7 +35,12 @@ func (b *bench) serverInstructions(ctx context.Context, h heap, _ []mode) error 
 		return err
 	}
 	collect := func() error {
-		_, err := s.collect(ctx, "collect")
+		// The load may have made snapshots too, and it is the next that must be waited for.
+		status, err := s.jvm.Control(ctx, control.Request{Command: control.Status})
+		if err == nil {
+			s.gcs = status.Snapshots
+			_, err = s.collect(ctx, "collect")
+		}
 		return err
 	}
 	callgrind := func(args ...string) func() error {

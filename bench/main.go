@@ -46,7 +46,7 @@ var suites = []suite{
 	{"app-leaks", 8, selection{"Parallel,G1", "tomcat", "2k", "default"}, (*bench).checkLeaking},
 	{"app-full", 8, selection{"Parallel,G1", "tomcat,zookeeper,h2", "40k", "off,default,jfr"}, (*bench).serverPauses},
 	{"app-load", 8, selection{"Parallel,G1", "tomcat,zookeeper,h2", "10k", "default"}, (*bench).serverThroughput},
-	{"app-instructions", 8, selection{"Parallel,G1", "tomcat,zookeeper,h2", "10k", "default"}, (*bench).serverInstructions},
+	{"app-instructions", 8, selection{"Parallel,G1", "tomcat,h2", "5k", "default"}, (*bench).serverInstructions},
 }
 
 // bench is what all measurements share.
