@@ -21,9 +21,6 @@ enum { LARGE = 1 << 20 };
 // A smaller block may take the short cuts. It is a power of two.
 enum { SMALL = 1 << 16 };
 
-// glibc's chunks grow in steps. A thread keeps one freed block of each of the smallest: 35 KB at most.
-enum { CHUNK_STEP = 16, KEPT_STEPS = 67 };
-
 // glibc gives a larger block straight back to the kernel.
 enum { ALWAYS_MAPPED = 32 << 20, RELEASE_STEP = 2 << 20 };
 
@@ -41,7 +38,6 @@ typedef struct ledger {
 	uint64_t random;
 	bool taken;
 	struct ledger *next;
-	uintptr_t kept[KEPT_STEPS];
 } __attribute__((aligned(128))) ledger;
 
 static ledger spare = {.random = 1, .taken = true}, *ledgers = &spare;
@@ -51,13 +47,8 @@ static __thread ledger *quick __attribute__((tls_model("initial-exec")));
 static pthread_key_t owner;
 
 static void give_back(void *taken) {
-	ledger *l = taken;
 	own = quick = NULL;
-	for (int i = 0; i < KEPT_STEPS; i++) {
-		free((void *)l->kept[i]);
-		l->kept[i] = 0;
-	}
-	__atomic_store_n(&l->taken, false, __ATOMIC_RELEASE);
+	__atomic_store_n(&((ledger *)taken)->taken, false, __ATOMIC_RELEASE);
 }
 
 static void make_owner(void) { pthread_key_create(&owner, give_back); }
@@ -68,7 +59,7 @@ static __attribute__((noinline)) ledger *take_ledger(void) {
 	ledger *l = __atomic_load_n(&ledgers, __ATOMIC_ACQUIRE);
 	while (l != NULL && (l->taken || __atomic_exchange_n(&l->taken, true, __ATOMIC_ACQUIRE))) l = l->next;
 	if (l == NULL) {
-		if (posix_memalign((void **)&l, _Alignof(ledger), sizeof *l) != 0) return &spare;
+		if (posix_memalign((void **)&l, sizeof *l, sizeof *l) != 0) return &spare;
 		*l = (ledger){.random = (uintptr_t)l ^ heaptap_unsafe.key, .taken = true, .next = ledgers};
 		while (!__atomic_compare_exchange_n(&ledgers, &l->next, l, false, __ATOMIC_RELEASE, __ATOMIC_RELAXED)) {}
 	}
@@ -102,9 +93,6 @@ static inline bool glibc_mapped(uintptr_t block) { return glibc_header(block) & 
 
 // For a block that has no mapping of its own.
 static inline size_t glibc_room_in(uintptr_t block) { return (glibc_header(block) & -8) - sizeof(size_t); }
-
-// The step of the smallest chunk that has so much room.
-static inline size_t step_for(size_t room) { return (room + sizeof(size_t) + CHUNK_STEP - 1) / CHUNK_STEP; }
 
 bool heaptap_headers_tell_sizes(void) {
 	bool agree = true;
@@ -170,19 +158,17 @@ static __attribute__((noinline)) uintptr_t allocate_any(void *jni, int64_t size)
 	return block;
 }
 
-static __attribute__((noinline)) uintptr_t allocate_small(uint64_t counted) {
-	uintptr_t block = (uintptr_t)malloc(counted + TRAILER_SIZE);
-	if (UNLIKELY(block == 0)) {
+static __attribute__((noinline)) uintptr_t finish_unusual(uintptr_t block, uint64_t counted) {
+	if (block == 0) {
 		count(-counted);
 	} else {
-		*trailer_of(block, UNLIKELY(glibc_mapped(block)) ? room_in(block) : glibc_room_in(block)) = counted ^ mask(block);
+		*trailer_of(block, room_in(block)) = counted ^ mask(block);
 	}
 	return block;
 }
 
 // The short cuts are for a small block that is no sample. Saving registers and calling
-// malloc_usable_size would make them a fifth slower than JDK 25's own methods. Counting is paid
-// for by the blocks that are kept, which save a pair both malloc and free.
+// malloc_usable_size would make them a fifth slower than JDK 25's own methods.
 __attribute__((aligned(64))) uintptr_t heaptap_allocate_memory(void *jni, void *unsafe, int64_t size) {
 	ledger *l = quick;
 	if (UNLIKELY(l == NULL) || UNLIKELY((uint64_t)size - 1 >= SMALL - 8)) return allocate_any(jni, size);
@@ -191,10 +177,8 @@ __attribute__((aligned(64))) uintptr_t heaptap_allocate_memory(void *jni, void *
 	if (UNLIKELY(chooses(random, __atomic_load_n(&heaptap_offheap.interval, __ATOMIC_RELAXED), counted))) return allocate_any(jni, size);
 	enter(l, counted);
 	l->random = random;
-	size_t step = step_for(counted + TRAILER_SIZE);
-	if (UNLIKELY(step >= KEPT_STEPS) || UNLIKELY(l->kept[step] == 0)) return allocate_small(counted);
-	uintptr_t block = l->kept[step];
-	l->kept[step] = 0;
+	uintptr_t block = (uintptr_t)malloc(counted + TRAILER_SIZE);
+	if (UNLIKELY(block == 0) || UNLIKELY(glibc_mapped(block))) return finish_unusual(block, counted);
 	*trailer_of(block, glibc_room_in(block)) = counted ^ mask(block);
 	return block;
 }
@@ -207,12 +191,7 @@ static __attribute__((noinline)) void release_in_steps(uintptr_t block, size_t r
 }
 
 static __attribute__((noinline)) void free_any(uintptr_t block) {
-	size_t room = room_in(block), step = step_for(room);
-	// A second free of a kept block is glibc's to report, and must not leave it to be handed out.
-	if (quick != NULL && step < KEPT_STEPS && quick->kept[step] == block) {
-		quick->kept[step] = 0;
-		free((void *)block);
-	}
+	size_t room = room_in(block);
 	untrack(block, room);
 	if (room > ALWAYS_MAPPED) release_in_steps(block, room);
 	free((void *)block);
@@ -225,9 +204,7 @@ __attribute__((aligned(64))) void heaptap_free_memory(void *jni, void *unsafe, u
 	if (UNLIKELY(trailer & ~(uint64_t)(SMALL - 8))) return free_any(block);
 	enter(l, -trailer);
 	*(volatile uint64_t *)place = 0;
-	size_t step = step_for(glibc_room_in(block));
-	if (UNLIKELY(step >= KEPT_STEPS) || UNLIKELY(l->kept[step] != 0)) return free((void *)block);
-	l->kept[step] = block;
+	free((void *)block);
 }
 
 uintptr_t heaptap_reallocate_memory(void *jni, void *unsafe, uintptr_t block, int64_t size) {

@@ -4,8 +4,6 @@ import (
 	"strings"
 	"testing"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/heaptap/heaptap/internal/jvmrun"
 	"github.com/heaptap/heaptap/internal/jvmtest"
 )
@@ -48,16 +46,6 @@ func TestSmallBlocksWithMappingsOfTheirOwnAreCounted(t *testing.T) {
 	s.Ask("free")
 	s.wantOffHeap("after freeing", base)
 	s.finish()
-}
-
-func TestSecondFreeIsStillCaught(t *testing.T) {
-	s := start(t, jvmtest.Newest(t), jvmrun.Serial, "offheap=on")
-	if err := unix.Prlimit(s.PID, unix.RLIMIT_CORE, &unix.Rlimit{}, nil); err != nil {
-		t.Fatal(err)
-	}
-	s.Send("free-twice")
-	jvmtest.Eventually(t, "glibc's message", func() bool { return strings.Contains(s.Stderr(), "double free") })
-	s.Wait()
 }
 
 func TestBlocksCrossAttachAndDetach(t *testing.T) {

@@ -46,7 +46,6 @@ public final class Allocator {
             case "realloc": blocks.replaceAll(block -> unsafe.reallocateMemory(block, count)); break;
             case "free": inThreads(1, Allocator::free); break;
             case "churn": inThreads(3, () -> churn(count)); break;
-            case "free-twice": freeTwice(); break;
             case "direct": direct(count, size); break;
             case "edges": return edges();
             case "threads": threads(count); break;
@@ -122,22 +121,6 @@ public final class Allocator {
 
     static void churn(int count) {
         for (int i = 0; i < count; i++) unsafe.freeMemory(unsafe.reallocateMemory(unsafe.allocateMemory(1 + i % 300), 1 + i % 700));
-        // A freed block may be handed out again, but to only one owner.
-        for (int i = 0; i < count; i++) {
-            int size = 1 + i / 3 % 1100;
-            long first = unsafe.allocateMemory(size), second = unsafe.allocateMemory(size);
-            unsafe.setMemory(first, size, (byte) 1);
-            unsafe.setMemory(second, size, (byte) 2);
-            if (unsafe.getByte(first + size - 1) != 1) throw new AssertionError("two blocks overlap");
-            unsafe.freeMemory(first);
-            unsafe.freeMemory(second);
-        }
-    }
-
-    static void freeTwice() {
-        long block = unsafe.allocateMemory(64);
-        unsafe.freeMemory(block);
-        unsafe.freeMemory(block);
     }
 
     static void direct(int count, int size) {
