@@ -239,11 +239,6 @@ chain:
 #define OBJECTS    DI
 #define NEXT_OBJECT TESTQ DX, DX; JNE object; JMP word
 
-// LOWEST_BIT turns the lowest bit of a word into its distance from the word's first address.
-#define LOWEST_BIT(bits, offset) \
-	TZCNTQ bits, offset /* where that is missing, it runs as BSF */ \
-	IMULQ  Marks_Scale(AX), offset
-
 GLOBL noTable<>(SB), NOPTR, $(ClassTable__size+ClassEntry__size)
 
 // func CountMarked(thread *Thread, marks *Marks) (object uintptr)
@@ -287,7 +282,8 @@ word:
 	TESTQ R10, R10
 	JEQ   loaded
 	LEAQ  8(BP)(R8*const_wordsAhead), R8
-	LOWEST_BIT(R10, CX)
+	BSFQ  R10, CX
+	IMULQ Marks_Scale(AX), CX
 	PREFETCHT0 (R8)(CX*1)
 	BSRQ  R10, CX
 	IMULQ Marks_Scale(AX), CX
@@ -306,12 +302,21 @@ loaded:
 	PCALIGN $64
 
 object:
-	LOWEST_BIT(DX, BX)
-	ADDQ BP, BX
+	TZCNTQ DX, BX // where that is missing, it runs as BSF
+	CMPQ Marks_Scale(AX), $8 // the commonest, and a tenth faster without a multiplication
+	JNE  otherScale
+	LEAQ (BP)(BX*8), BX
+
+located:
 	LEAQ -1(DX), R10
 	ANDQ R10, DX
 	PREFETCHT0 4096(BX) // for a dense heap: the CPU's own prefetching stops at each page's end
 	COUNT(BX, R12, stop, NEXT_OBJECT)
+
+otherScale:
+	IMULQ Marks_Scale(AX), BX
+	ADDQ  BP, BX
+	JMP   located
 
 stop:
 	ADDQ span-8(SP), BP

@@ -236,12 +236,11 @@ func (s scenario) run(index int) error {
 
 var (
 	heap   [2048]object
-	bitmap [len(heap) / 32]uint64
+	bitmap [len(heap) / 16]uint64
 )
 
 // countMarked compares CountMarked with what was marked, in bitmaps of several densities.
 func countMarked() error {
-	const scale = 8
 	for i := range table.entries {
 		table.entries[i].Kept.Store(math.MaxUint32)
 	}
@@ -251,7 +250,7 @@ func countMarked() error {
 	for round := range 200 {
 		var wantInGo, inGo []uintptr
 		var want uint64
-		paired := round%2 == 1
+		paired, bitsEach := round%2 == 1, 2<<(round/2%2)
 		clear(bitmap[:])
 		for i := range heap {
 			heap[i] = []object{{class: instance}, {class: array, length: 2}, {class: unknown}}[random.IntN(3)]
@@ -262,7 +261,7 @@ func countMarked() error {
 			if paired {
 				bits += random.Uint64N(3)
 			}
-			if bitmap[i/32] |= bits << (i % 32 * 2); heap[i].class == unknown {
+			if bitmap[i*bitsEach/64] |= bits << (i * bitsEach % 64); heap[i].class == unknown {
 				wantInGo = append(wantInGo, uintptr(mem.Of(&heap[i])))
 			} else {
 				want++
@@ -270,7 +269,7 @@ func countMarked() error {
 		}
 		resetCounters()
 		first := uintptr(mem.Of(&bitmap))
-		marks := asm.Marks{Next: first, End: first + unsafe.Sizeof(bitmap), Start: uintptr(mem.Of(&heap)), Scale: scale, Paired: paired}
+		marks := asm.Marks{Next: first, End: first + unsafe.Sizeof(bitmap), Start: uintptr(mem.Of(&heap)), Scale: unsafe.Sizeof(object{}) / uintptr(bitsEach), Paired: paired}
 		for o := asm.CountMarked(&thread, &marks); o != 0; o = asm.CountMarked(&thread, &marks) {
 			inGo = append(inGo, o)
 		}
