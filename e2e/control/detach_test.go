@@ -1,6 +1,7 @@
 package control
 
 import (
+	"debug/elf"
 	"encoding/binary"
 	"flag"
 	"fmt"
@@ -25,6 +26,16 @@ type libjvmImage struct {
 	hooks    int    // words that point at the agent's code, in those parts or in dispatch tables
 }
 
+func loadedSize(t *testing.T, library string) (size uintptr) {
+	file, err := elf.Open(library)
+	check(t, err)
+	defer file.Close()
+	for _, segment := range file.Progs {
+		size = max(size, uintptr(segment.Vaddr+segment.Memsz+7)&^7)
+	}
+	return size
+}
+
 func (j target) libjvm() libjvmImage {
 	j.t.Helper()
 	process, err := procfs.NewProc(j.PID)
@@ -44,12 +55,14 @@ func (j target) libjvm() libjvmImage {
 	var image libjvmImage
 	var checksum uint32
 	var size uintptr
-	for i, m := range mappings {
-		isBSS := i > 0 && m.Pathname == "" && filepath.Base(mappings[i-1].Pathname) == "libjvm.so" && mappings[i-1].EndAddr == m.StartAddr
-		if filepath.Base(m.Pathname) != "libjvm.so" && !isBSS || !m.Perms.Read {
+	// The kernel can join a neighbour to the mapping of libjvm's last variables, so the file gives their end.
+	first := mappings[slices.IndexFunc(mappings, func(m *procfs.ProcMap) bool { return filepath.Base(m.Pathname) == "libjvm.so" })]
+	end := first.StartAddr + loadedSize(j.t, first.Pathname)
+	for _, m := range mappings {
+		if m.StartAddr < first.StartAddr || m.StartAddr >= end || !m.Perms.Read {
 			continue
 		}
-		content := make([]byte, m.EndAddr-m.StartAddr)
+		content := make([]byte, min(m.EndAddr, end)-m.StartAddr)
 		_, err := memory.ReadAt(content, int64(m.StartAddr))
 		check(j.t, err)
 		if !m.Perms.Write {
