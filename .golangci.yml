@@ -37,10 +37,19 @@ linters:
       rules:
         leaves:
           list-mode: lax
-          files: ["${base-path}/jvmversion/*.go", "${base-path}/snapshot/*.go", "${base-path}/internal/mem/*.go", "!$test"]
+          files: ["${base-path}/jvmversion/*.go", "${base-path}/internal/javaname/*.go", "${base-path}/internal/mem/*.go", "!$test"]
           deny: &own
             - pkg: github.com/heaptap/heaptap
               desc: imports go one way; docs/architecture.md has the layers
+        models:
+          list-mode: lax
+          files: ["${base-path}/snapshot/**", "${base-path}/graph/**", "!$test"]
+          deny: *own
+          allow:
+            - github.com/heaptap/heaptap/graph
+            - github.com/heaptap/heaptap/internal/javaname
+            - github.com/heaptap/heaptap/internal/mem
+            - github.com/heaptap/heaptap/snapshot
         symbols-and-asm:
           list-mode: lax
           files: ["${base-path}/symbols/*.go", "${base-path}/asm/*.go", "!$test"]
@@ -83,8 +92,29 @@ linters:
           deny:
             - { pkg: net$, desc: the agent opens no socket }
             - { pkg: net/http, desc: the agent opens no socket }
-            - { pkg: github.com/heaptap/heaptap/internal/cli, desc: the agent stays apart from the command line }
-            - { pkg: github.com/heaptap/heaptap/internal/serve, desc: the agent opens no socket }
+            - { pkg: github.com/heaptap/heaptap/internal/jvm, desc: that drives a JVM from outside }
+        agent-parts:
+          list-mode: lax
+          files: ["${base-path}/agent/internal/**", "!$test"]
+          deny:
+            - { pkg: github.com/heaptap/heaptap/agent$, desc: "the session owns its parts, and no part calls back into it" }
+        outside-the-jvm:
+          list-mode: lax
+          files: ["${base-path}/cmd/heaptap/**", "${base-path}/internal/**", "!$test"]
+          deny:
+            - { pkg: github.com/heaptap/heaptap/agent, desc: "the agent runs inside the JVM, and needs cgo" }
+        formats:
+          list-mode: lax
+          files: ["${base-path}/cmd/heaptap/internal/formats/**", "${base-path}/cmd/heaptap/internal/analysis/**", "!$test"]
+          deny:
+            - { pkg: github.com/heaptap/heaptap/cmd/heaptap/internal/ui, desc: "views import analyses and formats, not the reverse" }
+          allow:
+            - github.com/heaptap/heaptap/cmd/heaptap/internal/ui/table
+        test-support:
+          list-mode: lax
+          files: ["!${base-path}/e2e/**", "!${base-path}/internal/testing/**", "!$test"]
+          deny:
+            - { pkg: github.com/heaptap/heaptap/internal/testing, desc: only tests may import it }
         examples:
           list-mode: lax
           files: ["${base-path}/examples/**", "!$test"]
@@ -92,7 +122,7 @@ linters:
             - { pkg: github.com/heaptap/heaptap/internal, desc: an example uses the public packages only }
         foreign-memory:
           list-mode: lax
-          files: ["!${base-path}/internal/mem/*.go", "!${base-path}/internal/jvmti/*.go", "!${base-path}/agent/*.go", "!$test"]
+          files: ["!${base-path}/internal/mem/*.go", "!${base-path}/agent/internal/bridge/**", "!${base-path}/agent/*.go", "!$test"]
           deny:
             - { pkg: unsafe, desc: "internal/mem is the one door to foreign memory, cgo's arguments aside" }
   exclusions:

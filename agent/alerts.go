@@ -8,8 +8,9 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/heaptap/heaptap/internal/javaname"
 	"github.com/heaptap/heaptap/internal/options"
-	"github.com/heaptap/heaptap/internal/table"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
@@ -78,7 +79,7 @@ func (a *alerts) check(s *snapshot.Snapshot, settings options.Options, maxHeap u
 func sizesByName(s *snapshot.Snapshot) map[string]uint64 {
 	sizes := make(map[string]uint64, len(s.Classes))
 	for _, row := range s.Classes {
-		sizes[snapshot.StableName(row.Class.Name)] += row.Bytes
+		sizes[javaname.Stable(row.Class.Name)] += row.Bytes
 	}
 	return sizes
 }
@@ -117,8 +118,8 @@ func (s *session) raise(a alert) {
 	// The details go in the environment, where a class's name cannot become shell syntax.
 	err := startCommand(command, []string{
 		"HEAPTAP_ALERT=" + a.kind,
-		"HEAPTAP_MESSAGE=" + table.Printable(a.message),
-		"HEAPTAP_CLASS=" + table.Printable(a.class),
+		"HEAPTAP_MESSAGE=" + javaname.Printable(a.message),
+		"HEAPTAP_CLASS=" + javaname.Printable(a.class),
 		fmt.Sprint("HEAPTAP_BYTES=", a.bytes),
 		fmt.Sprint("HEAPTAP_LIMIT=", a.limit),
 		fmt.Sprint("HEAPTAP_PID=", s.header.PID),

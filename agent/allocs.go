@@ -16,11 +16,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/heaptap/heaptap/agent/internal/bridge/jvmti"
+	"github.com/heaptap/heaptap/agent/internal/probe/alloc/sites"
 	"github.com/heaptap/heaptap/hook"
 	"github.com/heaptap/heaptap/internal/capture"
-	"github.com/heaptap/heaptap/internal/jvmti"
 	"github.com/heaptap/heaptap/internal/options"
-	"github.com/heaptap/heaptap/internal/sites"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
@@ -55,7 +55,7 @@ func heapIntervals(settings options.Options) (least, most uint64) {
 	if settings.AllocExact == 0 {
 		return leastHeapInterval, mostHeapInterval
 	}
-	interval := min(sites.CertainInterval(settings.AllocExact), mostHeapInterval)
+	interval := min(options.CertainInterval(settings.AllocExact), mostHeapInterval)
 	return interval, interval
 }
 

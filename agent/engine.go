@@ -3,7 +3,7 @@ package agent
 import (
 	"fmt"
 
-	"github.com/heaptap/heaptap/internal/jvmti"
+	"github.com/heaptap/heaptap/agent/internal/bridge/jvmti"
 	"github.com/heaptap/heaptap/internal/options"
 	"github.com/heaptap/heaptap/snapshot"
 )

@@ -10,9 +10,10 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"github.com/heaptap/heaptap/internal/jvmti"
+
+	"github.com/heaptap/heaptap/agent/internal/bridge/jvmti"
+	"github.com/heaptap/heaptap/internal/javaname"
 	"github.com/heaptap/heaptap/internal/mem"
-	"github.com/heaptap/heaptap/internal/table"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
@@ -30,7 +31,7 @@ func summary(h snapshot.Header, description string) string {
 		{"Collector", h.Collector},
 		{"Max heap", humanize.IBytes(h.MaxHeap)},
 	} {
-		fmt.Fprintf(&out, "%-10s %s\n", row[0], table.Printable(row[1]))
+		fmt.Fprintf(&out, "%-10s %s\n", row[0], javaname.Printable(row[1]))
 	}
 	return out.String()
 }
@@ -50,14 +51,14 @@ func dumpThreads(t *jvmti.Thread, to io.Writer) error {
 			if err != nil {
 				name = err.Error()
 			}
-			fmt.Fprintf(out, "\"%s\"\n   java.lang.Thread.State: %v\n", table.Printable(name), stack.State)
+			fmt.Fprintf(out, "\"%s\"\n   java.lang.Thread.State: %v\n", javaname.Printable(name), stack.State)
 			for _, frame := range stack.Frames {
 				if described[frame] == "" {
 					text, err := t.DescribeFrame(frame)
 					if err != nil {
 						text = err.Error()
 					}
-					described[frame] = table.Printable(text)
+					described[frame] = javaname.Printable(text)
 				}
 				fmt.Fprintf(out, "\tat %s\n", described[frame])
 			}
@@ -97,7 +98,7 @@ func flagsReport() string {
 	for _, argument := range q.Words(q.Word(q.Field("Arguments::_jvm_args_array")), int(count)) {
 		// An argument may be too long to read, which must not hide the others.
 		text, _ := mem.Reader{ReaderAt: mem.Self{}}.CString(argument)
-		fmt.Fprintf(&out, "  %s\n", table.Printable(redact(text)))
+		fmt.Fprintf(&out, "  %s\n", javaname.Printable(redact(text)))
 	}
 	if err := q.Err(); err != nil {
 		fmt.Fprintln(&out, err)

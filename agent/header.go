@@ -9,10 +9,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/heaptap/heaptap/internal/jvmti"
+	"golang.org/x/sys/unix"
+
+	"github.com/heaptap/heaptap/agent/internal/bridge/jvmti"
 	"github.com/heaptap/heaptap/internal/mem"
 	"github.com/heaptap/heaptap/snapshot"
-	"golang.org/x/sys/unix"
 )
 
 var collectorFlags = []struct{ flag, name string }{

@@ -5,9 +5,9 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/heaptap/heaptap/agent/internal/bridge/jvmti"
+	"github.com/heaptap/heaptap/agent/internal/census"
 	"github.com/heaptap/heaptap/hook"
-	"github.com/heaptap/heaptap/internal/census"
-	"github.com/heaptap/heaptap/internal/jvmti"
 	"github.com/heaptap/heaptap/snapshot"
 )
 

@@ -6,9 +6,9 @@ import (
 	"os"
 	"sync"
 
+	"github.com/heaptap/heaptap/agent/internal/bridge/jvmti"
+	"github.com/heaptap/heaptap/agent/internal/census"
 	"github.com/heaptap/heaptap/hook"
-	"github.com/heaptap/heaptap/internal/census"
-	"github.com/heaptap/heaptap/internal/jvmti"
 	"github.com/heaptap/heaptap/internal/mem"
 	"github.com/heaptap/heaptap/snapshot"
 	"github.com/heaptap/heaptap/symbols"

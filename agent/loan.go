@@ -17,7 +17,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/heaptap/heaptap/internal/jvmti"
+	"github.com/heaptap/heaptap/agent/internal/bridge/jvmti"
 )
 
 // event is why a JVM thread lent itself.

@@ -7,7 +7,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/heaptap/heaptap/internal/table"
+	"github.com/heaptap/heaptap/internal/javaname"
 )
 
 // logPath is the log file, if there is one. It is opened for each line, so it can be rotated.
@@ -33,7 +33,7 @@ func logTo(path string) error {
 
 // logf writes one line.
 func logf(format string, arguments ...any) {
-	line := "heaptap: " + table.Printable(fmt.Sprintf(format, arguments...)) + "\n"
+	line := "heaptap: " + javaname.Printable(fmt.Sprintf(format, arguments...)) + "\n"
 	if path := logPath.Load(); path != nil {
 		if file, err := openLog(*path); err == nil {
 			defer file.Close()

@@ -12,9 +12,9 @@ import "C"
 import (
 	"fmt"
 
-	"github.com/heaptap/heaptap/internal/jvmti"
+	"github.com/heaptap/heaptap/agent/internal/bridge/jvmti"
+	"github.com/heaptap/heaptap/agent/internal/probe/process"
 	"github.com/heaptap/heaptap/internal/options"
-	"github.com/heaptap/heaptap/internal/process"
 )
 
 // monitors is option monitors.

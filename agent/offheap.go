@@ -23,9 +23,9 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/heaptap/heaptap/internal/jvmti"
+	"github.com/heaptap/heaptap/agent/internal/bridge/jvmti"
+	"github.com/heaptap/heaptap/agent/internal/probe/alloc/sites"
 	"github.com/heaptap/heaptap/internal/options"
-	"github.com/heaptap/heaptap/internal/sites"
 	"github.com/heaptap/heaptap/snapshot"
 )
 

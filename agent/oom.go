@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/heaptap/heaptap/internal/jvmti"
+	"github.com/heaptap/heaptap/agent/internal/bridge/jvmti"
 	"github.com/heaptap/heaptap/internal/options"
 	"github.com/heaptap/heaptap/snapshot"
 )

@@ -7,8 +7,8 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/heaptap/heaptap/agent/internal/bridge/jvmti"
 	"github.com/heaptap/heaptap/hook"
-	"github.com/heaptap/heaptap/internal/jvmti"
 	"github.com/heaptap/heaptap/internal/mem"
 	"github.com/heaptap/heaptap/vmvars"
 )

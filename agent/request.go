@@ -7,8 +7,8 @@ import (
 	"io"
 	"os"
 
+	"github.com/heaptap/heaptap/agent/internal/bridge/jvmti"
 	"github.com/heaptap/heaptap/internal/control"
-	"github.com/heaptap/heaptap/internal/jvmti"
 )
 
 const maxRequest = 4 << 20

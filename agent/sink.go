@@ -11,8 +11,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/heaptap/heaptap/snapshot"
 	"golang.org/x/sys/unix"
+
+	"github.com/heaptap/heaptap/snapshot"
 )
 
 // Light records are written together, which lets them compress.

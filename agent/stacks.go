@@ -4,9 +4,9 @@ package agent
 import "C"
 
 import (
-	"github.com/heaptap/heaptap/internal/jvmti"
+	"github.com/heaptap/heaptap/agent/internal/bridge/jvmti"
+	"github.com/heaptap/heaptap/agent/internal/probe/alloc/sites"
 	"github.com/heaptap/heaptap/internal/mem"
-	"github.com/heaptap/heaptap/internal/sites"
 	"github.com/heaptap/heaptap/snapshot"
 )
 

@@ -14,9 +14,9 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/heaptap/heaptap/internal/jvmti"
+	"github.com/heaptap/heaptap/agent/internal/bridge/jvmti"
+	"github.com/heaptap/heaptap/agent/internal/probe/alloc/sites"
 	"github.com/heaptap/heaptap/internal/mem"
-	"github.com/heaptap/heaptap/internal/sites"
 )
 
 // Every collection visits each weak reference, so the dead ones are not left until a snapshot.

@@ -12,10 +12,10 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/heaptap/heaptap/internal/jvmti"
+	"github.com/heaptap/heaptap/agent/internal/bridge/jvmti"
+	"github.com/heaptap/heaptap/agent/internal/probe/process"
 	"github.com/heaptap/heaptap/internal/mem"
 	"github.com/heaptap/heaptap/internal/options"
-	"github.com/heaptap/heaptap/internal/process"
 	"github.com/heaptap/heaptap/snapshot"
 )
 

@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/heaptap/heaptap/internal/jvmti"
+	"github.com/heaptap/heaptap/agent/internal/bridge/jvmti"
 	"github.com/heaptap/heaptap/internal/options"
 )
 

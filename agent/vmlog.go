@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/heaptap/heaptap/internal/jvmti"
+	"github.com/heaptap/heaptap/agent/internal/bridge/jvmti"
 )
 
 // hushExhaustionLog keeps HotSpot (11 and later) from logging "Posting Resource Exhausted event"

@@ -11,8 +11,8 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/heaptap/heaptap/internal/census"
-	"github.com/heaptap/heaptap/internal/jvmti"
+	"github.com/heaptap/heaptap/agent/internal/bridge/jvmti"
+	"github.com/heaptap/heaptap/agent/internal/census"
 	"github.com/heaptap/heaptap/snapshot"
 )
 

@@ -4,8 +4,9 @@ import (
 	"errors"
 	"maps"
 
-	"github.com/heaptap/heaptap/internal/census"
-	"github.com/heaptap/heaptap/internal/jvmti"
+	"github.com/heaptap/heaptap/agent/internal/bridge/jvmti"
+	"github.com/heaptap/heaptap/agent/internal/census"
+	"github.com/heaptap/heaptap/internal/javaname"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
@@ -65,7 +66,7 @@ func (c *taggedClasses) tag(handle jvmti.Object) error {
 	if err != nil {
 		return err
 	}
-	class := &snapshot.Class{Name: snapshot.SourceName(name)}
+	class := &snapshot.Class{Name: javaname.Source(name)}
 	if class.LoaderID, err = c.loaderOf(handle); err != nil {
 		return err
 	}
@@ -94,7 +95,7 @@ func (c *taggedClasses) loaderOf(class jvmti.Object) (id uint64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	c.loaders = append(c.loaders, snapshot.SourceName(name))
+	c.loaders = append(c.loaders, javaname.Source(name))
 	return uint64(len(c.loaders)), c.t.SetTag(loader, -int64(len(c.loaders)))
 }
 
@@ -141,7 +142,7 @@ func (c *taggedClasses) namedField(owner *shape, index int, kind snapshot.FieldK
 		kind = snapshot.InstanceField
 	}
 	class := c.byTag[owner.tag]
-	c.fields[key] = &snapshot.Field{Owner: class.Name, Name: snapshot.DecodeModifiedUTF8(name), Kind: kind, JDK: class.JDK}
+	c.fields[key] = &snapshot.Field{Owner: class.Name, Name: javaname.DecodeModifiedUTF8(name), Kind: kind, JDK: class.JDK}
 	return c.fields[key], err
 }
 

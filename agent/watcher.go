@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"github.com/heaptap/heaptap/agent/internal/bridge/jvmti"
 	"github.com/heaptap/heaptap/internal/capture"
-	"github.com/heaptap/heaptap/internal/jvmti"
 	"github.com/heaptap/heaptap/snapshot"
 )
 

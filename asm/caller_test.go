@@ -6,7 +6,7 @@ import (
 	"runtime"
 	"testing"
 
-	"github.com/heaptap/heaptap/internal/jvmtest"
+	"github.com/heaptap/heaptap/internal/testing/testenv"
 )
 
 // Test files cannot use cgo, so the checks are in testdata/caller.
@@ -16,8 +16,8 @@ func TestTrampolinesKeepTheCallingConvention(t *testing.T) {
 			command := []string{filepath.Join(t.TempDir(), "caller")}
 			build := exec.Command("go", "build", "-trimpath", "-buildmode=pie", "-o", command[0], "./testdata/caller")
 			if arch != runtime.GOARCH {
-				build.Env = append(build.Environ(), "CGO_ENABLED=1", "GOARCH="+arch, "CC="+jvmtest.Tool(t, machine+"-linux-gnu-gcc"))
-				command = []string{jvmtest.Tool(t, "qemu-"+machine+"-static"), "-L", "/usr/" + machine + "-linux-gnu", command[0]}
+				build.Env = append(build.Environ(), "CGO_ENABLED=1", "GOARCH="+arch, "CC="+testenv.Tool(t, machine+"-linux-gnu-gcc"))
+				command = []string{testenv.Tool(t, "qemu-"+machine+"-static"), "-L", "/usr/" + machine + "-linux-gnu", command[0]}
 			}
 			for _, cmd := range []*exec.Cmd{build, exec.Command(command[0], command[1:]...)} {
 				if out, err := cmd.CombinedOutput(); err != nil {

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/heaptap/heaptap/internal/control"
-	"github.com/heaptap/heaptap/internal/sites"
+	"github.com/heaptap/heaptap/internal/options"
 )
 
 // tool is something that watches Allocating.java while it is measured.
@@ -136,7 +136,7 @@ func (b *bench) samplingCost(ctx context.Context, h heap, _ []mode) error {
 // and measures exact mode. JFR samples when a thread takes a new buffer, so the buffers are small.
 func (b *bench) sampleCost(ctx context.Context, h heap, _ []mode) error {
 	const exactFrom, milliseconds = 1280 << 10, 400
-	interval := float64(sites.CertainInterval(exactFrom))
+	interval := float64(options.CertainInterval(exactFrom))
 	s, err := b.startAllocating(ctx, h, "-XX:-ResizeTLAB", fmt.Sprintf("-XX:TLABSize=%.0f", interval))
 	if err != nil {
 		return err

@@ -2,16 +2,18 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/heaptap/heaptap/internal/jvmrun"
-	"github.com/heaptap/heaptap/internal/leaks"
-	"github.com/heaptap/heaptap/internal/matrix"
+	"github.com/heaptap/heaptap/internal/jvm/jvmrun"
+	"github.com/heaptap/heaptap/internal/jvm/matrix"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
@@ -39,7 +41,7 @@ func (b *bench) checkHealthy(ctx context.Context, h heap, _ []mode) error {
 		if differences := matrix.CompareSameGC(jvm, jvmrun.HistogramOf(last)); len(differences) > 0 {
 			return fmt.Errorf("step %d: %v", step+1, differences)
 		}
-		suspects, err := s.suspects()
+		suspects, err := b.suspects(ctx, s)
 		switch {
 		case err != nil:
 			return err
@@ -54,13 +56,17 @@ func (b *bench) checkHealthy(ctx context.Context, h heap, _ []mode) error {
 	return s.printFileSize(ctx, last)
 }
 
-func (s *server) suspects() ([]leaks.Suspect, error) {
-	history, err := snapshot.Open(s.file())
+// suspect is a row of `heaptap leaks`.
+type suspect struct{ Kind, Path string }
+
+func (b *bench) suspects(ctx context.Context, s *server) (suspects []suspect, err error) {
+	command := filepath.Join(filepath.Dir(b.library), "heaptap")
+	out, err := exec.CommandContext(ctx, command, "leaks", s.file(), "--format", "json").Output()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("heaptap leaks: %w", err)
 	}
-	defer history.Close()
-	return leaks.Analyze(history.Entries()).Suspects, nil
+	err = json.Unmarshal(out, &suspects)
+	return suspects, err
 }
 
 // printFileSize says what one more snapshot adds to the file.
@@ -113,7 +119,7 @@ func (b *bench) checkLeaking(ctx context.Context, h heap, _ []mode) error {
 	return nil
 }
 
-func (b *bench) runLeaking(ctx context.Context, h heap, leak string, redeploy bool) ([]leaks.Suspect, error) {
+func (b *bench) runLeaking(ctx context.Context, h heap, leak string, redeploy bool) ([]suspect, error) {
 	s, err := b.startServer(ctx, h, "-Dleak="+leak)
 	if err != nil {
 		return nil, err
@@ -132,7 +138,7 @@ func (b *bench) runLeaking(ctx context.Context, h heap, leak string, redeploy bo
 			return nil, s.explain(err)
 		}
 	}
-	return s.suspects()
+	return b.suspects(ctx, s)
 }
 
 // serverPauses is the suite full on a real server's heap.

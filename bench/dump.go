@@ -7,8 +7,6 @@ import (
 	"path/filepath"
 
 	"github.com/dustin/go-humanize"
-
-	"github.com/heaptap/heaptap/internal/leaks"
 )
 
 // againstHeapDump compares the two ways to find a leak's holder: the pause that heaptap adds to
@@ -40,7 +38,7 @@ func (b *bench) againstHeapDump(ctx context.Context, h heap, modes []mode) error
 		}
 		added, written := results[m]["pause"].minus(base["pause"]), results[m]["bytes"]
 		pause, bytes := added.over(base["dump"].median()/100), written.over(base["bytes"].median()/100)
-		t.row(fmt.Sprintf("%v, %d snapshots", m, leaks.MinSnapshots), added.over(millisecond), pause, pause.atMost(1, "%"),
+		t.row(fmt.Sprintf("%v, %d snapshots", m, snapshotsForVerdict), added.over(millisecond), pause, pause.atMost(1, "%"),
 			humanize.IBytes(uint64(written.median())), fmt.Sprintf("%.4f", bytes.median()), bytes.atMost(1, "%"))
 	}
 	return t.Flush()
@@ -48,7 +46,7 @@ func (b *bench) againstHeapDump(ctx context.Context, h heap, modes []mode) error
 
 func measureSnapshots(ctx context.Context, s *subject, log gcLog, r readings) error {
 	collections, err := log.during(func() error {
-		for range leaks.MinSnapshots {
+		for range snapshotsForVerdict {
 			if _, err := s.collect(ctx, "collect"); err != nil {
 				return err
 			}
@@ -83,3 +81,6 @@ func addSize(r readings, file string) error {
 	}
 	return err
 }
+
+// snapshotsForVerdict is how many snapshots `heaptap leaks` needs.
+const snapshotsForVerdict = 6

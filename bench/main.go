@@ -19,7 +19,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/heaptap/heaptap/internal/jvmrun"
+	"github.com/heaptap/heaptap/internal/jvm/jvmrun"
 )
 
 //go:embed java/*.java apps

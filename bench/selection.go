@@ -8,7 +8,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/heaptap/heaptap/internal/jvmrun"
+	"github.com/heaptap/heaptap/internal/jvm/jvmrun"
 )
 
 // A mode is what watches the heap during a round.

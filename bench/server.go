@@ -17,7 +17,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"github.com/heaptap/heaptap/internal/jvmrun"
+	"github.com/heaptap/heaptap/internal/jvm/jvmrun"
 )
 
 // An application is a server from a Debian package. Its folder under apps/ has its configuration and its Load.java.

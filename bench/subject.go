@@ -11,9 +11,9 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/heaptap/heaptap/internal/attach"
 	"github.com/heaptap/heaptap/internal/control"
-	"github.com/heaptap/heaptap/internal/jvmrun"
+	"github.com/heaptap/heaptap/internal/jvm/attach"
+	"github.com/heaptap/heaptap/internal/jvm/jvmrun"
 	"github.com/heaptap/heaptap/snapshot"
 )
 

@@ -3,14 +3,14 @@ package e2e
 import (
 	"testing"
 
-	"github.com/heaptap/heaptap/internal/jvmrun"
-	"github.com/heaptap/heaptap/internal/jvmtest"
-	"github.com/heaptap/heaptap/internal/matrix"
+	"github.com/heaptap/heaptap/internal/jvm/jvmrun"
+	"github.com/heaptap/heaptap/internal/jvm/matrix"
+	"github.com/heaptap/heaptap/internal/testing/testenv"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
 func TestArm64IsExactUnderEmulation(t *testing.T) {
-	jvmtest.Tool(t, "qemu-aarch64-static")
+	testenv.Tool(t, "qemu-aarch64-static")
 	jdk, err := jvmrun.Open(cached(t, "arm64/emulated", "scripts/arm64-jdk.sh"))
 	if err != nil {
 		t.Fatal(err)

@@ -7,9 +7,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/heaptap/heaptap/internal/jvmrun"
-	"github.com/heaptap/heaptap/internal/jvmtest"
-	"github.com/heaptap/heaptap/internal/matrix"
+	"github.com/heaptap/heaptap/e2e/internal/jvmtest"
+	"github.com/heaptap/heaptap/internal/jvm/jvmrun"
+	"github.com/heaptap/heaptap/internal/jvm/matrix"
+	"github.com/heaptap/heaptap/internal/testing/testenv"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
@@ -54,7 +55,7 @@ func TestRetainedSetStaysExactUnderAllocation(t *testing.T) {
 			}))
 		}
 		for round := 0; concurrentSnapshots() < cycles; round++ {
-			if time.Since(since) > jvmtest.Patience {
+			if time.Since(since) > testenv.Patience {
 				t.Fatalf("only %d cycles gave a snapshot", concurrentSnapshots())
 			}
 			jvm.Do("sleep 200")

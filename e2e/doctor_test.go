@@ -5,11 +5,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/heaptap/heaptap/internal/doctor"
-	"github.com/heaptap/heaptap/internal/jvmrun"
-	"github.com/heaptap/heaptap/internal/jvmtest"
-	"github.com/heaptap/heaptap/internal/matrix"
-	"github.com/heaptap/heaptap/internal/recording"
+	"github.com/heaptap/heaptap/e2e/internal/jvmtest"
+	"github.com/heaptap/heaptap/internal/jvm/doctor"
+	"github.com/heaptap/heaptap/internal/jvm/jvmrun"
+	"github.com/heaptap/heaptap/internal/jvm/matrix"
+	"github.com/heaptap/heaptap/internal/jvm/recording"
 )
 
 func TestDoctorRecordsWhatReplaysTheSame(t *testing.T) {

@@ -8,9 +8,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/heaptap/heaptap/internal/jvmrun"
-	"github.com/heaptap/heaptap/internal/jvmtest"
-	"github.com/heaptap/heaptap/internal/matrix"
+	"github.com/heaptap/heaptap/e2e/internal/jvmtest"
+	"github.com/heaptap/heaptap/internal/jvm/jvmrun"
+	"github.com/heaptap/heaptap/internal/jvm/matrix"
+	"github.com/heaptap/heaptap/internal/testing/testenv"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
@@ -192,7 +193,7 @@ func TestExactOnClojure(t *testing.T) {
 	t.Parallel()
 	const jar = "/usr/share/java/clojure.jar"
 	if _, err := os.Stat(jar); err != nil {
-		jvmtest.Missing(t, "Debian's libclojure-java")
+		testenv.Missing(t, "Debian's libclojure-java")
 	}
 	const program = `(do (defrecord Row [id name tags])
 		(def rows (into (sorted-map) (for [i (range 20000)] [i (->Row i (str "row " i) (set (range (mod i 9))))])))

@@ -6,9 +6,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/heaptap/heaptap/internal/jvmrun"
-	"github.com/heaptap/heaptap/internal/jvmtest"
-	"github.com/heaptap/heaptap/internal/matrix"
+	"github.com/heaptap/heaptap/e2e/internal/jvmtest"
+	"github.com/heaptap/heaptap/internal/jvm/jvmrun"
+	"github.com/heaptap/heaptap/internal/jvm/matrix"
+	"github.com/heaptap/heaptap/internal/testing/testenv"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
@@ -29,7 +30,7 @@ func TestExampleVisitorRunsOnEveryCollector(t *testing.T) {
 		}
 		jvm := jvmtest.Start(t, c.JDK, c.Collector, args...)
 		jvm.Expect("ready")
-		jvmtest.Eventually(t, "the ten arrays", func() bool { return strings.HasSuffix(jvm.Stderr(), want.String()) })
+		testenv.Eventually(t, "the ten arrays", func() bool { return strings.HasSuffix(jvm.Stderr(), want.String()) })
 		jvm.Finish()
 
 		// The built-in census runs beside the example's visitor.

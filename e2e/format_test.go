@@ -9,9 +9,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/heaptap/heaptap/internal/jvmrun"
-	"github.com/heaptap/heaptap/internal/jvmtest"
-	"github.com/heaptap/heaptap/internal/snapshottest"
+	"github.com/heaptap/heaptap/e2e/internal/jvmtest"
+	"github.com/heaptap/heaptap/internal/javaname"
+	"github.com/heaptap/heaptap/internal/jvm/jvmrun"
+	"github.com/heaptap/heaptap/internal/testing/snapshottest"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
@@ -28,7 +29,7 @@ func TestHistoPrintsAsJcmdDoes(t *testing.T) {
 		for _, row := range slices.Backward(jcmdRow.FindAllStringSubmatch(want, -1)) {
 			objects, _ := strconv.ParseUint(row[1], 10, 64)
 			bytes, _ := strconv.ParseUint(row[2], 10, 64)
-			s.Classes = append(s.Classes, snapshot.ClassCount{Class: &snapshot.Class{Name: snapshot.SourceName(row[3]), Module: row[4]}, Objects: objects, Bytes: bytes})
+			s.Classes = append(s.Classes, snapshot.ClassCount{Class: &snapshot.Class{Name: javaname.Source(row[3]), Module: row[4]}, Objects: objects, Bytes: bytes})
 		}
 		file := filepath.Join(t.TempDir(), "a.htap")
 		snapshottest.Write(t, file, snapshot.Header{Version: jdk.Version}, &s)
@@ -49,12 +50,12 @@ func TestAgentRecordsModulesAsJcmdPrintsThem(t *testing.T) {
 		jvm.Expect("ready")
 		want := map[string]string{}
 		for _, row := range jcmdRow.FindAllStringSubmatch(jvm.Jcmd("GC.class_histogram"), -1) {
-			want[snapshot.StableName(snapshot.SourceName(row[3]))] = row[4]
+			want[javaname.Stable(javaname.Source(row[3]))] = row[4]
 		}
 		jvm.Finish()
 		rows := jcmdRow.FindAllStringSubmatch(jvmtest.Heaptap(t, "histo", file, "--format", "jcmd"), -1)
 		for _, row := range rows {
-			if module, ok := want[snapshot.StableName(snapshot.SourceName(row[3]))]; !ok || row[4] != module {
+			if module, ok := want[javaname.Stable(javaname.Source(row[3]))]; !ok || row[4] != module {
 				t.Errorf("%s is in module %q, and jcmd has %q", row[3], row[4], module)
 			}
 		}

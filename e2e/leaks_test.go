@@ -11,8 +11,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/heaptap/heaptap/internal/jvmrun"
-	"github.com/heaptap/heaptap/internal/jvmtest"
+	"github.com/heaptap/heaptap/e2e/internal/jvmtest"
+	"github.com/heaptap/heaptap/internal/jvm/jvmrun"
+	"github.com/heaptap/heaptap/internal/testing/testenv"
 )
 
 var (
@@ -42,7 +43,7 @@ type corpusProgram struct {
 }
 
 func corpusPrograms(t *testing.T) []corpusProgram {
-	files, err := filepath.Glob(jvmtest.Path("testdata/leaks/corpus/*.java"))
+	files, err := filepath.Glob(testenv.Path("testdata/leaks/corpus/*.java"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -89,7 +90,7 @@ func TestLeakCorpus(t *testing.T) {
 					"-cp", classes, "corpus.Run", program.name)...)
 				for round := range *corpusRounds {
 					jvm.Ask("round")
-					jvmtest.Eventually(t, "the snapshot", func() bool {
+					testenv.Eventually(t, "the snapshot", func() bool {
 						_, err := os.Stat(file)
 						return err == nil && len(jvmtest.History(t, file).Entries()) > round
 					})

@@ -8,22 +8,23 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/heaptap/heaptap/internal/jvmrun"
-	"github.com/heaptap/heaptap/internal/jvmtest"
-	"github.com/heaptap/heaptap/internal/matrix"
+	"github.com/heaptap/heaptap/e2e/internal/jvmtest"
+	"github.com/heaptap/heaptap/internal/jvm/jvmrun"
+	"github.com/heaptap/heaptap/internal/jvm/matrix"
+	"github.com/heaptap/heaptap/internal/testing/testenv"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
 func runTool(t *testing.T, name string, args ...string) {
 	t.Helper()
-	if out, err := exec.Command(jvmtest.Tool(t, name), args...).CombinedOutput(); err != nil {
+	if out, err := exec.Command(testenv.Tool(t, name), args...).CombinedOutput(); err != nil {
 		t.Fatalf("%s %v: %v\n%s", name, args, err, out)
 	}
 }
 
 func startOnSerial(t *testing.T, jdk *jvmrun.JDK, options ...string) *jvmtest.JVM {
 	t.Helper()
-	jar := jvmtest.Path("internal/matrix/workload/workload.jar")
+	jar := testenv.Path("internal/jvm/matrix/workload/workload.jar")
 	jvm := jvmtest.Start(t, jdk, jvmrun.Serial, append(options, "-cp", jar, "Workload")...)
 	jvm.Expect("ready")
 	return jvm

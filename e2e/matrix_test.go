@@ -7,9 +7,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/heaptap/heaptap/internal/jvmrun"
-	"github.com/heaptap/heaptap/internal/jvmtest"
-	"github.com/heaptap/heaptap/internal/matrix"
+	"github.com/heaptap/heaptap/e2e/internal/jvmtest"
+	"github.com/heaptap/heaptap/internal/jvm/jvmrun"
+	"github.com/heaptap/heaptap/internal/jvm/matrix"
+	"github.com/heaptap/heaptap/internal/testing/testenv"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
@@ -38,7 +39,7 @@ func TestMatrixOfEveryJDK(t *testing.T) {
 func requireSupportTable(t *testing.T, table string) {
 	t.Helper()
 	const begin, end = "<!-- matrix -->\n", "<!-- end -->\n"
-	path := jvmtest.Path("docs/supported-jvms.md")
+	path := testenv.Path("docs/supported-jvms.md")
 	page, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)

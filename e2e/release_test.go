@@ -10,9 +10,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/heaptap/heaptap/internal/jvmrun"
-	"github.com/heaptap/heaptap/internal/jvmtest"
-	"github.com/heaptap/heaptap/internal/matrix"
+	"github.com/heaptap/heaptap/e2e/internal/jvmtest"
+	"github.com/heaptap/heaptap/internal/jvm/jvmrun"
+	"github.com/heaptap/heaptap/internal/jvm/matrix"
+	"github.com/heaptap/heaptap/internal/testing/testenv"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
@@ -20,8 +21,8 @@ var releaseCompilers = map[string]string{"amd64": "x86_64-linux-gnu-gcc", "arm64
 
 func releaseAgent(t *testing.T, arch string) string {
 	t.Helper()
-	jvmtest.Tool(t, releaseCompilers[arch])
-	jvmtest.Tool(t, "micromamba")
+	testenv.Tool(t, releaseCompilers[arch])
+	testenv.Tool(t, "micromamba")
 	return jvmtest.Make(t, "build/release/"+arch+"/libheaptap.so")
 }
 
@@ -34,7 +35,7 @@ func cached(t *testing.T, path, script string) string {
 	}
 	path = filepath.Join(dir, "heaptap", path)
 	if _, err := os.Stat(path); err != nil {
-		jvmtest.Missing(t, fmt.Sprintf("%s, from %s,", path, script))
+		testenv.Missing(t, fmt.Sprintf("%s, from %s,", path, script))
 	}
 	return path
 }

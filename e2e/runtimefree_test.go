@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/heaptap/heaptap/internal/jvmtest"
 	"github.com/heaptap/heaptap/internal/runtimefree"
+	"github.com/heaptap/heaptap/internal/testing/testenv"
 )
 
 const module = "github.com/heaptap/heaptap/"
@@ -20,7 +20,7 @@ const module = "github.com/heaptap/heaptap/"
 // The agent checks itself as it starts, but only the collector that it meets, and only the indirect
 // calls that it is told of. This starts from every function that the source meant for a GC thread.
 func TestCodeForGCThreadsNeverReachesTheRuntime(t *testing.T) {
-	marked := append(nosplitFunctions(t, "asm", "hook", "oop", "internal/census", "internal/mem"), module+"asm.stubs", module+"asm.trampoline0")
+	marked := append(nosplitFunctions(t, "asm", "hook", "oop", "agent/internal/census", "internal/mem"), module+"asm.stubs", module+"asm.trampoline0")
 	for arch := range releaseCompilers {
 		t.Run(arch, func(t *testing.T) {
 			program, entries := loadProgram(t, arch, releaseAgent(t, arch))
@@ -51,7 +51,7 @@ func TestCodeForGCThreadsNeverReachesTheRuntime(t *testing.T) {
 func nosplitFunctions(t *testing.T, packages ...string) (names []string) {
 	t.Helper()
 	for _, pkg := range packages {
-		paths, _ := filepath.Glob(filepath.Join(jvmtest.Path(pkg), "*.go"))
+		paths, _ := filepath.Glob(filepath.Join(testenv.Path(pkg), "*.go"))
 		for _, path := range paths {
 			file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.ParseComments)
 			if err != nil {

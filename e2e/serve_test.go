@@ -10,21 +10,22 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/heaptap/heaptap/internal/jvmrun"
-	"github.com/heaptap/heaptap/internal/jvmtest"
+	"github.com/heaptap/heaptap/e2e/internal/jvmtest"
+	"github.com/heaptap/heaptap/internal/jvm/jvmrun"
+	"github.com/heaptap/heaptap/internal/testing/testenv"
 )
 
 func TestServeFollowsARealJVM(t *testing.T) {
 	folder := t.TempDir()
 	server := jvmtest.StartCommand(t, exec.Command(jvmtest.CLI(t), "serve", folder, "--listen", "0"))
 	var address string
-	jvmtest.Eventually(t, "serve listens on loopback", func() bool {
+	testenv.Eventually(t, "serve listens on loopback", func() bool {
 		address = regexp.MustCompile(`http://127\.0\.0\.1:\d+`).FindString(server.Stderr())
 		return address != ""
 	})
 	await := func(path, text string) {
 		t.Helper()
-		jvmtest.Eventually(t, path+" has "+text, func() bool {
+		testenv.Eventually(t, path+" has "+text, func() bool {
 			response, err := http.Get(address + path)
 			if err != nil {
 				t.Fatal(err)

@@ -13,9 +13,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/heaptap/heaptap/internal/jvmrun"
-	"github.com/heaptap/heaptap/internal/jvmtest"
-	"github.com/heaptap/heaptap/internal/matrix"
+	"github.com/heaptap/heaptap/e2e/internal/jvmtest"
+	"github.com/heaptap/heaptap/internal/jvm/jvmrun"
+	"github.com/heaptap/heaptap/internal/jvm/matrix"
+	"github.com/heaptap/heaptap/internal/testing/testenv"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
@@ -47,7 +48,7 @@ func TestSoak(t *testing.T) {
 			t.Run(fmt.Sprintf("jdk%d-%s", row.major, row.collector), func(t *testing.T) {
 				c := matrix.Case{JDK: jvmtest.JDK(t, row.major), Collector: row.collector, Kind: row.kind}
 				if !c.JDK.Has(c.Collector) {
-					jvmtest.Missing(t, string(c.Collector))
+					testenv.Missing(t, string(c.Collector))
 				}
 				soak(t, c, *soakTime)
 				soak(t, c, *soakTime/4, "-XX:+UnlockDiagnosticVMOptions", "-XX:+VerifyBeforeGC", "-XX:+VerifyAfterGC", "-XX:+ShenandoahVerify")

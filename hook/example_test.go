@@ -5,7 +5,7 @@ import (
 	"log"
 
 	"github.com/heaptap/heaptap/hook"
-	"github.com/heaptap/heaptap/internal/recording"
+	"github.com/heaptap/heaptap/internal/jvm/recording"
 	"github.com/heaptap/heaptap/vmvars"
 )
 

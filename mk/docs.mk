@@ -2,7 +2,7 @@
 
 # Rewrites the pages that are generated from code. A test fails while one is stale.
 docs: | need-go
-	go test -trimpath ./internal/cli ./internal/options -run 'Current|Manual' -update
+	go test -trimpath ./cmd/heaptap/internal/ui/cli ./internal/options -run 'Current|Manual' -update
 
 FUZZTIME ?= 30s
 

@@ -4,10 +4,10 @@
 # It carries its own source, which a test compares with the file.
 workload: | need-jdk
 	rm -rf build/workload && mkdir -p build/workload
-	cp internal/matrix/workload/Workload.java build/workload
+	cp internal/jvm/matrix/workload/Workload.java build/workload
 	jdk=$$(scripts/jdks.sh home) && cd build/workload && \
 	$$jdk/bin/javac -nowarn --release 8 -g:none Workload.java && \
-	$$jdk/bin/jar cfM ../../internal/matrix/workload/workload.jar *
+	$$jdk/bin/jar cfM ../../internal/jvm/matrix/workload/workload.jar *
 
 .PHONY: support-table soak harmless
 

@@ -9,7 +9,7 @@ mkdir -p "$share/bash-completion/completions" "$share/zsh/site-functions" "$shar
 build/heaptap completion bash >"$share/bash-completion/completions/heaptap"
 build/heaptap completion zsh >"$share/zsh/site-functions/_heaptap"
 build/heaptap completion fish >"$share/fish/vendor_completions.d/heaptap.fish"
-CGO_ENABLED=0 go run -trimpath ./packaging/manpages "$share/man/man1"
+CGO_ENABLED=0 go run -trimpath ./cmd/heaptap/internal/manpages "$share/man/man1"
 gzip -9n "$share"/man/man1/*
 cp -R README.md docs deploy "$doc"
 find "$doc" -name '*.go' -delete

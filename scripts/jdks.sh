@@ -1,5 +1,5 @@
 #!/bin/sh
-# Manages the JDKs that the tests run on. internal/jvmtest finds them in the same places.
+# Manages the JDKs that the tests run on. e2e/internal/jvmtest finds them in the same places.
 #
 #   jdks.sh install   installs the missing ones from conda-forge, if micromamba is present
 #   jdks.sh missing   names the missing ones; fails on any if HEAPTAP_ALL_JDKS is set

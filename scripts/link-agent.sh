@@ -13,7 +13,7 @@ if [ $# -ne 2 ]; then
 fi
 package=$1
 out=$2
-boot=$(dirname "$0")/boot
+boot=$(dirname "$0")/../agent/internal/boot
 CC=${CC:-gcc}
 OBJCOPY=${OBJCOPY:-$($CC -print-prog-name=objcopy)}
 entry=_rt0_$(go env GOARCH)_linux_lib

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/heaptap/heaptap/internal/snapshottest"
+	"github.com/heaptap/heaptap/internal/testing/snapshottest"
 	"github.com/heaptap/heaptap/snapshot"
 )
 

@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/heaptap/heaptap/internal/snapshottest"
+	"github.com/heaptap/heaptap/internal/testing/snapshottest"
 	"github.com/heaptap/heaptap/snapshot"
 )
 

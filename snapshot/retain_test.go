@@ -4,7 +4,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/heaptap/heaptap/internal/snapshottest"
+	"github.com/heaptap/heaptap/internal/testing/snapshottest"
 	"github.com/heaptap/heaptap/snapshot"
 )
 

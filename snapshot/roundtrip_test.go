@@ -11,7 +11,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/heaptap/heaptap/internal/snapshottest"
+	"github.com/heaptap/heaptap/internal/testing/snapshottest"
 	"github.com/heaptap/heaptap/snapshot"
 )
 

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"log"
 
-	"github.com/heaptap/heaptap/internal/recording"
+	"github.com/heaptap/heaptap/internal/jvm/recording"
 	"github.com/heaptap/heaptap/vmvars"
 )
 

@@ -4,7 +4,7 @@ package main
 import (
 	"os"
 
-	"github.com/heaptap/heaptap/internal/cli"
+	"github.com/heaptap/heaptap/cmd/heaptap/internal/ui/cli"
 )
 
 func main() {

@@ -7,15 +7,16 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/heaptap/heaptap/e2e/internal/jvmtest"
 	"github.com/heaptap/heaptap/internal/control"
-	"github.com/heaptap/heaptap/internal/jvmrun"
-	"github.com/heaptap/heaptap/internal/jvmtest"
+	"github.com/heaptap/heaptap/internal/jvm/jvmrun"
+	"github.com/heaptap/heaptap/internal/testing/testenv"
 )
 
 func TestBugsInTheAgentLeaveTheApplicationRunning(t *testing.T) {
 	library := filepath.Join(t.TempDir(), "faulty.so")
 	link := exec.Command("scripts/link-agent.sh", "./testdata/agent/faulty", library)
-	link.Dir = jvmtest.Path(".")
+	link.Dir = testenv.Path(".")
 	if out, err := link.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
@@ -26,7 +27,7 @@ func TestBugsInTheAgentLeaveTheApplicationRunning(t *testing.T) {
 		if err := os.Symlink(bug, jvm.path("bug")); err != nil {
 			t.Fatal(err)
 		}
-		jvmtest.Eventually(t, "the message", func() bool { return len(messages(jvm.Stderr())) > 0 })
+		testenv.Eventually(t, "the message", func() bool { return len(messages(jvm.Stderr())) > 0 })
 		return jvm
 	}
 

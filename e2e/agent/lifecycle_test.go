@@ -10,9 +10,10 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/heaptap/heaptap/e2e/internal/jvmtest"
 	"github.com/heaptap/heaptap/internal/control"
-	"github.com/heaptap/heaptap/internal/jvmrun"
-	"github.com/heaptap/heaptap/internal/jvmtest"
+	"github.com/heaptap/heaptap/internal/jvm/jvmrun"
+	"github.com/heaptap/heaptap/internal/testing/testenv"
 )
 
 var exits = flag.Int("exits", 2, "runs of each JDK and collector in TestExitInAStorm")
@@ -153,7 +154,7 @@ func TestTimerForcesOnlyIfAllowed(t *testing.T) {
 		t.Fatalf("the timer forced %d full GCs", reply.Snapshots)
 	}
 	jvm.request(control.Set, "force=on")
-	jvmtest.Eventually(t, "the timer", func() bool { return jvm.request(control.Status, "").Snapshots >= 3 })
+	testenv.Eventually(t, "the timer", func() bool { return jvm.request(control.Status, "").Snapshots >= 3 })
 }
 
 func TestTimerIsHarmless(t *testing.T) {
@@ -162,7 +163,7 @@ func TestTimerIsHarmless(t *testing.T) {
 		jvm := start(t, java(t, jdk, append(jdk.Flags(collector), "-Xmx256m", "-verbose:gc", agentWith(t))...))
 		jvm.Ask("soften")
 		jvm.request(control.Set, "interval=10ms")
-		jvmtest.Eventually(t, "three cycles", func() bool { return jvm.request(control.Status, "").Snapshots >= 3 })
+		testenv.Eventually(t, "three cycles", func() bool { return jvm.request(control.Status, "").Snapshots >= 3 })
 		if jvm.Ask("soft") != "kept" || strings.Contains(jvm.Stdout(), "Full") {
 			t.Error("the timer cleared a soft reference or caused a full GC")
 		}
@@ -185,12 +186,12 @@ func TestSnapshotOnSIGQUIT(t *testing.T) {
 			t.Fatal("SIGQUIT forced a full GC by default")
 		}
 		jvm.signal(syscall.SIGQUIT)
-		jvmtest.Eventually(t, "the snapshot", func() bool { return jvm.request(control.Status, "").Snapshots == 1 })
+		testenv.Eventually(t, "the snapshot", func() bool { return jvm.request(control.Status, "").Snapshots == 1 })
 	})
 }
 
 func TestHeapStatsConf(t *testing.T) {
-	cmd := java(t, jvmtest.Newest(t), jvmtest.AgentPath(t, jvmtest.Path("internal/options/testdata/heapstats.conf")))
+	cmd := java(t, jvmtest.Newest(t), jvmtest.AgentPath(t, testenv.Path("internal/options/testdata/heapstats.conf")))
 	const theirs = "a HeapStats snapshot file"
 	write(t, filepath.Join(cmd.Dir, "orders.dat"), theirs)
 	jvm := start(t, cmd)

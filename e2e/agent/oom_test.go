@@ -7,8 +7,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/heaptap/heaptap/internal/jvmrun"
-	"github.com/heaptap/heaptap/internal/jvmtest"
+	"github.com/heaptap/heaptap/e2e/internal/jvmtest"
+	"github.com/heaptap/heaptap/internal/jvm/jvmrun"
+	"github.com/heaptap/heaptap/internal/testing/testenv"
 )
 
 const noLimits = "alert_class=off,alert_heap=off"
@@ -44,7 +45,7 @@ func TestArchive(t *testing.T) {
 		jvm.Ask("exhaust 8")
 		jvm.Ask("exhaust 1")
 		archive := jvm.path("app-oom.zip")
-		jvmtest.Eventually(t, "the command", func() bool {
+		testenv.Eventually(t, "the command", func() bool {
 			ran, _ := os.ReadFile(jvm.path("ran"))
 			return string(ran) == "oom "+archive+"\n"
 		})
@@ -71,7 +72,7 @@ func TestArchive(t *testing.T) {
 func TestKillAfterArchive(t *testing.T) {
 	jvm := start(t, java(t, jvmtest.Newest(t), agentWith(t, noLimits, "kill=on", "archive=%p.zip")))
 	jvm.Send("exhaust 8")
-	jvmtest.Eventually(t, "the JVM's end", jvm.Exited)
+	testenv.Eventually(t, "the JVM's end", jvm.Exited)
 	if status := jvm.Wait(); status != 128+int(syscall.SIGKILL) {
 		t.Errorf("exit status %d", status)
 	}

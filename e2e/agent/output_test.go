@@ -9,7 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/heaptap/heaptap/internal/jvmtest"
+	"github.com/heaptap/heaptap/e2e/internal/jvmtest"
+	"github.com/heaptap/heaptap/internal/testing/testenv"
 )
 
 func TestFullDisk(t *testing.T) {
@@ -78,7 +79,7 @@ func TestAlerts(t *testing.T) {
 		jvm.Ask("megabytes " + megabytes)
 		jvm.collect()
 	}
-	jvmtest.Eventually(t, "the commands", func() bool { return strings.Count(jvm.Stderr(), "\n") >= 3 })
+	testenv.Eventually(t, "the commands", func() bool { return strings.Count(jvm.Stderr(), "\n") >= 3 })
 	jvm.Finish()
 	jvm.requireQuiet()
 	requireMessages(t, read(t, jvm.path("agent.log")), "alert: metaspace takes", "alert: long[] takes 10 MiB, 31%", "alert: live objects take")

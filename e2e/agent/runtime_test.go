@@ -10,9 +10,10 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/heaptap/heaptap/e2e/internal/jvmtest"
 	"github.com/heaptap/heaptap/internal/control"
-	"github.com/heaptap/heaptap/internal/jvmrun"
-	"github.com/heaptap/heaptap/internal/jvmtest"
+	"github.com/heaptap/heaptap/internal/jvm/jvmrun"
+	"github.com/heaptap/heaptap/internal/testing/testenv"
 )
 
 // These tests are about what a Go runtime would do to its host, if it were started as usual.
@@ -59,7 +60,7 @@ func libjsig(t *testing.T, jdk *jvmrun.JDK) string {
 			return found[0]
 		}
 	}
-	jvmtest.Missing(t, "libjsig.so")
+	testenv.Missing(t, "libjsig.so")
 	return ""
 }
 

@@ -9,10 +9,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/heaptap/heaptap/internal/attach"
+	"github.com/heaptap/heaptap/e2e/internal/jvmtest"
 	"github.com/heaptap/heaptap/internal/control"
-	"github.com/heaptap/heaptap/internal/jvmrun"
-	"github.com/heaptap/heaptap/internal/jvmtest"
+	"github.com/heaptap/heaptap/internal/jvm/attach"
+	"github.com/heaptap/heaptap/internal/jvm/jvmrun"
+	"github.com/heaptap/heaptap/internal/testing/testenv"
 )
 
 // The oldest and the newest JDK, and the one between them where HotSpot's signal code changed.
@@ -51,7 +52,7 @@ func java(t *testing.T, jdk *jvmrun.JDK, flags ...string) *exec.Cmd {
 // under makes a program such as prlimit run cmd.
 func under(t *testing.T, cmd *exec.Cmd, wrapper ...string) *exec.Cmd {
 	t.Helper()
-	cmd.Path, cmd.Args = jvmtest.Tool(t, wrapper[0]), slices.Concat(wrapper, cmd.Args)
+	cmd.Path, cmd.Args = testenv.Tool(t, wrapper[0]), slices.Concat(wrapper, cmd.Args)
 	return cmd
 }
 
@@ -95,7 +96,7 @@ func (s subject) collect() control.Reply {
 	before := s.request(control.Status, "")
 	s.Ask("gc")
 	var after control.Reply
-	jvmtest.Eventually(s.t, "a snapshot", func() bool {
+	testenv.Eventually(s.t, "a snapshot", func() bool {
 		after = s.request(control.Status, "")
 		return after.Snapshots+after.Dropped > before.Snapshots+before.Dropped
 	})
@@ -157,6 +158,6 @@ func write(t *testing.T, path, content string) {
 func needRoot(t *testing.T) {
 	t.Helper()
 	if os.Geteuid() != 0 {
-		jvmtest.Missing(t, "root")
+		testenv.Missing(t, "root")
 	}
 }

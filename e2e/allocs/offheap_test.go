@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/heaptap/heaptap/internal/jvmrun"
-	"github.com/heaptap/heaptap/internal/jvmtest"
+	"github.com/heaptap/heaptap/e2e/internal/jvmtest"
+	"github.com/heaptap/heaptap/internal/jvm/jvmrun"
 )
 
 func (s *subject) wantOffHeap(when string, bytes uint64) {

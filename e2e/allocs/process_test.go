@@ -8,8 +8,8 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"github.com/heaptap/heaptap/internal/jvmrun"
-	"github.com/heaptap/heaptap/internal/jvmtest"
+	"github.com/heaptap/heaptap/e2e/internal/jvmtest"
+	"github.com/heaptap/heaptap/internal/jvm/jvmrun"
 	"github.com/heaptap/heaptap/snapshot"
 )
 

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/heaptap/heaptap/internal/capture"
-	"github.com/heaptap/heaptap/internal/jvmtest"
+	"github.com/heaptap/heaptap/internal/testing/testenv"
 )
 
 func output(t *testing.T, program string, args ...string) []byte {
@@ -25,8 +25,8 @@ func output(t *testing.T, program string, args ...string) []byte {
 // No Java program fills the queue reliably, so a C program does.
 func TestFullQueueKeepsWhatItTook(t *testing.T) {
 	program := filepath.Join(t.TempDir(), "overflow")
-	output(t, jvmtest.Tool(t, "gcc"), "-pthread", "-I", jvmtest.Path("agent"), "-o", program,
-		jvmtest.Path("testdata/queue/overflow.c"), jvmtest.Path("agent/queue.c"))
+	output(t, testenv.Tool(t, "gcc"), "-pthread", "-I", testenv.Path("agent"), "-o", program,
+		testenv.Path("testdata/queue/overflow.c"), testenv.Path("agent/queue.c"))
 
 	batch := output(t, program)
 	var last capture.Record

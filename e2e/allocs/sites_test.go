@@ -5,8 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/heaptap/heaptap/internal/jvmrun"
-	"github.com/heaptap/heaptap/internal/jvmtest"
+	"github.com/heaptap/heaptap/e2e/internal/jvmtest"
+	"github.com/heaptap/heaptap/internal/jvm/jvmrun"
+	"github.com/heaptap/heaptap/internal/testing/testenv"
 )
 
 // mix is what 100 rounds of Allocator's command of that name allocate.
@@ -173,7 +174,7 @@ func TestStrippedJVMIsSampledWithoutTheCorrection(t *testing.T) {
 	for major, want := range map[int]struct{ warning, exact bool }{11: {true, false}, 17: {true, true}, 25: {false, true}} {
 		jvmtest.EachJDK(t, []int{major}, func(t *testing.T, original *jvmrun.JDK) {
 			jdk := jvmtest.CopyJDK(t, original)
-			output(t, jvmtest.Tool(t, "objcopy"), "--strip-all", "--remove-section=.gnu_debuglink", jvmtest.LibJVM(t, jdk))
+			output(t, testenv.Tool(t, "objcopy"), "--strip-all", "--remove-section=.gnu_debuglink", jvmtest.LibJVM(t, jdk))
 			s := start(t, jdk, jvmrun.G1, "alloc=1k..,alloc_exact=1k")
 			s.Ask("keep 20000 1024")
 			s.snapshot()

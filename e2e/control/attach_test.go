@@ -13,9 +13,10 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/heaptap/heaptap/internal/attach"
-	"github.com/heaptap/heaptap/internal/jvmrun"
-	"github.com/heaptap/heaptap/internal/jvmtest"
+	"github.com/heaptap/heaptap/e2e/internal/jvmtest"
+	"github.com/heaptap/heaptap/internal/jvm/attach"
+	"github.com/heaptap/heaptap/internal/jvm/jvmrun"
+	"github.com/heaptap/heaptap/internal/testing/testenv"
 )
 
 // dialects has a JDK for each way in which HotSpot answers a request to load an agent.
@@ -173,7 +174,7 @@ func TestSet(t *testing.T) {
 		t.Errorf("options: %q", got)
 	}
 	j.snapshot(held)
-	jvmtest.Eventually(t, "the top line", func() bool { return strings.Contains(j.Stderr(), heldClass) })
+	testenv.Eventually(t, "the top line", func() bool { return strings.Contains(j.Stderr(), heldClass) })
 	j.heaptap("detach")
 	j.refuses("attach", "set", "top=2")
 	j.finishQuietly()
@@ -192,7 +193,7 @@ func impostor(t *testing.T, compiler string, arguments ...string) target {
 	jvmtest.Agent(t)
 	jvmtest.CLI(t)
 	program := filepath.Join(t.TempDir(), "impostor")
-	run(t, compiler, "-o", program, jvmtest.Path("testdata/attach/impostor.c"), "-ldl")
+	run(t, compiler, "-o", program, testenv.Path("testdata/attach/impostor.c"), "-ldl")
 	process := jvmtest.StartCommand(t, exec.Command(program, append([]string{emptyLibrary(t, compiler, "libjvm.so")}, arguments...)...))
 	process.Expect("ready")
 	return target{process, t, strconv.Itoa(process.PID)}
@@ -211,7 +212,7 @@ func TestSIGQUITGoesOnlyToAJVMThatCatchesIt(t *testing.T) {
 	t.Run("Xrs without its socket", func(t *testing.T) {
 		t.Parallel()
 		j := start(t, jvmtest.Newest(t), jvmrun.Serial, "-Xrs")
-		jvmtest.Eventually(t, "the socket", func() bool { return os.Remove("/tmp/.java_pid"+j.pid) == nil })
+		testenv.Eventually(t, "the socket", func() bool { return os.Remove("/tmp/.java_pid"+j.pid) == nil })
 		j.refuses("does not catch SIGQUIT", "attach")
 		j.finishQuietly()
 	})

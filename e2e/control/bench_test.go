@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/heaptap/heaptap/internal/jvmtest"
+	"github.com/heaptap/heaptap/e2e/internal/jvmtest"
 )
 
 // BenchmarkAttach times the whole command, each time on a new JVM that has no attach socket yet.

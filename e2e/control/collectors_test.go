@@ -11,8 +11,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/heaptap/heaptap/internal/jvmrun"
-	"github.com/heaptap/heaptap/internal/jvmtest"
+	"github.com/heaptap/heaptap/e2e/internal/jvmtest"
+	"github.com/heaptap/heaptap/internal/jvm/jvmrun"
+	"github.com/heaptap/heaptap/internal/testing/testenv"
 )
 
 var allJDKs = flag.Bool("all-jdks", false, "run each collector on every long-term JDK, and not only on the oldest and the newest")
@@ -44,7 +45,7 @@ func eachCollector(t *testing.T, collectors []jvmrun.Collector, test func(*testi
 			t.Run(fmt.Sprintf("%s/jdk%d", collector, major), func(t *testing.T) {
 				jdk := jvmtest.JDK(t, major)
 				if !jdk.Has(collector) {
-					jvmtest.Missing(t, fmt.Sprintf("%s on JDK %d", collector, major))
+					testenv.Missing(t, fmt.Sprintf("%s on JDK %d", collector, major))
 				}
 				test(t, jdk, collector)
 			})
@@ -54,7 +55,7 @@ func eachCollector(t *testing.T, collectors []jvmrun.Collector, test func(*testi
 
 func (j target) awaitSnapshots(count int) {
 	j.t.Helper()
-	jvmtest.Eventually(j.t, fmt.Sprint(count, " snapshots"), func() bool { return j.status().Snapshots >= count })
+	testenv.Eventually(j.t, fmt.Sprint(count, " snapshots"), func() bool { return j.status().Snapshots >= count })
 }
 
 func (j target) newestHolds(want int) {

@@ -13,8 +13,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/heaptap/heaptap/internal/jvmrun"
-	"github.com/heaptap/heaptap/internal/jvmtest"
+	"github.com/heaptap/heaptap/e2e/internal/jvmtest"
+	"github.com/heaptap/heaptap/internal/jvm/jvmrun"
+	"github.com/heaptap/heaptap/internal/testing/testenv"
 )
 
 var (
@@ -29,17 +30,17 @@ var (
 func needRoot(t *testing.T) {
 	t.Helper()
 	if os.Geteuid() != 0 {
-		jvmtest.Missing(t, "root's privilege")
+		testenv.Missing(t, "root's privilege")
 	}
-	jvmtest.Tool(t, "setpriv")
+	testenv.Tool(t, "setpriv")
 }
 
 // contain starts a target as pid 1 of a container whose only writable folders are /tmp and /data.
 func contain(t *testing.T, jdk *jvmrun.JDK, scratchOptions string, wrapper []string) target {
 	t.Helper()
 	needRoot(t)
-	jvm := jvmtest.StartCommand(t, exec.Command(jvmtest.Tool(t, "unshare"), slices.Concat(
-		[]string{"--mount", "--pid", "--kill-child", jvmtest.Path("testdata/attach/container.sh"), t.TempDir(), jdk.Home, classes(t), scratchOptions},
+	jvm := jvmtest.StartCommand(t, exec.Command(testenv.Tool(t, "unshare"), slices.Concat(
+		[]string{"--mount", "--pid", "--kill-child", testenv.Path("testdata/attach/container.sh"), t.TempDir(), jdk.Home, classes(t), scratchOptions},
 		wrapper, []string{"/jdk/bin/java", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-cp", "/app", "Target"})...))
 	j := target{JVM: jvm, t: t}.filled()
 	children, err := filepath.Glob(filepath.Join("/proc", strconv.Itoa(jvm.PID), "task/*/children"))
@@ -97,7 +98,7 @@ func TestGivingUpLeavesNothingBehind(t *testing.T) {
 	check(t, err)
 	stop := func() {
 		check(t, unix.Kill(pid, unix.SIGSTOP))
-		jvmtest.Eventually(t, "the stop", func() bool { return strings.Contains(read(t, j.proc("status")), "(stopped)") })
+		testenv.Eventually(t, "the stop", func() bool { return strings.Contains(read(t, j.proc("status")), "(stopped)") })
 	}
 	stop()
 	j.refuses("is stopped", "attach")
@@ -109,7 +110,7 @@ func TestGivingUpLeavesNothingBehind(t *testing.T) {
 	stop()
 	j.refuses("--timeout", "attach", "--timeout=200ms")
 	client := jvmtest.StartCommand(t, exec.Command(jvmtest.CLI(t), "attach", j.pid))
-	jvmtest.Eventually(t, "the library's copy", func() bool { return len(j.files()) > len(want) })
+	testenv.Eventually(t, "the library's copy", func() bool { return len(j.files()) > len(want) })
 	check(t, client.Signal(os.Interrupt))
 	if status := client.Wait(); status != 1 {
 		t.Errorf("status %d after an interrupt", status)
@@ -137,7 +138,7 @@ func startAsNobody(t *testing.T, jdk *jvmrun.JDK) target {
 	needRoot(t)
 	dir := publicDir(t)
 	check(t, os.CopyFS(dir, os.DirFS(classes(t))))
-	cmd := exec.Command(jvmtest.Tool(t, "unshare"), slices.Concat(
+	cmd := exec.Command(testenv.Tool(t, "unshare"), slices.Concat(
 		[]string{"--mount", "sh", "-c", `mkdir jdk && mount --bind "$0" jdk && exec "$@"`, jdk.Home},
 		asNobody, []string{"jdk/bin/java", "-XX:+UseSerialGC", "-XX:-UsePerfData", "Target"})...)
 	cmd.Dir = dir

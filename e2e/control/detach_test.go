@@ -14,7 +14,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"github.com/heaptap/heaptap/internal/jvmrun"
+	"github.com/heaptap/heaptap/internal/jvm/jvmrun"
 	"github.com/heaptap/heaptap/snapshot"
 )
 

@@ -11,8 +11,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/heaptap/heaptap/internal/jvmrun"
-	"github.com/heaptap/heaptap/internal/jvmtest"
+	"github.com/heaptap/heaptap/e2e/internal/jvmtest"
+	"github.com/heaptap/heaptap/internal/jvm/jvmrun"
+	"github.com/heaptap/heaptap/internal/testing/testenv"
 )
 
 const (
@@ -164,7 +165,7 @@ func check(t *testing.T, err error) {
 
 func run(t *testing.T, program string, arguments ...string) {
 	t.Helper()
-	if out, err := exec.Command(jvmtest.Tool(t, program), arguments...).CombinedOutput(); err != nil {
+	if out, err := exec.Command(testenv.Tool(t, program), arguments...).CombinedOutput(); err != nil {
 		t.Fatalf("%s %q: %v\n%s", program, arguments, err, out)
 	}
 }

@@ -14,8 +14,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/heaptap/heaptap/internal/jvmrun"
-	"github.com/heaptap/heaptap/internal/jvmtest"
+	"github.com/heaptap/heaptap/e2e/internal/jvmtest"
+	"github.com/heaptap/heaptap/internal/jvm/jvmrun"
+	"github.com/heaptap/heaptap/internal/testing/testenv"
 )
 
 var allArchitectures = flag.Bool("all-architectures", false, "also build and inspect the other architecture's packages")
@@ -82,11 +83,11 @@ func findLeak(t *testing.T, prefix string) {
 }
 
 func TestFromAGitURL(t *testing.T) {
-	if _, err := os.Stat(jvmtest.Path(".git")); err != nil {
-		jvmtest.Missing(t, "the git repository")
+	if _, err := os.Stat(testenv.Path(".git")); err != nil {
+		testenv.Missing(t, "the git repository")
 	}
 	clone, prefix := filepath.Join(t.TempDir(), "heaptap"), filepath.Join(t.TempDir(), "my tools")
-	run(t, jvmtest.Tool(t, "git"), "clone", "--quiet", "--depth=1", "file://"+jvmtest.Path("."), clone)
+	run(t, testenv.Tool(t, "git"), "clone", "--quiet", "--depth=1", "file://"+testenv.Path("."), clone)
 	run(t, "make", "-C", clone, "install", "PREFIX="+prefix)
 	moved := clone + "-moved" // nothing installed may depend on the clone
 	if err := os.Rename(clone, moved); err != nil {
@@ -123,24 +124,24 @@ var installers = map[string]func(t *testing.T, dist, arch, root string) string{
 		return root
 	},
 	"deb": func(t *testing.T, dist, arch, root string) string {
-		run(t, jvmtest.Tool(t, "dpkg"), "--root="+root, "--log="+root+"/log", "--force-not-root,bad-path,depends,architecture", "--install", only(t, dist+"/*_"+arch+".deb"))
+		run(t, testenv.Tool(t, "dpkg"), "--root="+root, "--log="+root+"/log", "--force-not-root,bad-path,depends,architecture", "--install", only(t, dist+"/*_"+arch+".deb"))
 		return root + "/usr"
 	},
 	"rpm": func(t *testing.T, dist, arch, root string) string {
-		run(t, jvmtest.Tool(t, "rpm"), "--dbpath", root+"/db", "--relocate", "/usr="+root+"/usr", "--badreloc", "--nodeps", "--ignorearch",
+		run(t, testenv.Tool(t, "rpm"), "--dbpath", root+"/db", "--relocate", "/usr="+root+"/usr", "--badreloc", "--nodeps", "--ignorearch",
 			"--install", only(t, dist+"/*."+architectures[arch].rpm+".rpm"))
 		return root + "/usr"
 	},
 }
 
 func TestFromThePackages(t *testing.T) {
-	jvmtest.Tool(t, "micromamba")
+	testenv.Tool(t, "micromamba")
 	wanted := []string{runtime.GOARCH}
 	if *allArchitectures {
 		wanted = slices.Sorted(maps.Keys(architectures))
 	}
 	dist := t.TempDir()
-	run(t, "make", "-C", jvmtest.Path("."), "dist", "DIST="+dist, "DIST_ARCHES="+strings.Join(wanted, " "))
+	run(t, "make", "-C", testenv.Path("."), "dist", "DIST="+dist, "DIST_ARCHES="+strings.Join(wanted, " "))
 	for _, arch := range wanted {
 		for format, install := range installers {
 			t.Run(arch+"/"+format, func(t *testing.T) {

@@ -3,12 +3,13 @@ package main
 
 import (
 	"fmt"
+	"sync/atomic"
+	"syscall"
+
 	"github.com/heaptap/heaptap/agent"
 	"github.com/heaptap/heaptap/hook"
 	"github.com/heaptap/heaptap/oop"
 	"github.com/heaptap/heaptap/snapshot"
-	"sync/atomic"
-	"syscall"
 )
 
 var largest, result [10]struct { // largest first

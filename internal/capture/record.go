@@ -6,7 +6,7 @@ import (
 	"iter"
 	"regexp"
 
-	"github.com/heaptap/heaptap/snapshot"
+	"github.com/heaptap/heaptap/internal/javaname"
 )
 
 // Kind says what a record tells.
@@ -59,7 +59,7 @@ func Records(batch []byte) iter.Seq[*Record] {
 
 // ClassName returns the stable source name of a class that a record names.
 func ClassName(signature []byte) string {
-	return snapshot.StableName(snapshot.SourceName(string(signature)))
+	return javaname.Stable(javaname.Source(string(signature)))
 }
 
 // Ids in hexadecimal would otherwise give each thread a pattern of its own.
@@ -68,5 +68,5 @@ var serial = regexp.MustCompile(`[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:
 // ThreadPattern returns a thread's name with "#" for each number or id: "pool-#-thread-#".
 func ThreadPattern(name []byte) string {
 	const longest = 200
-	return serial.ReplaceAllLiteralString(snapshot.DecodeModifiedUTF8(string(name[:min(len(name), longest)])), "#")
+	return serial.ReplaceAllLiteralString(javaname.DecodeModifiedUTF8(string(name[:min(len(name), longest)])), "#")
 }

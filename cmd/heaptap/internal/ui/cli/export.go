@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heaptap/heaptap/cmd/heaptap/internal/formats/export"
+	"github.com/heaptap/heaptap/cmd/heaptap/internal/ui/table"
+	"github.com/heaptap/heaptap/snapshot"
+)
+
+const (
+	pprofFormat     = "pprof"
+	heapstatsFormat = "heapstats"
+)
+
+func newExportCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "export FILE --format pprof|heapstats|csv -o OUTPUT",
+		Short: "Convert snapshots to the format of another tool",
+		Long: `Convert snapshots to the format of another tool.
+
+  pprof      the newest snapshot: inuse_objects and inuse_space, with each class under the
+             fields that hold most of it, and alloc_objects and alloc_space by allocating stack
+  heapstats  every snapshot, for the HeapStats analyzer
+  csv        every snapshot, one row for each class`,
+		Example: "  heaptap export app.htap --format pprof -o heap.pb.gz\n  heaptap export app.htap --format csv -o classes.csv",
+		Args:    cobra.ExactArgs(1),
+	}
+	format := addChoiceFlag(cmd, "format", "", "output format", pprofFormat, heapstatsFormat, table.CSV)
+	cobra.CheckErr(cmd.MarkFlagRequired("format"))
+	output := cmd.Flags().StringP("output", "o", toStdout, "write to `FILE`; - is standard output")
+	at := addSnapshotFlag(cmd, "at", "export only snapshot `N` of heaptap list; -1 is the newest")
+	sites := cmd.Flags().Bool("sites", false, "with pprof, put the live objects under their allocating stacks too, instead of their holders")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *sites && *format != pprofFormat {
+			return usageErrorf("--sites needs --format pprof; `heaptap allocs` prints the sites as CSV")
+		}
+		if *format != table.CSV && *output == toStdout && table.IsTerminal(cmd.OutOrStdout()) {
+			return usageErrorf("%s is a binary format; name a file with -o", *format)
+		}
+		return withHistory(cmd, args[0], func(h *snapshot.History) error {
+			write, err := exporter(h, *format, at, *sites)
+			if err != nil {
+				return err
+			}
+			return writeOutput(cmd, *output, args[0], write)
+		})
+	}
+	return cmd
+}
+
+func exporter(h *snapshot.History, format string, at *atFlag, sites bool) (func(io.Writer) error, error) {
+	parts := snapshot.Classes
+	switch {
+	case sites:
+		parts = snapshot.Sites
+	case format == heapstatsFormat:
+		parts |= snapshot.References
+	}
+	e, s, err := at.load(h, parts)
+	if err != nil {
+		return nil, err
+	}
+	snapshots := h.Snapshots(parts)
+	if *at != 0 {
+		snapshots = func(yield func(*snapshot.Entry, *snapshot.Snapshot) bool) { yield(e, s) }
+	}
+	switch {
+	case sites && len(s.Sites) == 0:
+		return nil, fmt.Errorf("%s: snapshot %d has no allocation sites; run the agent with alloc=on", h.Name(), e.Index)
+	case sites:
+		return func(w io.Writer) error { return export.PprofSites(w, e) }, nil
+	case format == pprofFormat:
+		return func(w io.Writer) error { return export.Pprof(w, e) }, nil
+	case format == heapstatsFormat:
+		return func(w io.Writer) error { return export.HeapStats(w, h, snapshots) }, nil
+	}
+	return func(w io.Writer) error { return export.CSV(w, snapshots) }, nil
+}

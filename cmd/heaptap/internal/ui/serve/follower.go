@@ -1,0 +1,176 @@
+package serve
+
+import (
+	"errors"
+	"log/slog"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/heaptap/heaptap/cmd/heaptap/internal/analysis/leaks"
+	"github.com/heaptap/heaptap/snapshot"
+)
+
+const (
+	// analysisRest is how many times its own duration the leak analysis of one JVM rests.
+	analysisRest = 100
+	// maxAnnounced bounds the memory of which suspects have been logged.
+	maxAnnounced = 256
+)
+
+// view is what is served of one JVM. It is immutable once it is published.
+type view struct {
+	Name    string
+	Running bool
+	Header  *snapshot.Header // nil before the first record
+	Newest  *snapshot.Entry  // nil before the process's first snapshot
+	Leaks   leaks.Result
+
+	path    string
+	metrics []prometheus.Metric
+}
+
+// follower reads what one JVM appends to its file. Between polls it keeps no decoded names,
+// which would be most of its memory.
+type follower struct {
+	history   *snapshot.History
+	top       int
+	log       *slog.Logger
+	cursor    snapshot.Cursor
+	started   bool
+	lastAlive time.Time
+	readError string
+
+	view view
+	run  run
+}
+
+// run is what starts afresh when another process takes over the file.
+type run struct {
+	collections  [snapshot.Walk + 1]collectionTotal
+	latest       snapshot.Collection
+	rowMetrics   []prometheus.Metric
+	tracker      leaks.Tracker
+	unanalysed   bool
+	nextAnalysis time.Time
+	announced    []suspectKey
+}
+
+type collectionTotal struct {
+	count    uint64
+	duration time.Duration
+}
+
+type suspectKey struct {
+	kind          leaks.Kind
+	class, holder string
+}
+
+func keyOf(s leaks.Suspect) suspectKey { return suspectKey{s.Kind, s.Class, s.Holder} }
+
+func newFollower(h *snapshot.History, options Options, lastAlive time.Time) *follower {
+	name := filepath.Base(h.Name())
+	if !utf8.ValidString(name) { // a label must be
+		name = strconv.Quote(name)
+	}
+	return &follower{history: h, top: options.Top, log: options.Log.With("jvm", name), lastAlive: lastAlive, view: view{Name: name, path: h.Name()}}
+}
+
+// update takes in what was appended, and returns the new view.
+func (f *follower) update(now time.Time) *view {
+	added, err := f.history.Refresh()
+	changed := !f.started || len(added) > 0
+	if !f.started {
+		added, f.started = f.history.Entries(), true
+	}
+
+	running := f.history.Writing()
+	if running {
+		f.lastAlive = now
+	} else if f.view.Running {
+		f.log.Info("the JVM has exited, or its agent is detached")
+	}
+	changed = changed || running != f.view.Running
+	f.view.Running = running
+
+	f.cursor = f.history.Collections(f.cursor, func(header *snapshot.Header, c snapshot.Collection) {
+		f.count(header, c)
+		changed = true
+	})
+	previous := f.view.Newest
+	for _, entry := range added {
+		if f.count(entry.Header, entry.Collection) {
+			f.view.Newest = entry
+		}
+	}
+	if f.view.Newest != nil && f.view.Newest != previous {
+		f.run.unanalysed = true
+		err = errors.Join(err, f.loadRows())
+	}
+	f.readError = warnOnChange(f.log, "cannot read the file", f.readError, err)
+	if changed {
+		f.updateMetrics()
+	}
+	return new(f.view)
+}
+
+func (f *follower) updateMetrics() {
+	f.view.metrics = slices.Concat(f.summaryMetrics(), f.run.rowMetrics)
+}
+
+// count adds a collection to the totals, and reports whether it is of the newest process.
+func (f *follower) count(header *snapshot.Header, c snapshot.Collection) bool {
+	if f.view.Header == nil || *header != *f.view.Header {
+		if c.Time.Before(f.run.latest.Time) {
+			return false
+		}
+		f.run = run{}
+		f.view.Header, f.view.Newest, f.view.Leaks = header, nil, leaks.Result{TooFew: true}
+	}
+	if int(c.Kind) < len(f.run.collections) {
+		f.run.collections[c.Kind].count++
+		f.run.collections[c.Kind].duration += c.Duration
+	}
+	if !c.Time.Before(f.run.latest.Time) {
+		f.run.latest = c
+	}
+	return true
+}
+
+func (f *follower) loadRows() error {
+	defer f.history.ForgetNames()
+	f.run.rowMetrics = nil
+	s, err := f.view.Newest.Load(snapshot.Classes | snapshot.Sites | snapshot.Threads)
+	if err == nil {
+		f.run.rowMetrics = rowMetrics(f.view.Name, s, f.top)
+	}
+	return err
+}
+
+func (f *follower) analysisIsDue(now time.Time) bool {
+	return f.run.unanalysed && !now.Before(f.run.nextAnalysis)
+}
+
+// analyse looks for leaks, and returns the new view.
+func (f *follower) analyse(now time.Time) *view {
+	defer f.history.ForgetNames()
+	start := time.Now()
+	f.view.Leaks = f.run.tracker.Analyze(f.history.Entries())
+	f.run.unanalysed, f.run.nextAnalysis = false, now.Add(analysisRest*time.Since(start))
+
+	for _, suspect := range f.view.Leaks.Suspects {
+		if slices.Contains(f.run.announced, keyOf(suspect)) {
+			continue
+		}
+		f.run.announced = append(f.run.announced[max(0, len(f.run.announced)+1-maxAnnounced):], keyOf(suspect))
+		f.log.Warn("leak suspect", "kind", suspect.Kind, "class", suspect.Class, "holder", suspect.Holder,
+			"growth", humanize.Bytes(uint64(max(0, suspect.BytesPerHour)))+"/h", "path", suspect.Path.String())
+	}
+	f.updateMetrics()
+	return new(f.view)
+}
