@@ -69,6 +69,21 @@ func (e *Encoder) WriteWindow(w *Window) error {
 	})
 }
 
+// WriteReading writes the state of the process between two snapshots.
+func (e *Encoder) WriteReading(r *Reading) error {
+	return e.write(readingRecord, func() { e.record.head.reading(r) })
+}
+
+// WriteOutOfMemory writes that the JVM ran out of memory.
+func (e *Encoder) WriteOutOfMemory(event OutOfMemory) error {
+	return e.write(outOfMemoryRecord, func() { e.record.head.outOfMemory(event) })
+}
+
+// WriteExit writes that the agent has stopped.
+func (e *Encoder) WriteExit(event Exit) error {
+	return e.write(exitRecord, func() { e.record.head.exit(event) })
+}
+
 // restart makes the next record begin a new run, which depends on nothing written before.
 func (e *Encoder) restart() {
 	*e = Encoder{to: e.to, header: e.header, record: e.record, out: e.out}

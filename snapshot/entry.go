@@ -1,6 +1,9 @@
 package snapshot
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // Parts selects the rows of a snapshot to decode.
 type Parts uint8
@@ -24,6 +27,7 @@ type Entry struct {
 	Objects    uint64  // the sum over its classes
 	Bytes      uint64
 	ClassCount int
+	Heap       HeapSpace
 	Refs       RefsMode
 	Process    Process // without Threads and Monitors
 	Agent      AgentStats
@@ -31,6 +35,14 @@ type Entry struct {
 	run      *run
 	offset   int64
 	sections []section
+}
+
+// completeHeap stands in for the figures that a file lacks.
+func (e *Entry) completeHeap() {
+	e.Heap.Taken = cmp.Or(e.Heap.Taken, e.Bytes)
+	if e.Header != nil {
+		e.Heap.Capacity = cmp.Or(e.Heap.Capacity, e.Header.MaxHeap)
+	}
 }
 
 // Load decodes the given parts of the snapshot. Rows that two snapshots of a file have in common
@@ -46,7 +58,7 @@ func (e *Entry) Load(parts Parts) (*Snapshot, error) {
 // LoadInto is like Load, but overwrites s and reuses the memory of its rows.
 func (e *Entry) LoadInto(s *Snapshot, parts Parts) error {
 	*s = Snapshot{
-		Collection: e.Collection, Refs: e.Refs, Process: e.Process, Agent: e.Agent,
+		Collection: e.Collection, Heap: e.Heap, Refs: e.Refs, Process: e.Process, Agent: e.Agent,
 		Classes: s.Classes[:0], References: s.References[:0], Holdings: s.Holdings[:0],
 	}
 	if h := e.run.segment.history; h.source != nil {

@@ -48,6 +48,9 @@ const (
 	snapshotRecord
 	collectionsRecord
 	windowRecord
+	readingRecord
+	outOfMemoryRecord
+	exitRecord
 )
 
 type sectionType uint8

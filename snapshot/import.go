@@ -22,6 +22,8 @@ func Import(name string, source Source, entries []*Entry, damage []Damage) *Hist
 	imported := &run{segment: g}
 	for i, e := range entries {
 		e.Index, e.run = i+1, imported
+		e.completeHeap()
+		g.outlineOf(e.Header).addEntry(e)
 	}
 	for _, d := range damage {
 		g.damage[d.Offset] = d

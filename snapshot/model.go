@@ -65,6 +65,7 @@ type Collection struct {
 // Snapshot is a collection with the statistics of the objects that survived it.
 type Snapshot struct {
 	Collection
+	Heap       HeapSpace
 	Classes    []ClassCount // always exact
 	Refs       RefsMode
 	References []Reference
@@ -72,6 +73,22 @@ type Snapshot struct {
 	Sites      []Site
 	Process    Process
 	Agent      AgentStats
+}
+
+// HeapSpace says how full the heap really is. Live bytes over the maximum heap would say too little:
+// a collector keeps part of the heap empty, and a large array wastes the rest of its last region.
+// Where a file lacks these figures, a History puts in the live bytes and the maximum heap.
+type HeapSpace struct {
+	Taken    uint64 // by the live objects, with the space that they make unusable
+	Capacity uint64 // the most that they can take before an OutOfMemoryError; 0 if unknown
+}
+
+// Fullness is the share of the capacity that is taken, from 0 to 1. It is 0 if the capacity is unknown.
+func (h HeapSpace) Fullness() float64 {
+	if h.Capacity == 0 {
+		return 0
+	}
+	return min(float64(h.Taken)/float64(h.Capacity), 1)
 }
 
 // Class is one class of one loader. It is immutable, and rows share it by pointer.
@@ -186,33 +203,6 @@ type Window struct {
 	Exact            bool
 	Sites            []Site  // without live figures
 	Header           *Header // its process; set when it is read
-}
-
-// Process is the state of the JVM outside its heap. Zero means that it was not measured.
-type Process struct {
-	RSS             uint64
-	Metaspace       uint64
-	CompiledCode    uint64
-	OffHeap         uint64 // live bytes from Unsafe, direct buffers included
-	ClassesLoaded   uint64 // since the JVM started
-	ClassesUnloaded uint64
-	ThreadsStarted  uint64
-	ThreadsLive     uint64
-	Threads         []ThreadCount
-	Monitors        []MonitorWait
-}
-
-// ThreadCount is the live threads whose names share a pattern.
-type ThreadCount struct {
-	Pattern string // each run of digits is "#"
-	Live    uint64
-}
-
-// MonitorWait is the contention on the monitors of one class since monitoring began.
-type MonitorWait struct {
-	Class string
-	Count uint64
-	Wait  time.Duration
 }
 
 // AgentStats is the agent's own cost and losses since it started.

@@ -28,6 +28,7 @@ type segment struct {
 	checksum uint32 // of that record
 	runs     map[uint32]*run
 	entries  []*Entry
+	outlines []*outline
 	damage   map[int64]Damage // by offset
 }
 
@@ -97,14 +98,18 @@ func (g *segment) index(r *record) {
 			current.defined[s.typ] = append(current.defined[s.typ], s)
 		}
 	}
+	outline := g.outlineOf(current.header)
 	if r.typ != snapshotRecord {
+		outline.add(r)
 		return
 	}
 	e := &Entry{Header: current.header, run: current, offset: r.offset, sections: slices.Clone(r.sections)}
 	if r.values.summary(e); !r.values.failed {
 		g.history.count++
 		e.Index = g.history.count
+		e.completeHeap()
 		g.entries = append(g.entries, e)
+		outline.addEntry(e)
 	}
 }
 
@@ -121,8 +126,9 @@ func (g *segment) intact() bool {
 // rewind forgets the records that a truncation has removed.
 func (g *segment) rewind(size int64) {
 	s := newScanner(g.data, 0, min(size, g.end))
-	g.end, g.size = 0, 0
+	g.end, g.size, g.outlines = 0, 0, nil
 	for s.next() && g.runs[s.record.run] != nil {
+		g.outlineOf(g.runs[s.record.run].header).add(&s.record)
 		g.end, g.checksum = s.at, s.record.checksum
 	}
 	g.entries = slices.DeleteFunc(g.entries, func(e *Entry) bool { return e.offset >= g.end })
@@ -139,8 +145,11 @@ func (g *segment) rewind(size int64) {
 
 // forgetThinned drops the damage in the part of a rotated file that has been cut off since its scan.
 func (g *segment) forgetThinned() {
-	if len(g.damage) == 0 || g.file == nil || SetPath(g.name) == g.name {
+	if len(g.damage) == 0 || g.file == nil {
 		return
+	}
+	if _, err := statIfNamed(g.file, SetPath(g.name)); err == nil {
+		return // the current file is never thinned
 	}
 	if info, err := g.file.Stat(); err == nil {
 		maps.DeleteFunc(g.damage, func(offset int64, _ Damage) bool { return offset >= info.Size() })

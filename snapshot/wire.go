@@ -102,6 +102,15 @@ func (in *input) uints(into ...*uint64) {
 	}
 }
 
+// optional reads numbers for as long as there are any, and leaves the rest as they are.
+func (in *input) optional(into ...*uint64) {
+	for _, p := range into {
+		if in.at < len(in.data) {
+			*p = in.uint()
+		}
+	}
+}
+
 // count reads a number of rows, each of which takes at least rowSize bytes.
 func (in *input) count(rowSize int) int {
 	n := in.uint()

@@ -50,6 +50,21 @@ func (w *Writer) WriteWindow(window *Window) error {
 	return w.write(func() error { return w.encoder.WriteWindow(window) })
 }
 
+// WriteReading is like [Encoder.WriteReading].
+func (w *Writer) WriteReading(r *Reading) error {
+	return w.write(func() error { return w.encoder.WriteReading(r) })
+}
+
+// WriteOutOfMemory is like [Encoder.WriteOutOfMemory].
+func (w *Writer) WriteOutOfMemory(event OutOfMemory) error {
+	return w.write(func() error { return w.encoder.WriteOutOfMemory(event) })
+}
+
+// WriteExit is like [Encoder.WriteExit].
+func (w *Writer) WriteExit(event Exit) error {
+	return w.write(func() error { return w.encoder.WriteExit(event) })
+}
+
 // errFileFull asks for the record to be encoded again, as the first of a new file.
 var errFileFull = errors.New("the file is due for rotation")
 
