@@ -8,6 +8,8 @@ package asm
 import (
 	"math/bits"
 	"sync/atomic"
+
+	"github.com/heaptap/heaptap/internal/mem"
 )
 
 // Limits, which the assembly shares through go_asm.h.
@@ -62,11 +64,27 @@ func (s *Slot) Arm(on bool) {
 // Slots has one entry for each trampoline.
 var Slots [MaxSlots]Slot
 
-// Frame is a call that a trampoline intercepted. Handler may change it.
+// Frame is a call that a trampoline intercepted. Handler may change it. Unless it is Done,
+// Original is called next.
 type Frame struct {
 	Args [6]uintptr
 	Slot uintptr // an index into Slots
-	Done uintptr // 1 to return to the caller without calling Original
+	Done uintptr // 1 to return Args[0] to the caller without calling Original
+}
+
+// Return skips Original, and gives the caller a result, which a void function's ignores.
+//
+//go:nosplit
+func (f *Frame) Return(result uintptr) { f.Args[0], f.Done = result, 1 }
+
+// CallOriginal calls Original now, with the first three arguments, and returns its result, as the
+// trampoline then does.
+//
+//go:nosplit
+func (f *Frame) CallOriginal() uintptr {
+	original := mem.Address(Slots[f.Slot%MaxSlots].Original)
+	f.Return(uintptr(mem.Call(original, mem.Address(f.Args[0]), mem.Address(f.Args[1]), mem.Address(f.Args[2]))))
+	return f.Args[0]
 }
 
 // Handler receives the calls. It must never reach the Go runtime.

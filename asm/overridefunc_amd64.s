@@ -222,6 +222,7 @@ TEXT ·callHandler(SB), NOSPLIT|NOFRAME, $0-0
 	ADDQ R10, AX
 	TESTQ R11, R11
 	JEQ  chain
+	MOVQ DI, AX
 	RET
 
 chain:

@@ -3,7 +3,6 @@ package hook
 import (
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"time"
 
@@ -11,7 +10,6 @@ import (
 
 	"github.com/heaptap/heaptap/asm"
 	"github.com/heaptap/heaptap/internal/mem"
-	"github.com/heaptap/heaptap/internal/runtimefree"
 	"github.com/heaptap/heaptap/oop"
 )
 
@@ -20,7 +18,6 @@ import (
 var (
 	jvm       addresses
 	active    collector
-	slots     [asm.MaxSlots]Slot
 	slotCount uint
 	// countInAssembly lets asm.Count keep objects from the first visitor. No other may want them.
 	countInAssembly bool
@@ -40,9 +37,8 @@ func New(plan *Plan, witnesses []Witness, all ...Visitor) (*Engine, error) {
 	if len(all) > maxVisitors {
 		return nil, fmt.Errorf("there can be at most %d visitors", maxVisitors)
 	}
-	if _, err := runtimefree.Self().Check(entryPoints(plan.collector, all)...); err != nil {
-		return nil, fmt.Errorf("code for GC threads could enter the Go runtime: %w; "+
-			"mark it //go:nosplit, remove what allocates or can panic, and build with optimisation", err)
+	if err := checkRuntimeFree(callbacks(plan.collector, all)...); err != nil {
+		return nil, err
 	}
 	if err := prove(plan.layout, witnesses); err != nil {
 		return nil, err
@@ -62,17 +58,15 @@ func configure(plan *Plan, all []Visitor) *Engine {
 	if plan.commit != nil {
 		plan.commit()
 	}
-	visitorCount, slotCount = uint(copy(visitors[:], all)), uint(copy(slots[:], plan.Slots))
+	visitorCount, slotCount = uint(copy(visitors[:], all)), uint(len(plan.Slots))
 	wantsObjects := func(v Visitor) bool { return v.Object != nil || v.Elements != nil }
 	countInAssembly = len(all) > 0 && !slices.ContainsFunc(all[1:], wantsObjects) && !layout.ForwardedHeaders
 	asm.Count.KlassOffset, asm.Count.KlassMask = uintptr(layout.KlassOffset), uintptr(layout.KlassMask)
 	asm.Count.LengthOffset, asm.Count.AlignMask = uintptr(layout.LengthOffset), uintptr(layout.Alignment-1)
-	asm.Handler = handle
 
 	e := &Engine{}
 	for i, slot := range plan.Slots {
-		trampoline := &asm.Slots[i]
-		trampoline.Original, trampoline.Object = uintptr(slot.Original), slot.object
+		trampoline := install(i, slot)
 		if slot.check == headerMark {
 			trampoline.LiveMask, trampoline.LiveValue = uintptr(layout.LockMask), uintptr(layout.MarkedValue)
 		}
@@ -85,47 +79,30 @@ func configure(plan *Plan, all []Visitor) *Engine {
 		if slot.object == 0 {
 			trampoline.Arm(true)
 		}
-		from := []mem.Address{slot.Original}
-		if slot.Unresolved != 0 {
-			from = []mem.Address{slot.Unresolved, slot.Original}
-		}
-		e.patches = append(e.patches, patch{slot.Name, slot.Address, from, mem.Address(asm.Trampoline(i))})
+		e.patches = append(e.patches, slot.patch(i))
 	}
 	return e
 }
 
-//go:nosplit
-func handle(frame *asm.Frame) { slots[frame.Slot%asm.MaxSlots].action(frame) }
-
-// entryPoints lists a trampoline, which the others are copies of, and every function that a GC thread calls through a pointer.
-func entryPoints(c *collector, all []Visitor) []uint64 {
-	functions := []any{handle, memoryIsShortIndirect, zIsMarked, brackets.action, c.begin, c.young, c.walk}
+// callbacks lists the functions that the engine calls through its tables.
+func callbacks(c *collector, all []Visitor) []any {
+	functions := []any{zIsMarked, brackets.action, c.begin, c.young, c.walk}
 	for _, r := range c.rows {
 		functions = append(functions, r.action)
 	}
 	for _, v := range all {
 		functions = slices.Concat(functions, []any{v.Begin, v.Object, v.Elements, v.Finish, v.End}, v.Indirect)
 	}
-	entries := []uint64{uint64(asm.Trampoline(0))}
-	for _, f := range functions {
-		if entry := reflect.ValueOf(f).Pointer(); entry != 0 {
-			entries = append(entries, uint64(entry))
-		}
-	}
-	return entries
+	return functions
 }
 
 // Apply patches every slot, or none. Collections that are under way are not seen.
 func (e *Engine) Apply() error {
-	p, err := newPatcher()
-	if err != nil {
-		return err
-	}
 	if epoch.Load()%2 == 1 {
 		return errors.New("the hooks are in place already")
 	}
 	// Until the epoch turns, the hooks start nothing.
-	if err := p.applyAll(e.patches); err != nil {
+	if err := applyPatches(e.patches); err != nil {
 		return err
 	}
 	cycleRunning.Store(false)
@@ -139,11 +116,7 @@ func (e *Engine) Restore() (idle bool, err error) {
 	requesting.Lock()
 	defer requesting.Unlock()
 	idle = stopPasses()
-	p, err := newPatcher()
-	if err != nil {
-		return idle, err
-	}
-	return idle, p.revertAll(e.patches)
+	return idle, revertPatches(e.patches)
 }
 
 // stopPasses is nosplit so that its goroutine is not put aside while it holds the lock.

@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"encoding/binary"
 	"os"
 	"runtime"
 	"strings"
@@ -40,9 +41,9 @@ func rememberLast(_ *Worker, o oop.Object) { lastVisited = o }
 // callAsC gives the trampoline the stack that a C thread would have.
 //
 //go:noinline
-func callAsC(function, argument mem.Address) {
+func callAsC(function, argument mem.Address) mem.Address {
 	growStack(64)
-	mem.Call(function, 0, argument, 0)
+	return mem.Call(function, 0, argument, 0)
 }
 
 //go:noinline
@@ -124,4 +125,37 @@ func TestPatchingIsAllOrNothing(t *testing.T) {
 		t.Fatal(err)
 	}
 	check("reverted", [3]mem.Address{1, 2, 3})
+}
+
+var resultOfOriginal uintptr
+
+//go:nosplit
+func doubleTheResult(frame *asm.Frame) {
+	resultOfOriginal = frame.CallOriginal()
+	frame.Return(2 * resultOfOriginal)
+}
+
+func TestFeatureInterceptsAndRestores(t *testing.T) {
+	returnsSecondArgument := map[string][]byte{"amd64": {0x48, 0x89, 0xf0, 0xc3}, "arm64": {0xe0, 0x03, 0x01, 0xaa, 0xc0, 0x03, 0x5f, 0xd6}}
+	original := page(t, returnsSecondArgument[runtime.GOARCH], unix.PROT_READ|unix.PROT_EXEC)
+	slot := page(t, binary.LittleEndian.AppendUint64(nil, uint64(original)), unix.PROT_READ)
+	flag := slot + mem.WordSize
+	plan := &FeaturePlan{OutOfMemory, []Slot{{Address: slot, Original: original}, {Name: "the flag", Address: flag, Original: 1, text: "on\x00"}}}
+
+	if err := plan.Apply(doubleTheResult); err == nil || slot.Word() != original {
+		t.Fatalf("a flag that had changed gave %v, and left %#x in the slot", err, slot.Word())
+	}
+	plan.Slots[1].Original = 0
+	if err := plan.Apply(func(*asm.Frame) { remember(nil, 0) }); err == nil || slot.Word() != original {
+		t.Fatalf("an action that allocates gave %v", err)
+	}
+	if err := plan.Apply(doubleTheResult); err != nil {
+		t.Fatal(err)
+	}
+	if got := callAsC(slot.Word(), 21); got != 42 || resultOfOriginal != 21 || flag.Word().CText() != "on" {
+		t.Errorf("the call gave %d, the original %d, and the flag is %q", got, resultOfOriginal, flag.Word().CText())
+	}
+	if err := plan.Restore(); err != nil || slot.Word() != original || flag.Word() != 0 {
+		t.Errorf("Restore gave %v, and left %#x and %#x", err, slot.Word(), flag.Word())
+	}
 }

@@ -146,10 +146,9 @@ func onRootRegionScan(frame *asm.Frame) {
 		mem.Yield()
 	}
 	pass.scanners.Add(1)
-	mem.Call(mem.Address(asm.Slots[frame.Slot%asm.MaxSlots].Original), mem.Address(frame.Args[0]), mem.Address(frame.Args[1]), 0)
+	frame.CallOriginal()
 	pass.scanners.Add(-1)
 	w.setConcurrent(false)
-	frame.Done = 1
 }
 
 //go:nosplit

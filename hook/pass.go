@@ -50,7 +50,7 @@ func beginPass(kind Kind) bool {
 //go:nosplit
 func armObjectSlots(armed bool) {
 	for i := range slotCount {
-		s, trampoline := &slots[i%asm.MaxSlots], &asm.Slots[i%asm.MaxSlots]
+		s, trampoline := &installed[i%asm.MaxSlots], &asm.Slots[i%asm.MaxSlots]
 		switch {
 		case trampoline.Object == 0:
 		case !armed || s.during != pass.kind || s.blind && pass.Elements:

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
@@ -22,6 +23,23 @@ type patch struct {
 // patcher writes pointers into this process, and leaves each page as protected as it was.
 type patcher struct {
 	mappings []*procfs.ProcMap
+}
+
+// patching keeps one patcher from closing a page that another is about to write to.
+var patching sync.Mutex
+
+func applyPatches(patches []patch) error { return withPatcher(patcher.applyAll, patches) }
+
+func revertPatches(patches []patch) error { return withPatcher(patcher.revertAll, patches) }
+
+func withPatcher(change func(patcher, []patch) error, patches []patch) error {
+	patching.Lock()
+	defer patching.Unlock()
+	p, err := newPatcher()
+	if err != nil {
+		return err
+	}
+	return change(p, patches)
 }
 
 func newPatcher() (patcher, error) {

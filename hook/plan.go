@@ -7,7 +7,6 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/heaptap/heaptap/asm"
 	"github.com/heaptap/heaptap/internal/mem"
 	"github.com/heaptap/heaptap/jvmversion"
 	"github.com/heaptap/heaptap/oop"
@@ -48,6 +47,27 @@ type planner struct {
 // NewPlan resolves the tables for a JVM that has finished starting. It only reads, so the JVM can
 // be another process.
 func NewPlan(vm *vmvars.VM) (*Plan, error) {
+	p, err := newPlanner(vm)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.chooseCollector(); err != nil {
+		return nil, err
+	}
+	p.layout = oop.ReadLayout(p.Query, p.Version)
+	p.readAddresses()
+	if p.collector.locate != nil {
+		p.commit = p.collector.locate(p)
+	}
+	p.resolve(slices.Concat(p.collector.rows, []row{brackets}))
+	if !p.Check(len(p.Slots) <= collectorSlots, "the plan has %d slots, which is too many", len(p.Slots)) {
+		return nil, fmt.Errorf("JDK %s with %s: %w; try a standard OpenJDK build", p.Version, p.Collector, p.Err())
+	}
+	return p.Plan, nil
+}
+
+// newPlanner refuses a JVM that is still starting, or whose release has no tables.
+func newPlanner(vm *vmvars.VM) (*planner, error) {
 	p := &planner{Query: vm.Query(), Plan: &Plan{}}
 	release := p.CString(p.Word(p.Field("Abstract_VM_Version::_s_vm_release")))
 	p.jvm.heap = p.Word(p.Field("Universe::_collectedHeap"))
@@ -61,26 +81,20 @@ func NewPlan(vm *vmvars.VM) (*Plan, error) {
 	if !since(8).Contains(p.Version) {
 		return nil, fmt.Errorf("there are hook tables for JDK 8 to %d, and this is %s; use one of those, or a newer heaptap", newestJDK, release)
 	}
-	if err := p.chooseCollector(); err != nil {
-		return nil, err
-	}
-	p.layout = oop.ReadLayout(p.Query, p.Version)
-	p.readAddresses()
-	if p.collector.locate != nil {
-		p.commit = p.collector.locate(p)
-	}
-	for _, r := range slices.Concat(p.collector.rows, []row{brackets}) {
-		if r.jdks.Contains(p.Version) {
-			for _, slot := range r.site(p) {
-				slot.row = r
-				p.Slots = append(p.Slots, slot)
-			}
+	return p, nil
+}
+
+// resolve adds the slots of the rows that apply to this JVM.
+func (p *planner) resolve(rows []row) {
+	for _, r := range rows {
+		if !r.jdks.Contains(p.Version) {
+			continue
+		}
+		for _, slot := range r.site(p) {
+			slot.row = r
+			p.Slots = append(p.Slots, slot)
 		}
 	}
-	if !p.Check(len(p.Slots) <= asm.MaxSlots, "the plan has %d slots, which is too many", len(p.Slots)) {
-		return nil, fmt.Errorf("JDK %s with %s: %w; try a standard OpenJDK build", release, p.Collector, p.Err())
-	}
-	return p.Plan, nil
 }
 
 // chooseCollector goes by the class of the heap, which cannot disagree with what the JVM runs.

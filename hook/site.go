@@ -11,13 +11,14 @@ import (
 // ErrPatched is part of the error for a slot that does not hold the function that libjvm put there.
 var ErrPatched = errors.New("perhaps because another tool has patched it")
 
-// Slot is one function pointer to replace.
+// Slot is one pointer to replace.
 type Slot struct {
 	Name     string
 	Address  mem.Address
 	Original mem.Address // the function that does the slot's work
 	// Unresolved is a stub that the slot may hold instead, which replaces itself by Original.
 	Unresolved mem.Address
+	text       string // the value for a string flag, where the slot is one
 	row
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/heaptap/heaptap/asm"
 	"github.com/heaptap/heaptap/internal/mem"
+	"github.com/heaptap/heaptap/internal/runtimefree"
 	"github.com/heaptap/heaptap/oop"
 )
 
@@ -149,7 +150,7 @@ func (w *Worker) carryOn() bool {
 }
 
 // The pointer keeps the deepest chain of calls within Go's limit, with arm64's larger frames too.
-var memoryIsShortIndirect = memoryIsShort
+var memoryIsShortIndirect = runtimefree.Indirect(memoryIsShort)
 
 // memoryIsShort reports whether the application is using up the last of the heap while the walk
 // keeps the collector from freeing any. A heap that is full but quiet can be walked.

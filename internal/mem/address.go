@@ -37,6 +37,9 @@ func Index[T any](a, i Address) *T { return At[T](a + i*SizeOf[T]()) }
 //go:nosplit
 func Of[T any](p *T) Address { return Address(unsafe.Pointer(p)) }
 
+// OfText returns the address of a constant string's bytes.
+func OfText(text string) Address { return Of(unsafe.StringData(text)) }
+
 // Word loads the pointer at a.
 //
 //go:nosplit
