@@ -22,15 +22,17 @@ import (
 type Diagnosis struct {
 	Plan    *hook.Plan
 	Refusal error // why there is no plan, and the remedy
+	// Features has a line for each slot of the optional features, or for why one cannot be had.
+	Features string
 	// Recording has what planning read. It is nil if the JVM's symbols could not be read.
 	Recording *recording.Recording
 }
 
 func (d Diagnosis) String() string {
 	if d.Refusal != nil {
-		return "cannot be hooked: " + d.Refusal.Error() + "\n"
+		return "cannot be hooked: " + d.Refusal.Error() + "\n" + d.Features
 	}
-	return d.Plan.String()
+	return d.Plan.String() + d.Features
 }
 
 // Examine plans for a recording, whether it replays or still fills itself from a JVM.
@@ -40,7 +42,19 @@ func Examine(r *recording.Recording) Diagnosis {
 		return Diagnosis{Refusal: err, Recording: r}
 	}
 	plan, err := hook.NewPlan(vm)
-	return Diagnosis{plan, err, r}
+	return Diagnosis{Plan: plan, Refusal: err, Features: planFeatures(vm), Recording: r}
+}
+
+func planFeatures(vm *vmvars.VM) string {
+	text := "Patched only while in use:\n"
+	for _, feature := range hook.Features {
+		if plan, err := feature.Plan(vm); err != nil {
+			text += fmt.Sprintf("  %s: cannot be hooked: %v\n", feature, err)
+		} else {
+			text += plan.String()
+		}
+	}
+	return text
 }
 
 // Process examines a running JVM. An error means that it could not be looked at.
