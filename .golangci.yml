@@ -122,7 +122,7 @@ linters:
             - { pkg: github.com/heaptap/heaptap/internal, desc: an example uses the public packages only }
         foreign-memory:
           list-mode: lax
-          files: ["!${base-path}/internal/mem/*.go", "!${base-path}/agent/internal/bridge/**", "!${base-path}/agent/*.go", "!$test"]
+          files: ["!${base-path}/internal/mem/*.go", "!${base-path}/agent/internal/bridge/**", "!${base-path}/agent/internal/{alert,heapwalk,hotspot,probe}/**", "!$test"]
           deny:
             - { pkg: unsafe, desc: "internal/mem is the one door to foreign memory, cgo's arguments aside" }
   exclusions:

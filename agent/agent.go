@@ -6,7 +6,10 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/heaptap/heaptap/agent/internal/bridge"
 	"github.com/heaptap/heaptap/agent/internal/bridge/jvmti"
+	"github.com/heaptap/heaptap/agent/internal/guard"
+	"github.com/heaptap/heaptap/agent/internal/log"
 	"github.com/heaptap/heaptap/internal/control"
 	"github.com/heaptap/heaptap/internal/options"
 )
@@ -27,58 +30,58 @@ var errAlreadyActive = errors.New("the agent is already in this JVM, and the fir
 // the extensions. Call it once, from an init function of the main package. It returns at once.
 func Start(extra ...Extension) {
 	extensions = extra
-	spawn(func() {
+	go stopAtPanics()
+	guard.Go(func() {
 		for {
-			l := nextLoan()
-			spawn(func() { handle(l) })
+			b := bridge.NextEvent()
+			guard.Go(func() { handle(b) })
 		}
 	})
-	announce()
+	bridge.Announce()
 }
 
-func handle(l *loan) {
-	defer l.release(false)
-	outliveFatalErrors()
-	switch l.event {
-	case eventLoad:
-		routeFaults()
-	case eventAttach:
-		routeFaultsLate()
-	case eventDumpRequest: // its thread has not waited
+func handle(b *bridge.Borrowed) {
+	defer b.Release(false)
+	bridge.OutliveFatalErrors()
+	switch b.Event {
+	case bridge.Load:
+		bridge.RouteFaults()
+	case bridge.Attach:
+		bridge.RouteFaultsLate()
+	case bridge.DataDumpRequest: // its thread has not waited
 		if s := active.Load(); s != nil {
 			s.snapshotOnSignal()
 		}
 		return
 	}
-	t, err := l.thread()
+	t, err := b.Thread()
 	if err == nil {
-		err = dispatch(l, t)
+		err = dispatch(b, t)
 	}
 	if err != nil {
-		logf("not started: %v", err)
+		log.Printf("not started: %v", err)
 	}
-	l.release(err == nil)
+	b.Release(err == nil)
 }
 
-func dispatch(l *loan, t *jvmti.Thread) error {
-	switch l.event {
-	case eventLoad:
-		return load(t, l.text)
-	case eventInit:
-		defer endSignalCheckEarly()
+func dispatch(b *bridge.Borrowed, t *jvmti.Thread) error {
+	switch b.Event {
+	case bridge.Load:
+		return load(t, b.Text)
+	case bridge.VMInit:
+		defer bridge.EndSignalCheck()
 		return initialize(t)
-	case eventAttach:
-		if path, ok := strings.CutPrefix(l.text, control.Prefix); ok {
+	case bridge.Attach:
+		if path, ok := strings.CutPrefix(b.Text, control.Prefix); ok {
 			return answerRequest(t, path)
 		}
-		_, err := attach(t, l.text)
+		_, err := attach(t, b.Text)
 		return err
-	case eventDeath:
-		exiting.Store(true)
+	case bridge.VMDeath:
 		detach(t)
-	case eventExhausted:
+	case bridge.ResourceExhausted:
 		if s := active.Load(); s != nil {
-			s.outOfMemory(t, l.text)
+			s.outOfMemory(t, b.Text)
 		}
 	}
 	return nil
@@ -100,14 +103,14 @@ func open(text string) (*session, error) {
 func load(t *jvmti.Thread, text string) error {
 	life.Lock()
 	defer life.Unlock()
-	if err := t.Listen(jvmti.VMInit, onVMInit); err != nil {
+	if err := t.Listen(jvmti.VMInit, bridge.OnVMInit); err != nil {
 		return err
 	}
 	s, err := open(text)
 	if err != nil {
 		return err
 	}
-	s.load(t)
+	s.probes.Load(t, s.options())
 	loaded = s
 	return nil
 }
@@ -129,8 +132,8 @@ func initialize(t *jvmti.Thread) error {
 func attach(t *jvmti.Thread, text string) (notice string, err error) {
 	life.Lock()
 	defer life.Unlock()
-	if exiting.Load() {
-		return "", errExiting
+	if bridge.Exiting() {
+		return "", bridge.ErrExiting
 	}
 	s, err := open(text)
 	if err != nil {
@@ -145,7 +148,7 @@ func detach(t *jvmti.Thread) *session {
 	defer life.Unlock()
 	s := active.Swap(nil)
 	if s != nil {
-		defer logPath.Store(nil)
+		defer func() { _ = log.To("") }()
 		s.stop(t)
 	}
 	return s

@@ -78,14 +78,14 @@ func set(t *jvmti.Thread, text string) (notice string, err error) {
 }
 
 func (s *session) describe(reply *control.Reply) {
-	progress, stats := s.sink.progress(), s.sink.stats()
+	progress, stats := s.recorder.Progress(), s.recorder.AddStats(s.engine.Stats())
 	reply.Active = active.Load() == s
 	reply.Engine = string(s.engineName)
 	reply.Collector = s.header.Collector
-	reply.File = s.sink.file()
+	reply.File = s.recorder.File()
 	reply.Options = s.options().String()
-	reply.Snapshots = progress.written
-	reply.LastSnapshot = progress.newest
+	reply.Snapshots = progress.Written
+	reply.LastSnapshot = progress.Newest
 	reply.Dropped = stats.Dropped
 	reply.Abandoned = stats.Abandoned
 }

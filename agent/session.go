@@ -11,7 +11,19 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/heaptap/heaptap/agent/internal/alert"
+	"github.com/heaptap/heaptap/agent/internal/bridge"
 	"github.com/heaptap/heaptap/agent/internal/bridge/jvmti"
+	"github.com/heaptap/heaptap/agent/internal/guard"
+	"github.com/heaptap/heaptap/agent/internal/hooked"
+	"github.com/heaptap/heaptap/agent/internal/hotspot"
+	"github.com/heaptap/heaptap/agent/internal/log"
+	"github.com/heaptap/heaptap/agent/internal/probe"
+	"github.com/heaptap/heaptap/agent/internal/probe/alloc"
+	"github.com/heaptap/heaptap/agent/internal/probe/offheap"
+	"github.com/heaptap/heaptap/agent/internal/probe/process"
+	"github.com/heaptap/heaptap/agent/internal/probe/threads"
+	"github.com/heaptap/heaptap/agent/internal/recorder"
 	"github.com/heaptap/heaptap/internal/options"
 	"github.com/heaptap/heaptap/snapshot"
 )
@@ -22,21 +34,19 @@ type session struct {
 	// directory is the working directory at the start. The JVM changes its own while it boots.
 	directory string
 	header    snapshot.Header
-	sink      *sink
-	features  []feature
-	refusals  []string // what the features said to the options in effect
+	*pipeline
+	refusals []string // why probes refused the options in effect
 
-	startHook  engineStarter // nil if the options ask for the walk
+	prepared   *hooked.Prepared // nil if the options ask for the heap walk, and once the engine has started
 	engine     engine
 	engineName options.Engine
 
-	started    chan struct{} // closed once start has ended, well or not
 	changed    chan struct{} // tells the timer of new options
 	halted     chan struct{}
 	haltOnce   sync.Once
 	exhaustion sync.Once // the actions at OutOfMemoryError
 
-	collectFailing atomic.Bool // so that a run of failures is told once
+	collectFailing atomic.Bool // so that a run of failures is logged once
 }
 
 func newSession(settings options.Options) (*session, error) {
@@ -46,25 +56,31 @@ func newSession(settings options.Options) (*session, error) {
 	}
 	s := &session{
 		directory: directory,
-		started:   make(chan struct{}),
+		pipeline:  &pipeline{started: make(chan struct{})},
 		changed:   make(chan struct{}, 1),
 		halted:    make(chan struct{}),
 	}
 	s.settings.Store(&settings)
-	if s.sink, err = newSink(s); err != nil {
+	if s.recorder, err = recorder.New(s.path(settings.File), int64(settings.MaxSize)); err != nil {
 		return nil, err
 	}
-	if err := logTo(s.path(settings.Log)); err != nil {
+	if err := log.To(s.path(settings.Log)); err != nil {
 		return nil, err
 	}
 	if len(settings.Ignored) > 0 {
-		logf("these HeapStats settings have no effect: %s", strings.Join(settings.Ignored, ", "))
+		log.Printf("these HeapStats settings have no effect: %s", strings.Join(settings.Ignored, ", "))
 	}
-	spawn(func() { _, _ = hotSpot() })
+	guard.Go(func() { _, _ = hotspot.VM() })
 	if settings.Engine != options.Walk {
-		s.startHook = prepareHook(s)
+		s.prepared = hooked.Prepare(s.path(settings.DebugFile))
 	}
-	s.features = newFeatures(s)
+	s.probes = probe.Set{
+		&threads.Probe{},
+		&process.Probe{},
+		&threads.Monitors{},
+		alloc.New(s.path(settings.DebugFile), s.recorder.Window),
+		&offheap.Probe{},
+	}
 	return s, nil
 }
 
@@ -74,7 +90,7 @@ func (s *session) options() options.Options { return *s.settings.Load() }
 func (s *session) path(pattern string) string {
 	path := strings.NewReplacer(
 		"%p", strconv.Itoa(os.Getpid()),
-		"%t", processStart().Format("2006-01-02_15-04-05"),
+		"%t", hotspot.ProcessStart().Format("2006-01-02_15-04-05"),
 		"%%", "%",
 	).Replace(pattern)
 	if path == "" || filepath.IsAbs(path) {
@@ -83,25 +99,19 @@ func (s *session) path(pattern string) string {
 	return filepath.Join(s.directory, path)
 }
 
-func (s *session) load(t *jvmti.Thread) {
-	for _, f := range s.features {
-		if early, ok := f.(earlyFeature); ok {
-			early.load(t, s.options())
-		}
-	}
-}
-
 // start makes the session the active one, and returns what it logged. The caller holds life.
 func (s *session) start(t *jvmti.Thread) (notice string, err error) {
 	defer close(s.started)
-	if s.header, err = describeJVM(t); err == nil {
-		err = t.Listen(jvmti.VMDeath, onVMDeath)
+	if s.header, err = hotspot.Describe(t); err == nil {
+		err = t.Listen(jvmti.VMDeath, bridge.OnVMDeath)
 	}
 	if err == nil {
+		s.recorder.SetHeader(s.header)
+		s.alerts = alert.NewMonitor(s.header, s.recorder.File, s.options())
 		notice, err = s.startEngine(t)
 	}
 	if err != nil {
-		s.stopFeatures(t)
+		s.stopProbes(t)
 		return "", err
 	}
 	active.Store(s)
@@ -112,23 +122,26 @@ func (s *session) start(t *jvmti.Thread) (notice string, err error) {
 		notices = append(notices, notice)
 	}
 	for _, notice := range notices {
-		logf("%s", notice)
+		log.Printf("%s", notice)
 	}
-	spawn(s.runTimer)
-	spawn(settle)
+	guard.Go(s.runTimer)
+	guard.Go(tuneRuntime)
 	return strings.Join(notices, "; "), nil
 }
 
-// configure applies the options, and returns why any features refused theirs.
+// configure applies the options, and returns why any probes refused theirs.
 func (s *session) configure(t *jvmti.Thread) (refusals []string) {
 	settings := s.options()
-	s.engine.setRefs(settings.Refs)
-	for _, f := range s.features {
-		if err := f.configure(t, settings); err != nil {
-			refusals = append(refusals, err.Error())
-		}
+	s.engine.SetRefs(settings.Refs)
+	s.alerts.Configure(settings)
+	if err := listen(t, settings); err != nil {
+		refusals = append(refusals, err.Error())
 	}
-	notify(s.changed)
+	refusals = append(refusals, s.probes.Configure(t, settings)...)
+	select {
+	case s.changed <- struct{}{}:
+	default:
+	}
 	return refusals
 }
 
@@ -155,32 +168,23 @@ func (s *session) set(t *jvmti.Thread, text string) (notice string, err error) {
 
 // stop writes what is pending and leaves the JVM alone.
 func (s *session) stop(t *jvmti.Thread) {
-	defer s.sink.close()
-	defer s.stopFeatures(t)
+	defer s.recorder.Close()
+	defer s.stopProbes(t)
 	defer s.halt()
 	// One thread's OutOfMemoryError may end the JVM while another's archive is being written.
 	s.exhaustion.Do(func() {})
-	s.engine.flush()
-	s.sink.flush()
+	s.engine.Flush()
+	s.recorder.Flush()
 }
 
 func (s *session) halt() {
 	s.haltOnce.Do(func() {
 		close(s.halted)
-		s.engine.stop()
+		s.engine.Stop()
 	})
 }
 
-func (s *session) stopFeatures(t *jvmti.Thread) {
-	for _, f := range s.features {
-		f.stop(t)
-	}
-}
-
-// notify leaves one signal in a channel of capacity 1.
-func notify(signal chan<- struct{}) {
-	select {
-	case signal <- struct{}{}:
-	default:
-	}
+func (s *session) stopProbes(t *jvmti.Thread) {
+	stopListening(t)
+	s.probes.Stop(t)
 }

@@ -5,27 +5,29 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/heaptap/heaptap/agent/internal/bridge"
 	"github.com/heaptap/heaptap/agent/internal/bridge/jvmti"
+	"github.com/heaptap/heaptap/agent/internal/log"
 	"github.com/heaptap/heaptap/internal/options"
 )
 
 // snapshotTimeout is how long a snapshot may take to arrive after its collection was asked for.
 const snapshotTimeout = 5 * time.Minute
 
-var errWalkAbandoned = errors.New("the cycle's walk was abandoned, as the application needed the collector; try again")
+var errPassAbandoned = errors.New("the cycle's walk was abandoned, as the application needed the collector; try again")
 
 // snapshotNow takes a snapshot whatever it costs, and returns once that is on disk.
 func (s *session) snapshotNow(t *jvmti.Thread) (notice string, err error) {
 	const attempts = 3
 	asked := time.Now()
 	for range attempts {
-		abandoned := s.engine.stats().Abandoned
-		if notice, err = s.engine.collect(t, true); err != nil {
+		abandoned := s.engine.Stats().Abandoned
+		if notice, err = s.engine.Collect(t, true); err != nil {
 			return "", err
 		}
 		// A collection of the JVM's own may have come first, and ours is the one to answer with.
-		s.engine.flush()
-		if err = s.awaitSnapshot(asked, abandoned); !errors.Is(err, errWalkAbandoned) {
+		s.engine.Flush()
+		if err = s.awaitSnapshot(asked, abandoned); !errors.Is(err, errPassAbandoned) {
 			break
 		}
 	}
@@ -36,15 +38,15 @@ func (s *session) snapshotNow(t *jvmti.Thread) (notice string, err error) {
 func (s *session) awaitSnapshot(asked time.Time, abandoned uint64) error {
 	timeout, poll := time.After(snapshotTimeout), time.Tick(200*time.Millisecond)
 	for {
-		newest := s.sink.progress()
-		if !newest.began.Before(asked) {
-			return newest.err
+		newest := s.recorder.Progress()
+		if !newest.Began.Before(asked) {
+			return newest.Err
 		}
 		select {
-		case <-newest.superseded:
+		case <-newest.Superseded():
 		case <-poll:
-			if s.engine.hasCycle() && s.engine.stats().Abandoned != abandoned {
-				return errWalkAbandoned
+			if s.engine.HasCycle() && s.engine.Stats().Abandoned != abandoned {
+				return errPassAbandoned
 			}
 		case <-s.halted:
 			return errors.New("the agent stopped before the snapshot was taken")
@@ -67,12 +69,12 @@ func (s *session) snapshotOnSignal() {
 
 // collect asks for a snapshot from a thread of the agent's own.
 func (s *session) collect(reason string, mayForce bool) {
-	err := withThread(func(t *jvmti.Thread) error {
-		_, err := s.engine.collect(t, mayForce)
+	err := bridge.WithThread(func(t *jvmti.Thread) error {
+		_, err := s.engine.Collect(t, mayForce)
 		return err
 	})
 	if err != nil && active.Load() == s && !s.collectFailing.Swap(true) {
-		logf("no snapshot on %s: %v", reason, err)
+		log.Printf("no snapshot on %s: %v", reason, err)
 	}
 	if err == nil {
 		s.collectFailing.Store(false)
@@ -83,7 +85,7 @@ func (s *session) collect(reason string, mayForce bool) {
 func (s *session) timer() (interval time.Duration, mayForce bool) {
 	settings := s.options()
 	switch {
-	case s.engine.hasCycle():
+	case s.engine.HasCycle():
 		return settings.Interval, false
 	case settings.Force, s.engineName == options.Walk && settings.Given("interval"):
 		return settings.Interval, true
@@ -95,17 +97,17 @@ func (s *session) timer() (interval time.Duration, mayForce bool) {
 func (s *session) runTimer() {
 	asked := time.Now()
 	for {
-		newest := s.sink.progress()
+		newest := s.recorder.Progress()
 		var due <-chan time.Time
 		interval, mayForce := s.timer()
 		if interval > 0 {
-			due = time.After(interval - min(time.Since(asked), time.Since(newest.arrived)))
+			due = time.After(interval - min(time.Since(asked), time.Since(newest.Arrived)))
 		}
 		select {
 		case <-due:
 			s.collect("the timer", mayForce)
 			asked = time.Now()
-		case <-newest.superseded:
+		case <-newest.Superseded():
 		case <-s.changed:
 		case <-s.halted:
 			return

@@ -5,7 +5,7 @@
 #include <pthread.h>
 #include <signal.h>
 
-#include "../../loan.h"
+#include "../bridge/borrowed.h"
 
 // Starts the Go runtime, once. Returns NULL, or why it could not.
 const char *start_go(void);

@@ -13,7 +13,7 @@ import (
 	"github.com/heaptap/heaptap/internal/mem"
 )
 
-//go:linkname spawn github.com/heaptap/heaptap/agent.spawn
+//go:linkname spawn github.com/heaptap/heaptap/agent/internal/guard.Go
 func spawn(func())
 
 var (

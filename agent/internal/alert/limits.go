@@ -1,0 +1,95 @@
+package alert
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/heaptap/heaptap/internal/javaname"
+	"github.com/heaptap/heaptap/internal/options"
+	"github.com/heaptap/heaptap/snapshot"
+)
+
+// limits compares each snapshot with the limits.
+type limits struct {
+	raised map[subject]uint64 // with the limit that it passed
+	sizes  map[string]uint64  // of the last snapshot's classes, while the top line is on
+}
+
+// check returns the alerts that a snapshot raises. One that was raised before comes again only
+// after its subject has fallen below half its limit, or that limit has changed.
+func (l *limits) check(s *snapshot.Snapshot, settings options.Options, maxHeap uint64) (raised []Alert) {
+	before := l.raised
+	l.raised = map[subject]uint64{}
+	passes := func(about subject, bytes, limit uint64) bool {
+		known := before[about] == limit
+		if limit == 0 || bytes < limit/2 || (bytes < limit && !known) {
+			return false
+		}
+		l.raised[about] = limit
+		return !known
+	}
+	share := func(bytes uint64) string {
+		return fmt.Sprintf("%s, %d%% of the maximum heap", humanize.IBytes(bytes), bytes*100/maxHeap)
+	}
+
+	var live uint64
+	for _, row := range s.Classes {
+		live += row.Bytes
+	}
+	limit := maxHeap * uint64(settings.AlertClass) / 100
+	if limit > 0 && live >= limit/2 {
+		for name, bytes := range sizesByName(s) {
+			if about := (subject{"class", name}); passes(about, bytes, limit) {
+				raised = append(raised, Alert{subject: about, bytes: bytes, limit: limit, message: name + " takes " + share(bytes)})
+			}
+		}
+	}
+	limit = maxHeap * uint64(settings.AlertHeap) / 100
+	if about := (subject{kind: "heap"}); passes(about, live, limit) {
+		raised = append(raised, Alert{subject: about, bytes: live, limit: limit, message: "live objects take " + share(live)})
+	}
+	used, limit := s.Process.Metaspace, settings.AlertMetaspace
+	if about := (subject{kind: "metaspace"}); passes(about, used, limit) {
+		message := fmt.Sprintf("metaspace takes %s, past the limit of %s", humanize.IBytes(used), humanize.IBytes(limit))
+		raised = append(raised, Alert{subject: about, bytes: used, limit: limit, message: message})
+	}
+	return raised
+}
+
+// sizesByName adds up the classes that several loaders define.
+func sizesByName(s *snapshot.Snapshot) map[string]uint64 {
+	sizes := make(map[string]uint64, len(s.Classes))
+	for _, row := range s.Classes {
+		sizes[javaname.Stable(row.Class.Name)] += row.Bytes
+	}
+	return sizes
+}
+
+// topLine lists the largest classes with their growth, or is empty if that is off.
+func (l *limits) topLine(s *snapshot.Snapshot, count int) string {
+	before := l.sizes
+	if l.sizes = nil; count == 0 {
+		return ""
+	}
+	sizes := sizesByName(s)
+	l.sizes = sizes
+
+	names := slices.SortedFunc(maps.Keys(sizes), func(a, b string) int {
+		return cmp.Or(cmp.Compare(sizes[b], sizes[a]), strings.Compare(a, b))
+	})
+	names = names[:min(len(names), count)]
+	for i, name := range names {
+		names[i] = name + " " + humanize.IBytes(sizes[name])
+		if change := int64(sizes[name] - before[name]); before != nil && change >= 0 {
+			names[i] += " (+" + humanize.IBytes(uint64(change)) + ")"
+		} else if before != nil {
+			names[i] += " (-" + humanize.IBytes(uint64(-change)) + ")"
+		}
+	}
+	return "top: " + strings.Join(names, ", ")
+}

@@ -1,0 +1,144 @@
+// Package heapwalk takes snapshots through JVMTI alone, so it works on any JVM, at the price of long pauses.
+package heapwalk
+
+// #include <stdlib.h>
+// #include "walk.h"
+import "C"
+
+import (
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"github.com/heaptap/heaptap/agent/internal/bridge/jvmti"
+	"github.com/heaptap/heaptap/agent/internal/census"
+	"github.com/heaptap/heaptap/snapshot"
+)
+
+// Engine walks the heap when it is asked to.
+type Engine struct {
+	output     func(*snapshot.Snapshot)
+	references atomic.Bool
+	walkTime   atomic.Int64
+	walking    sync.Mutex
+}
+
+// Start returns an engine that gives its snapshots to output.
+func Start(t *jvmti.Thread, output func(*snapshot.Snapshot)) (*Engine, error) {
+	// Better to learn now than at the first snapshot that this JVM cannot tag objects.
+	return &Engine{output: output}, withTags(t, func(*jvmti.Thread) error { return nil })
+}
+
+// withTags runs use in an environment of its own. Its tags go with it, so that collections
+// between two walks do not pay for them.
+func withTags(t *jvmti.Thread, use func(*jvmti.Thread) error) error {
+	env, err := t.NewEnv()
+	if err != nil {
+		return err
+	}
+	t = t.In(env)
+	defer func() { _ = t.DisposeEnvironment() }()
+	if err := t.AddCapabilities(jvmti.CanTagObjects); err != nil {
+		return err
+	}
+	return use(t)
+}
+
+// HasCycle is false: a walk always stops the application.
+func (*Engine) HasCycle() bool { return false }
+
+// Flush has nothing to wait for.
+func (*Engine) Flush() {}
+
+// Stop has nothing to undo.
+func (*Engine) Stop() {}
+
+// SetRefs turns references on or off. JVMTI visits every reference, so sampling them would save nothing.
+func (e *Engine) SetRefs(mode snapshot.RefsMode) { e.references.Store(mode != snapshot.RefsOff) }
+
+// Stats returns the time that the walks took.
+func (e *Engine) Stats() snapshot.AgentStats {
+	return snapshot.AgentStats{WalkTime: time.Duration(e.walkTime.Load())}
+}
+
+// Collect walks the heap, and returns once the output has the snapshot.
+func (e *Engine) Collect(t *jvmti.Thread, _ bool) (notice string, err error) {
+	e.walking.Lock()
+	defer e.walking.Unlock()
+	s := &snapshot.Snapshot{Collection: snapshot.Collection{Kind: snapshot.Walk, Cause: "JVMTI heap walk"}}
+	if e.references.Load() {
+		s.Refs = snapshot.RefsExact
+	}
+	if err := withTags(t, func(t *jvmti.Thread) error { return walkHeap(t, s) }); err != nil {
+		return "", err
+	}
+	e.walkTime.Add(int64(s.Duration))
+	s.Agent = e.Stats()
+	e.output(s)
+	return "the JVMTI walk forced a collection and stopped the application; it took " + s.Duration.Round(time.Millisecond).String(), nil
+}
+
+func walkHeap(t *jvmti.Thread, s *snapshot.Snapshot) error {
+	classes, err := tagClasses(t)
+	if err != nil {
+		return err
+	}
+	walk := (*C.heaptap_walk)(C.calloc(1, C.sizeof_heaptap_walk))
+	if walk == nil {
+		return jvmti.ErrOutOfMemory
+	}
+	defer func() {
+		C.free(unsafe.Pointer(walk.classes))
+		C.free(unsafe.Pointer(walk.edges))
+		C.free(unsafe.Pointer(walk))
+	}()
+	walk.last_tag = C.int64_t(len(classes.byTag) - 1)
+	if walk.classes = (*C.heaptap_total)(C.calloc(C.size_t(len(classes.byTag)), C.sizeof_heaptap_total)); walk.classes == nil {
+		return jvmti.ErrOutOfMemory
+	}
+
+	start := time.Now()
+	// The iteration reports dead objects too, so it follows a collection as closely as it can.
+	err = errors.Join(t.ForceGarbageCollection(), t.IterateThroughHeap(uintptr(C.heaptap_count_object), unsafe.Pointer(walk)))
+	if err == nil && s.Refs != snapshot.RefsOff {
+		err = t.FollowReferences(uintptr(C.heaptap_count_reference), unsafe.Pointer(walk))
+	}
+	if err == nil && walk.out_of_memory {
+		err = jvmti.ErrOutOfMemory
+	}
+	if err != nil {
+		return err
+	}
+	s.Time = time.Now()
+	s.Duration = s.Time.Sub(start)
+
+	for tag, total := range unsafe.Slice(walk.classes, len(classes.byTag)) {
+		if total.objects > 0 && !census.IsFiller(classes.byTag[tag].Name) {
+			s.Classes = append(s.Classes, snapshot.ClassCount{Class: classes.byTag[tag], Objects: uint64(total.objects), Bytes: uint64(total.bytes)})
+			s.UsedAfter += uint64(total.bytes)
+		}
+	}
+	return t.InFrame(func() error { return addReferences(s, classes, unsafe.Slice(walk.edges, walk.capacity)) })
+}
+
+func addReferences(s *snapshot.Snapshot, classes *taggedClasses, edges []C.heaptap_edge) error {
+	for _, edge := range edges {
+		if edge.from == 0 {
+			continue
+		}
+		field := arrayElement
+		if edge.kind != C.HEAPTAP_ARRAY_ELEMENT {
+			var err error
+			if field, err = classes.field(int64(edge.from), int(edge.field), edge.kind == C.HEAPTAP_STATIC_FIELD); err != nil {
+				return err
+			}
+		}
+		s.References = append(s.References, snapshot.Reference{
+			From: classes.byTag[edge.from], Field: field, To: classes.byTag[edge.to],
+			Count: uint64(edge.total.objects), Bytes: uint64(edge.total.bytes),
+		})
+	}
+	return nil
+}

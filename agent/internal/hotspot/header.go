@@ -1,0 +1,80 @@
+package hotspot
+
+import (
+	"bytes"
+	"os"
+	"runtime/debug"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/heaptap/heaptap/agent/internal/bridge/jvmti"
+	"github.com/heaptap/heaptap/internal/mem"
+	"github.com/heaptap/heaptap/snapshot"
+)
+
+var collectorFlags = []struct{ flag, name string }{
+	{"UseG1GC", "G1"},
+	{"UseZGC", "ZGC"},
+	{"UseShenandoahGC", "Shenandoah"},
+	{"UseParallelGC", "Parallel"},
+	{"UseConcMarkSweepGC", "CMS"},
+	{"UseEpsilonGC", "Epsilon"},
+}
+
+// Describe returns the header of this JVM's snapshot files.
+func Describe(t *jvmti.Thread) (header snapshot.Header, err error) {
+	header = snapshot.Header{PID: os.Getpid(), Started: ProcessStart(), Collector: "unknown"}
+	header.Host, _ = os.Hostname()
+	if build, ok := debug.ReadBuildInfo(); ok {
+		header.Agent = build.Main.Version
+	}
+	if header.JVM, err = t.GetSystemProperty("java.vm.name"); err != nil {
+		return header, err
+	}
+	// Asking Java takes memory, which a JVM in trouble may not have.
+	if header.Version, err = t.JavaProperty("java.runtime.version"); err != nil {
+		if header.Version, err = t.GetSystemProperty("java.vm.version"); err != nil {
+			return header, err
+		}
+	}
+	// A JVM that another program embeds has no command.
+	command, _ := t.GetSystemProperty("sun.java.command")
+	header.Main, _, _ = strings.Cut(command, " ")
+
+	if vm, err := VM(); err == nil {
+		q := vm.Query()
+		header.MaxHeap = uint64(q.Word(q.Flag("MaxHeapSize")))
+		// JDK 8 sets no flag when it picks Serial by itself.
+		header.Collector = "Serial"
+		for _, row := range collectorFlags {
+			if q.Enabled(row.flag) {
+				header.Collector = row.name
+			}
+		}
+	}
+	return header, nil
+}
+
+// ProcessStart is when the JVM started. It is the same in every session, since it identifies the process.
+var ProcessStart = sync.OnceValue(func() time.Time {
+	const (
+		startField = 19 // of those after the command's name
+		tick       = 10 * time.Millisecond
+	)
+	now := time.Now().Round(0)
+	stat, _ := os.ReadFile("/proc/self/stat")
+	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+	if len(fields) <= startField {
+		return now
+	}
+	ticks, err := strconv.ParseInt(fields[startField], 10, 64)
+	if err != nil {
+		return now
+	}
+	uptime := time.Duration(mem.Clock(unix.CLOCK_BOOTTIME).Now())
+	return now.Add(min(0, time.Duration(ticks)*tick-uptime))
+})

@@ -1,0 +1,67 @@
+package hotspot
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/heaptap/heaptap/agent/internal/bridge/jvmti"
+)
+
+// SilenceExhaustionLog keeps HotSpot (11 and later) from logging "Posting Resource Exhausted event"
+// on stdout, which it does only because the agent listens. It leaves alone a user who has asked
+// for JVMTI's log, or for more than warnings from everything.
+func SilenceExhaustionLog(t *jvmti.Thread) error {
+	return t.InFrame(func() error {
+		run, err := diagnosticCommands(t)
+		if err != nil {
+			return err
+		}
+		outputs, err := run("VM.log list")
+		if err != nil {
+			return err
+		}
+		_, stdout, _ := strings.Cut(outputs, "#0: stdout ")
+		words := strings.Fields(stdout)
+		if len(words) < 2 || !strings.HasPrefix(words[0], "all=warning") || strings.Contains(words[0], "jvmti") {
+			return nil
+		}
+		_, err = run("VM.log output=#0 what=jvmti=off decorators=" + words[1])
+		return err
+	})
+}
+
+// diagnosticCommands returns a way to run jcmd's commands. It is the native method behind the
+// DiagnosticCommand MBean, called without the hundreds of classes that the MBean would load.
+func diagnosticCommands(t *jvmti.Thread) (run func(command string) (string, error), err error) {
+	home, err := t.GetSystemProperty("java.home")
+	if err != nil {
+		return nil, err
+	}
+	// After an upgrade, the library on disk may not fit the JVM that is running.
+	if maps, err := os.ReadFile("/proc/self/maps"); err != nil || bytes.Contains(maps, []byte("/libjvm.so (deleted)")) {
+		return nil, errors.New("the JDK has been replaced on disk")
+	}
+	library := openLibrary(filepath.Join(home, "lib", "libmanagement_ext.so"))
+	onLoad := library.find("JNI_OnLoad")
+	execute := library.find("Java_com_sun_management_internal_DiagnosticCommandImpl_executeDiagnosticCommand")
+	if onLoad == 0 || execute == 0 {
+		return nil, errors.New("this JDK has no module jdk.management")
+	}
+	if err := t.LoadNatives(onLoad); err != nil {
+		return nil, err
+	}
+	return func(command string) (string, error) {
+		text, err := t.NewString(command)
+		if err != nil {
+			return "", err
+		}
+		output, err := t.CallNative(execute, 0, text)
+		if err != nil {
+			return "", err
+		}
+		return t.String(output)
+	}, nil
+}
