@@ -7,9 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/heaptap/heaptap/cmd/heaptap/internal/analysis/leaks"
+	"github.com/heaptap/heaptap/cmd/heaptap/internal/analysis/refs"
 	"github.com/heaptap/heaptap/cmd/heaptap/internal/ui/table"
 	"github.com/heaptap/heaptap/internal/javaname"
 	"github.com/heaptap/heaptap/snapshot"
@@ -17,14 +19,13 @@ import (
 
 const referenceParts = snapshot.Classes | snapshot.References | snapshot.Holdings
 
-var treeTitles = map[leaks.Direction]string{leaks.Referrers: "held by", leaks.Referents: "holds"}
-
 func newRefsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "refs FILE CLASS",
 		Short: "Print who refers to a class, and what it refers to, by field",
-		Long: `Print who refers to a class, and what it refers to, as two trees by field. What has grown most
-since the process's first snapshot comes first. CLASS needs no package where that is unambiguous.
+		Long: `Print who refers to a class, and what it refers to, as two trees by field. The heaviest field
+comes first, unless another has grown by more than sampling explains. A field weighs what it refers
+to, and what was found inside that container. CLASS needs no package where that is unambiguous.
 A row that names a container counts what lies inside it. ~ marks an estimate, > a lower bound.
 Sizes are shallow, once per reference. Deeper rows count all instances of their class.`,
 		Example: "  heaptap refs app.htap com.shop.Cart\n  heaptap refs app.htap 'byte[]' --depth 3 --since -2",
@@ -34,6 +35,8 @@ Sizes are shallow, once per reference. Deeper rows count all instances of their 
 	cmd.Flag("top").Usage = "print the first `N` fields of each class, 0 for all (default 8 in a table, else all)"
 	since := addSnapshotFlag(cmd, "since", "show the growth since snapshot `N` (default: the process's first with references)")
 	depth := cmd.Flags().Uint("depth", 0, "follow `N` references from the class (default 2 in a table, else 1)")
+	order := addChoiceFlag(cmd, "sort", string(refs.Auto), "put first the fields with most of this; auto is growth beyond its error, then bytes",
+		string(refs.Auto), string(refs.ByWeight), string(refs.ByGrowth), string(refs.ByReferences))
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		forPeople := *format == table.Plain
 		if *depth == 0 && forPeople {
@@ -48,12 +51,13 @@ Sizes are shallow, once per reference. Deeper rows count all instances of their 
 			if err != nil {
 				return err
 			}
+			graph.Sort(refs.Order(*order))
 			var rows []refRow
-			var tree leaks.Link
-			for _, direction := range []leaks.Direction{leaks.Referrers, leaks.Referents} {
+			var tree refs.Link
+			for _, direction := range []refs.Direction{refs.Referrers, refs.Referents} {
 				tree = graph.Tree(class, direction, int(min(max(*depth, 1), math.MaxInt32)), top.limit(*format, math.MaxInt))
 				if forPeople {
-					rows = append(rows, refRow{label: treeTitles[direction]})
+					rows = append(rows, refRow{label: treeTitle(tree, direction)})
 				}
 				rows = appendLinks(rows, tree, direction, 1, "", forPeople)
 			}
@@ -68,7 +72,7 @@ Sizes are shallow, once per reference. Deeper rows count all instances of their 
 	return cmd
 }
 
-func compareReferences(h *snapshot.History, since, at *atFlag) (first, last *snapshot.Entry, _ *leaks.Graph, err error) {
+func compareReferences(h *snapshot.History, since, at *atFlag) (first, last *snapshot.Entry, _ *refs.Graph, err error) {
 	last, after, err := at.load(h, referenceParts)
 	if err != nil {
 		return nil, nil, nil, err
@@ -88,7 +92,7 @@ func compareReferences(h *snapshot.History, since, at *atFlag) (first, last *sna
 			return nil, nil, nil, fmt.Errorf("snapshot %d has no references; run the agent with refs=sampled, or `heaptap set PID refs=sampled`", e.Index)
 		}
 	}
-	return first, last, leaks.Compare(before, after), nil
+	return first, last, refs.Compare(before, after), nil
 }
 
 // findClass takes a name as people type it: in full, as jcmd prints it, or without its package.
@@ -124,23 +128,47 @@ func findClass(classes []string, typed string) (string, error) {
 	return "", fmt.Errorf("no class is named %q; `heaptap histo` lists the classes", typed)
 }
 
+func treeTitle(tree refs.Link, direction refs.Direction) string {
+	switch {
+	case direction == refs.Referents:
+		return "holds"
+	case len(tree.Further) > 0:
+		return "held by"
+	case tree.Count == 0:
+		return "no instances; its static fields are roots"
+	}
+	return "held by no field that was read: by a root such as a thread's stack, or by too few objects to be sampled"
+}
+
+// describeEdge spells the field, the container in it if there is one, and the class at the end.
+func describeEdge(e refs.Edge) string {
+	hops := []string{e.Name()}
+	if e.Field.Kind == snapshot.StaticField {
+		hops[0] = "static " + hops[0]
+	}
+	if e.Container != "" {
+		hops = append(hops, fmt.Sprintf("%s (%s %s)", leaks.SimpleName(e.Container), table.Count(e.Entries), english.PluralWord(int(e.Entries), "entry", "entries")))
+	}
+	return strings.Join(append(hops, leaks.SimpleName(e.To)), " -> ")
+}
+
 // refRow is a link, or in a table a line of text.
 type refRow struct {
-	*leaks.Link
-	direction leaks.Direction
+	*refs.Link
+	direction refs.Direction
 	depth     int
 	label     string
 }
 
-func appendLinks(rows []refRow, parent leaks.Link, direction leaks.Direction, depth int, indent string, forPeople bool) []refRow {
+func appendLinks(rows []refRow, parent refs.Link, direction refs.Direction, depth int, indent string, forPeople bool) []refRow {
 	for i, link := range parent.Further {
 		branch, below := "├─ ", "│  "
 		if i == len(parent.Further)-1 && parent.Omitted == 0 {
 			branch, below = "└─ ", "   "
 		}
-		label := leaks.Path{link.Step}.String()
-		if link.Field.Name != "" && link.Class != link.Field.Owner {
-			label += " (in " + link.Class + ")"
+		label := describeEdge(link.Edge)
+		if link.Field.Name != "" && link.From != link.Field.Owner {
+			label += " (in " + link.From + ")"
 		}
 		if kind := link.Field.Kind; kind >= snapshot.SoftReferent && kind <= snapshot.PhantomReferent {
 			label += " [" + fieldKinds[kind] + "]"
@@ -160,7 +188,7 @@ var fieldKinds = map[snapshot.FieldKind]string{
 }
 
 // ofLink leaves a column blank in the lines of text.
-func ofLink(value func(*leaks.Link) any) func(refRow) any {
+func ofLink(value func(*refs.Link) any) func(refRow) any {
 	return func(r refRow) any {
 		if r.Link == nil {
 			return ""
@@ -172,13 +200,13 @@ func ofLink(value func(*leaks.Link) any) func(refRow) any {
 var refColumns = []table.Column[refRow]{
 	{Key: "direction", Value: func(r refRow) any { return string(r.direction) }},
 	{Key: "depth", Value: func(r refRow) any { return r.depth }},
-	{Key: "from", Value: func(r refRow) any { return r.Class }},
+	{Key: "from", Value: func(r refRow) any { return r.From }},
 	{Key: "field", Value: func(r refRow) any { return r.Name() }},
 	{Key: "kind", Value: func(r refRow) any { return fieldKinds[r.Field.Kind] }},
 	{Key: "container", Value: func(r refRow) any { return r.Container }},
-	{Key: "to", Value: func(r refRow) any { return r.Target }},
-	{Key: "references", Title: "REFERENCES", Value: ofLink(func(l *leaks.Link) any { return table.Count(l.Count) })},
-	{Title: " ", Value: ofLink(func(l *leaks.Link) any {
+	{Key: "to", Value: func(r refRow) any { return r.To }},
+	{Key: "references", Title: "REFERENCES", Value: ofLink(func(l *refs.Link) any { return table.Count(l.Count) })},
+	{Title: " ", Value: ofLink(func(l *refs.Link) any {
 		switch {
 		case l.LowerBound:
 			return ">"
@@ -187,9 +215,9 @@ var refColumns = []table.Column[refRow]{
 		}
 		return ""
 	})},
-	{Key: "references_change", Title: "CHANGE", Value: ofLink(func(l *leaks.Link) any { return table.CountChange(l.CountChange) })},
-	{Key: "bytes", Title: "BYTES", Value: ofLink(func(l *leaks.Link) any { return table.Size(l.Bytes) })},
-	{Key: "bytes_change", Title: "CHANGE", Value: ofLink(func(l *leaks.Link) any { return table.SizeChange(l.BytesChange) })},
+	{Key: "references_change", Title: "CHANGE", Value: ofLink(func(l *refs.Link) any { return table.CountChange(l.CountChange) })},
+	{Key: "bytes", Title: "BYTES", Value: ofLink(func(l *refs.Link) any { return table.Size(l.Bytes) })},
+	{Key: "bytes_change", Title: "CHANGE", Value: ofLink(func(l *refs.Link) any { return table.SizeChange(l.BytesChange) })},
 	{Key: "exact", Value: func(r refRow) any { return !r.Estimate }},
 	{Title: "FIELD", Value: func(r refRow) any { return r.label }},
 }
