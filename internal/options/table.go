@@ -109,7 +109,7 @@ var table = []Option{
 	{
 		Name: "alert_metaspace", Default: off,
 		Help: "Alert when metaspace reaches this size.",
-		set:  field(orOff(parseSize), func(o *Options) *uint64 { return &o.AlertMetaspace }),
+		set:  field(orOff(ParseSize), func(o *Options) *uint64 { return &o.AlertMetaspace }),
 	},
 	{
 		Name: "alert_command", Default: off,

@@ -85,8 +85,8 @@ func parseArchive(text string) (string, error) {
 	return parsePath(text)
 }
 
-// parseSize reads a size. As in the JVM's own flags, k, m and g are powers of 1024.
-func parseSize(text string) (uint64, error) {
+// ParseSize reads a size. As in the JVM's own flags, k, m and g are powers of 1024.
+func ParseSize(text string) (uint64, error) {
 	binary := strings.TrimSuffix(strings.ToLower(text), "b")
 	if strings.TrimRight(binary, "kmgt") != binary {
 		binary += "i"
@@ -107,10 +107,10 @@ func parseSizeRange(text string) (SizeRange, error) {
 	from, to, isRange := strings.Cut(text, "..")
 	var fromErr, toErr error
 	if from = strings.TrimSpace(from); from != "" {
-		sizes.Min, fromErr = parseSize(from)
+		sizes.Min, fromErr = ParseSize(from)
 	}
 	if to = strings.TrimSpace(to); to != "" {
-		sizes.Max, toErr = parseSize(to)
+		sizes.Max, toErr = ParseSize(to)
 	}
 	if !isRange || fromErr != nil || toErr != nil || strings.HasPrefix(to, ".") || sizes.Min > sizes.Max || sizes.Max == 0 {
 		return SizeRange{}, errors.New("use on, a window of sizes such as 64k..128k with the smaller first")
@@ -123,7 +123,7 @@ func parseOnOrSize(text string) (uint64, error) {
 	if on, _ := parseSwitch(text); on {
 		return 1, nil
 	}
-	size, err := parseSize(text)
+	size, err := ParseSize(text)
 	if err != nil {
 		err = errors.New("use on, a size such as 64k")
 	}
@@ -131,7 +131,7 @@ func parseOnOrSize(text string) (uint64, error) {
 }
 
 func parseFileLimit(text string) (uint64, error) {
-	size, err := parseSize(text)
+	size, err := ParseSize(text)
 	if err == nil && size < 1<<20 {
 		err = errors.New("use at least 1m")
 	}

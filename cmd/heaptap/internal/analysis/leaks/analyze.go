@@ -18,10 +18,9 @@ const (
 	leastHeapPerYear  = 0.01
 )
 
-// Analyze judges the newest process among entries, which are oldest first. It decodes a few dozen
-// of them and passes over damaged ones.
-func Analyze(entries []*snapshot.Entry) Result {
-	return analyzeWith(entries, func(entries []*snapshot.Entry) []*snapshot.Entry { return choose(entries, anyEntry) })
+// Analyze judges a run. It decodes a few dozen snapshots and passes over damaged ones.
+func Analyze(run *snapshot.Run, options Options) Result {
+	return analyzeWith(run, options, func(entries []*snapshot.Entry) []*snapshot.Entry { return choose(entries, anyEntry) })
 }
 
 // picker returns the snapshots to decode.
@@ -29,43 +28,25 @@ type picker func([]*snapshot.Entry) []*snapshot.Entry
 
 func anyEntry(*snapshot.Entry) bool { return true }
 
-func analyzeWith(entries []*snapshot.Entry, pick picker) Result {
-	entries = newestProcess(entries)
-	for {
-		result, damaged := analyze(entries, pick)
-		if damaged == nil {
-			return result
+func analyzeWith(run *snapshot.Run, options Options, pick picker) Result {
+	v := newVerdict(run, options)
+	entries := slices.Clone(v.entries)
+	for len(entries) >= v.fewestSnapshots() {
+		like, parts := alike(entries)
+		h, damaged := load(pick(like), parts)
+		if damaged != nil {
+			entries = slices.DeleteFunc(entries, func(e *snapshot.Entry) bool { return e == damaged })
+			continue
 		}
-		entries = slices.DeleteFunc(entries, func(e *snapshot.Entry) bool { return e == damaged })
+		h.exhausted = v.ranOut != nil
+		a := &analysis{history: h, piles: map[*class]pile{}, claimed: map[*class]amount{}}
+		for _, l := range a.findLeaks() {
+			v.Suspects = append(v.Suspects, a.describe(l))
+		}
+		break
 	}
-}
-
-func analyze(entries []*snapshot.Entry, pick picker) (_ Result, damaged *snapshot.Entry) {
-	result := Result{Snapshots: len(entries), TooFew: len(entries) < MinSnapshots}
-	if len(entries) > 0 {
-		result.From, result.To = entries[0].Time, entries[len(entries)-1].Time
-	}
-	if result.TooFew {
-		return result, nil
-	}
-	entries, parts := alike(entries)
-	entries, result.Exhausted = beforeExhaustion(entries)
-	if len(entries) < minRises {
-		result.TooFew = true
-		return result, nil
-	}
-	h, damaged := load(pick(entries), parts)
-	if damaged != nil {
-		return result, damaged
-	}
-	h.exhausted = result.Exhausted
-
-	a := &analysis{history: h, piles: map[*class]pile{}, claimed: map[*class]amount{}}
-	for _, l := range a.findLeaks() {
-		result.Suspects = append(result.Suspects, a.describe(l))
-	}
-	result.TooFew = len(result.Suspects) == 0 && len(entries) < MinSnapshots
-	return result, nil
+	v.Suspects = slices.DeleteFunc(v.Suspects, options.ignores)
+	return v.conclude()
 }
 
 // analysis explains the growth of the classes, whose counts are exact, by the growth of fields.

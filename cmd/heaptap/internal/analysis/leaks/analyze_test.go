@@ -58,7 +58,13 @@ func leaking(hour uint64) uint64 { return 1000 + 10_000*hour }
 
 func judge(t *testing.T, history []*snapshot.Snapshot) Result {
 	t.Helper()
-	return Analyze(snapshottest.Open(t, snapshottest.File(t, history...)).Entries())
+	return judgeFile(t, snapshottest.File(t, history...))
+}
+
+func judgeFile(t *testing.T, path string) Result {
+	t.Helper()
+	runs := snapshottest.Open(t, path).Runs()
+	return Analyze(runs[len(runs)-1], Options{})
 }
 
 func only(t *testing.T, result Result, holder string) Suspect {
@@ -87,7 +93,7 @@ func TestSuspectHasRatePathAndForecast(t *testing.T) {
 }
 
 func TestFiveSnapshotsGiveNoVerdict(t *testing.T) {
-	if result := judge(t, hourly(5, leaking)); !result.TooFew || result.Suspects != nil || !Analyze(nil).TooFew {
+	if result := judge(t, hourly(5, leaking)); result.State != TooLittleData || result.Suspects != nil {
 		t.Errorf("got %+v", result)
 	}
 }
@@ -95,7 +101,7 @@ func TestFiveSnapshotsGiveNoVerdict(t *testing.T) {
 func TestOnlyTheNewestProcessIsJudged(t *testing.T) {
 	path := snapshottest.File(t, hourly(10, leaking)...)
 	snapshottest.Write(t, path, snapshottest.Header(2), hourly(7, func(uint64) uint64 { return 500_000 })...)
-	if result := Analyze(snapshottest.Open(t, path).Entries()); result.Snapshots != 7 || result.TooFew || result.Suspects != nil {
+	if result := judgeFile(t, path); result.Snapshots != 7 || result.State != Healthy || result.Suspects != nil {
 		t.Errorf("got %+v", result)
 	}
 }
@@ -116,7 +122,7 @@ func TestBurstBeforeOutOfMemoryErrorDoesNotHideTheLeak(t *testing.T) {
 		history = append(history, shop(3*time.Hour+time.Duration(i+1)*1100*time.Millisecond, 4_000_000))
 	}
 	result := judge(t, append(history, shop(4*time.Hour, 0)))
-	if only(t, result, "shop.Cache.byUser"); !result.Exhausted {
+	if only(t, result, "shop.Cache.byUser"); result.State != OutOfMemory {
 		t.Error("the heap is not said to be full")
 	}
 }
@@ -193,7 +199,7 @@ func TestLeakAmongThousandsOfFluctuatingClasses(t *testing.T) {
 		shape.Classes, shape.References = 3000, 5000
 		path := filepath.Join(t.TempDir(), "app.htap")
 		shape.Write(t, path)
-		suspects := Analyze(snapshottest.Open(t, path).Entries()).Suspects
+		suspects := judgeFile(t, path).Suspects
 		if len(suspects) != min(shape.Leak, 1) || len(suspects) == 1 && suspects[0].Holder != snapshottest.LeakHolder {
 			t.Errorf("%+v: %d suspects", shape, len(suspects))
 			for _, s := range suspects {
@@ -216,9 +222,9 @@ func TestHolderPathTakesTheWayThatHoldsMost(t *testing.T) {
 func BenchmarkAnalyzeWeek(b *testing.B) {
 	path := filepath.Join(b.TempDir(), "week.htap")
 	snapshottest.Week.Write(b, path)
-	entries := snapshottest.Open(b, path).Entries()
+	run := snapshottest.Open(b, path).Runs()[0]
 	for b.Loop() {
-		if suspects := Analyze(entries).Suspects; len(suspects) != 1 {
+		if suspects := Analyze(run, Options{}).Suspects; len(suspects) != 1 {
 			b.Fatalf("%d suspects", len(suspects))
 		}
 	}

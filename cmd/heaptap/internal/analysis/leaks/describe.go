@@ -120,7 +120,7 @@ func (a *analysis) describe(l *leak) Suspect {
 
 	if newest := a.newest(); (l.kind == Heap || l.kind == ClassLoader) && !a.exhausted && newest.Header.MaxHeap > newest.Bytes {
 		if hours := float64(newest.Header.MaxHeap-newest.Bytes) / s.BytesPerHour; hours < maxExhaustion.Hours() {
-			s.Exhaustion = time.Duration(hours * float64(time.Hour))
+			s.Exhausts, s.Exhaustion = snapshot.HeapResource, time.Duration(hours*float64(time.Hour))
 		}
 	}
 	return s

@@ -31,59 +31,13 @@ type site struct {
 	live  series
 }
 
-// newestProcess returns the entries of the process that wrote the last one.
-func newestProcess(entries []*snapshot.Entry) []*snapshot.Entry {
-	if len(entries) == 0 {
-		return nil
-	}
-	newest := entries[len(entries)-1].Header
-	return slices.DeleteFunc(slices.Clone(entries), func(e *snapshot.Entry) bool { return e.Header != newest })
-}
-
 // alike leaves out what would look like growth: references switched on half way.
 func alike(entries []*snapshot.Entry) ([]*snapshot.Entry, snapshot.Parts) {
 	withRefs := slices.DeleteFunc(slices.Clone(entries), func(e *snapshot.Entry) bool { return e.Refs == snapshot.RefsOff })
-	if len(withRefs) >= MinSnapshots && withRefs[len(withRefs)-1].Index > entries[len(entries)-MinSnapshots].Index {
+	if len(withRefs) == len(entries) || len(withRefs) >= MinSnapshots && withRefs[len(withRefs)-1].Index > entries[len(entries)-MinSnapshots].Index {
 		return withRefs, snapshot.AllParts
 	}
 	return entries, snapshot.AllParts &^ (snapshot.References | snapshot.Holdings)
-}
-
-// beforeExhaustion cuts off the burst of full collections that comes before an OutOfMemoryError,
-// and whatever the error then released: in neither can the leak grow.
-func beforeExhaustion(entries []*snapshot.Entry) (_ []*snapshot.Entry, exhausted bool) {
-	peak := 0.0
-	for _, e := range entries {
-		peak = max(peak, float64(e.Bytes))
-	}
-	// A generational heap is full well below its maximum: the survivor spaces stay empty.
-	if limit := float64(entries[0].Header.MaxHeap); limit == 0 || peak < 0.6*limit {
-		return entries, false
-	}
-	thrashes := func(i int) bool {
-		e := entries[i]
-		return e.Kind == snapshot.Full && !isRequested(e.Cause) && float64(e.Bytes) >= 0.9*peak &&
-			e.Time.Sub(entries[i-1].Time) < 3*e.Duration
-	}
-	const aftermath = 3 // snapshots that may follow the burst
-	last := len(entries) - 1
-	for last > 0 && !thrashes(last) {
-		last--
-	}
-	if last == 0 || last < len(entries)-1-aftermath {
-		return entries, false
-	}
-	first := last
-	for first > 0 && float64(entries[first-1].Bytes) >= 0.99*float64(entries[last].Bytes) {
-		first--
-	}
-	return entries[:first+1], true
-}
-
-// isRequested reports whether somebody asked for a collection, rather than the heap being full.
-func isRequested(cause string) bool {
-	return slices.ContainsFunc([]string{"System.gc", "Jvmti", "Heap Inspection", "Heap Dump", "Diagnostic"},
-		func(word string) bool { return strings.Contains(cause, word) })
 }
 
 // choose picks snapshots spread over the whole time, more densely towards its end. Of each stretch

@@ -1,13 +1,10 @@
-// Package leaks finds what keeps growing in a history of snapshots, and the field that holds it.
+// Package leaks judges one run of a JVM in three steps: what grows (package trend), which field
+// was measured to hold it, and what the run's object graphs prove.
 package leaks
 
 import (
-	"cmp"
 	"fmt"
-	"strings"
 	"time"
-
-	"github.com/dustin/go-humanize"
 
 	"github.com/heaptap/heaptap/snapshot"
 )
@@ -15,16 +12,64 @@ import (
 // MinSnapshots is the shortest history that tells a leak from noise.
 const MinSnapshots = 6
 
-// Result is the verdict on one process.
-type Result struct {
-	Snapshots int       // how many the process has written
-	From, To  time.Time // of its first and its newest snapshot
-	TooFew    bool      // there is no verdict, which is not the same as no leak
-	Exhausted bool      // the history ends in collections that free nothing
-	Suspects  []Suspect // likeliest first
+// Options narrow a verdict. The zero value judges a whole run, without graphs.
+type Options struct {
+	File       string   // the run's snapshot file or archive, whose graphs serve as proof
+	From, To   int      // the Index of the first and the last snapshot to judge; 0 for no bound
+	Ignore     []string // holders or classes that are no suspects; the package may be left out
+	NoForecast bool     // leave out every countdown
+	MinGrowth  uint64   // the bytes that a suspect must have gained; 0 for the built-in limits
 }
 
-// Kind says which resource leaks.
+// State is the verdict in a word.
+type State string
+
+// The states, worst first.
+const (
+	OutOfMemory   State = "out-of-memory"
+	NearlyFull    State = "nearly-full"
+	Growing       State = "growing"
+	GrewAndStayed State = "grew-and-stayed"
+	Healthy       State = "healthy"
+	TooLittleData State = "too-little-data"
+)
+
+// Result is the verdict on one run. Its texts hold names as the JVM gave them, and commands in backquotes.
+type Result struct {
+	State    State
+	Headline string // the first line
+	Next     string // what to do next; empty if there is nothing to do
+
+	// Suspects are likeliest first. If the heap ran out or is nearly full, its largest holders are
+	// among them, and those that were not seen to grow have no rate.
+	Suspects  []Suspect
+	Stayed    []Suspect  // what grew and then stopped or levelled off, largest first
+	Resources []Resource // the heap, and whatever else was measured
+
+	Snapshots int       // how many were judged
+	From, To  time.Time // of the first and the newest
+	Allocated uint64    // the bytes of work done between them; 0 if unknown
+}
+
+// Fails reports whether a test should fail. Caches that were measured to level off do not fail it.
+func (r Result) Fails() bool {
+	for _, s := range r.Suspects {
+		if !s.LevelsOff {
+			return true
+		}
+	}
+	return r.State == OutOfMemory || r.State == NearlyFull
+}
+
+// Resource is something that the JVM can run out of, judged against its own limit.
+type Resource struct {
+	snapshot.Usage
+	PerHour    float64       // 0 unless it is growing
+	Exhaustion time.Duration // until it reaches its limit; 0 if it will not
+	Series     []Point       // at most a few dozen, oldest first
+}
+
+// Kind says what leaks.
 type Kind string
 
 // The kinds of leak.
@@ -32,25 +77,59 @@ const (
 	Heap        Kind = "heap"
 	ClassLoader Kind = "class-loader"
 	Thread      Kind = "thread"
-	OffHeap     Kind = "off-heap"
+	OffHeap     Kind = "off-heap" // direct and mapped buffers, Unsafe, and the rest of resident memory
+	Metaspace   Kind = "metaspace"
+	CodeCache   Kind = "code-cache"
+	Descriptor  Kind = "file-descriptor"
 )
 
-// Suspect is one leak: the classes that grow together behind one holder.
+// Counted reports whether a leak's size is a number of things, and not of bytes.
+func (k Kind) Counted() bool { return k == Thread || k == Descriptor }
+
+// Suspect is one leak: what grows behind one holder, or a resource that grows.
 type Suspect struct {
-	Kind           Kind
-	Class          string // the application's class where there is one
-	Holder         string // "a.B.field"; empty if unknown
-	Path           Path   // from as near a root as is known, down to Class
-	Objects        uint64 // of the leak in the newest snapshot
-	Bytes          uint64 // the newest point of Series
+	Kind   Kind
+	Class  string // the application's class where there is one; or the name of a resource
+	Holder string // "a.B.field", or "a.B.method" for a local; empty if it was not measured
+	Path   Path   // down to Class, from as near a root as is certain
+	Proven bool   // an object graph gave the path and the size
+
+	Objects, Bytes uint64 // at the newest snapshot
+	Growth         uint64 // the bytes that it gained
 	BytesPerHour   float64
 	ObjectsPerHour float64
-	Companions     []Companion   // fastest first; BytesPerHour includes them
-	Exhaustion     time.Duration // from the newest snapshot until the heap is full; 0 if unknown
-	Snapshots      int           // how many the growth spans
-	Evidence       []string      // sentences
-	AllocatedAt    []string      // a stack, innermost frame first; nil without allocation sites
-	Series         []Point       // oldest first
+	Estimate       bool        // the sizes and rates come from samples
+	Companions     []Companion // fastest first; BytesPerHour includes them
+	Snapshots      int         // how many the growth spans
+	Series         []Point     // oldest first
+
+	Exhausts   snapshot.Resource // what runs out
+	Exhaustion time.Duration     // from the newest snapshot until it does; 0 for no countdown
+	Cache      string            // why it may be a cache that is still filling; empty otherwise
+	LevelsOff  bool              // that reason is its measured pace, and not its type
+
+	Evidence       []string // sentences
+	AllocatedAt    []string // a stack, innermost frame first; nil without allocation sites
+	AllocatedClass string   // what that stack allocates: Class or a companion
+}
+
+// Title names a suspect, with its kind unless that is the heap.
+func (s Suspect) Title() string {
+	if s.Kind == Heap {
+		return s.Class
+	}
+	return fmt.Sprintf("%s leak: %s", s.Kind, s.Class)
+}
+
+// Outlook is a suspect's countdown, or why it has none. It may be empty.
+func (s Suspect) Outlook() string {
+	switch {
+	case s.Exhaustion == 0:
+		return s.Cache
+	case s.Exhausts == snapshot.HeapResource:
+		return "heap full in about " + Roughly(s.Exhaustion)
+	}
+	return fmt.Sprintf("out of %s in about %s", s.Exhausts, Roughly(s.Exhaustion))
 }
 
 // Companion is a class that grows with a suspect.
@@ -59,58 +138,10 @@ type Companion struct {
 	BytesPerHour float64
 }
 
-// Point is a suspect's size at one time.
+// Point is a size at one time. For a resource that is counted, Bytes is the count.
 type Point struct {
 	Time  time.Time
 	Bytes uint64
-}
-
-// Step is one hop of a path: a field, and the container in it if there is one.
-type Step struct {
-	Class     string // whose instances have the field
-	Field     snapshot.Field
-	Container string
-	Entries   uint64 // in Container, summed over Class's instances
-	Target    string // the class that the hop arrives at
-}
-
-// Name spells the field as "a.B.field", and an array's elements as "a.B[]".
-func (s Step) Name() string {
-	if s.Field.Name == "" {
-		return s.Class
-	}
-	return cmp.Or(s.Field.Owner, s.Class) + "." + s.Field.Name
-}
-
-// Path is a chain of hops. Each starts at the class where the one before arrives.
-type Path []Step
-
-// Hops spells each field and container on the path, and then the class at its end.
-func (p Path) Hops() []string {
-	var hops []string
-	for _, step := range p {
-		if step.Field.Kind == snapshot.StaticField {
-			hops = append(hops, "static "+step.Name())
-		} else {
-			hops = append(hops, step.Name())
-		}
-		if step.Container != "" {
-			hops = append(hops, fmt.Sprintf("%s (%s)", SimpleName(step.Container), entries(step.Entries)))
-		}
-	}
-	if len(p) > 0 {
-		hops = append(hops, SimpleName(p[len(p)-1].Target))
-	}
-	return hops
-}
-
-func (p Path) String() string { return strings.Join(p.Hops(), " -> ") }
-
-func entries(n uint64) string {
-	if n == 1 {
-		return "1 entry"
-	}
-	return humanize.Comma(int64(n)) + " entries"
 }
 
 // Roughly spells a duration in one unit, since a forecast is no more precise than that.

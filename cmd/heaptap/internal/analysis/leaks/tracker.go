@@ -16,7 +16,7 @@ type Tracker struct {
 
 // Analyze is like the function [Analyze], but picks its snapshots among the new ones and those that
 // it picked the last time.
-func (t *Tracker) Analyze(entries []*snapshot.Entry) Result { return analyzeWith(entries, t.pick) }
+func (t *Tracker) Analyze(run *snapshot.Run) Result { return analyzeWith(run, Options{}, t.pick) }
 
 func (t *Tracker) pick(entries []*snapshot.Entry) []*snapshot.Entry {
 	newest := entries[len(entries)-1]

@@ -37,12 +37,14 @@ func TestTrackerJudgesAGrowingHistory(t *testing.T) {
 				})
 			}
 			snapshottest.Write(t, path, snapshottest.Header(1), history...)
-			entries := snapshottest.Open(t, path).Entries()
+			run := snapshottest.Open(t, path).Runs()[0]
+			entries := run.Entries
 
 			var tracker leaks.Tracker
 			var wrong []int
 			for i := range entries {
-				found := len(tracker.Analyze(entries[:i+1]).Suspects) > 0
+				run.Entries = entries[:i+1]
+				found := len(tracker.Analyze(run).Suspects) > 0
 				if found && i >= c.healthyFrom && i < c.healthyTo || !found && i >= c.leakingFrom {
 					wrong = append(wrong, i)
 				}

@@ -1,19 +1,14 @@
 package cli
 
 import (
-	"bufio"
+	"errors"
 	"fmt"
-	"io"
-	"math"
-	"slices"
-	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/heaptap/heaptap/cmd/heaptap/internal/analysis/leaks"
 	"github.com/heaptap/heaptap/cmd/heaptap/internal/ui/table"
-	"github.com/heaptap/heaptap/internal/javaname"
+	"github.com/heaptap/heaptap/internal/options"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
@@ -21,183 +16,119 @@ func newLeaksCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "leaks FILE",
 		Short: "Name what keeps growing, and the field that holds it",
-		Long: `Name what keeps growing, likeliest first: the class, the field that holds it, the rate
-and the time until the heap is full. It takes six snapshots of one process, seconds or weeks apart.
-Warm-up, a cache that has filled and a sawtooth are not leaks.
+		Long: `Say whether the JVM ran out of memory, is nearly full, keeps growing, grew and stayed, or is
+healthy. Each suspect has its class, the field that holds it, its rate and the time that is left.
+Growth takes six snapshots of one process, seconds or weeks apart. Graphs of that process that lie
+beside the file, or in the archive, add the whole path.
 If the JVM was restarted, the newest process is judged; --at chooses an earlier one.`,
-		Example: "  heaptap leaks app.htap\n  heaptap leaks soak.htap --fail --format json",
+		Example: "  heaptap leaks app.htap\n  heaptap leaks soak.htap --fail --from 5 --ignore Catalog.byId --format json",
 		Args:    cobra.ExactArgs(1),
 	}
-	format, top := addFormatFlag(cmd), addTopFlag(cmd, 10)
+	format, top, flags := addFormatFlag(cmd), addTopFlag(cmd, 10), addVerdictFlags(cmd)
 	at := addSnapshotFlag(cmd, "at", "judge the history up to snapshot `N` of heaptap list (default: the newest)")
-	fail := cmd.Flags().Bool("fail", false, "exit with status 1 if there is a suspect, or too few snapshots to tell")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return withHistory(cmd, args[0], func(h *snapshot.History) error {
-			entries := h.Entries()
-			if *at != 0 {
-				last, _, err := at.load(h, 0)
-				if err != nil {
-					return err
-				}
-				entries = entries[:slices.Index(entries, last)+1]
-			}
-			result := leaks.Analyze(entries)
-			if err := printLeaks(cmd, *format, top, result, entries); err != nil {
+			result, err := judgeAt(h, at, flags)
+			if err != nil {
 				return err
 			}
-			if *fail && (result.TooFew || len(result.Suspects) > 0) {
-				return errReported
+			if *format == table.Plain {
+				err = printVerdict(cmd.OutOrStdout(), result, top.limit(*format, len(result.Suspects)))
+			} else {
+				if result.State == leaks.OutOfMemory || result.State == leaks.NearlyFull || result.State == leaks.TooLittleData {
+					warnf(cmd, "%s\n%s", result.Headline, result.Next) // the rows alone do not say it
+				}
+				err = printRows(cmd, *format, top, suspectColumns, result.Suspects)
 			}
-			return nil
+			if err != nil {
+				return err
+			}
+			return flags.status(result)
 		})
 	}
 	return cmd
 }
 
-func printLeaks(cmd *cobra.Command, format string, top *topFlag, result leaks.Result, entries []*snapshot.Entry) error {
-	if format != table.Plain {
-		if result.TooFew {
-			warnf(cmd, "%s", tooFewSnapshots(result, entries))
+// judgeAt judges the run that a snapshot belongs to, or else the newest.
+func judgeAt(h *snapshot.History, at *atFlag, flags *verdictFlags) (leaks.Result, error) {
+	runs, to := h.Runs(), 0
+	if len(runs) == 0 {
+		return leaks.Result{State: leaks.TooLittleData, Headline: "too few snapshots to tell: the file has no records yet"}, nil
+	}
+	run := runs[len(runs)-1]
+	if *at != 0 {
+		last, _, err := at.load(h, 0)
+		if err != nil {
+			return leaks.Result{}, err
 		}
-		return printRows(cmd, format, top, suspectColumns, result.Suspects)
+		run, to = h.RunOf(last.Header), last.Index
 	}
-	out, style := bufio.NewWriter(cmd.OutOrStdout()), table.StyleFor(cmd.OutOrStdout())
-	switch {
-	case result.TooFew:
-		fmt.Fprintln(out, tooFewSnapshots(result, entries))
-	case len(result.Suspects) == 0:
-		fmt.Fprintf(out, "%s in %s snapshots over %s\n", style.Green("no leak found"), table.Count(result.Snapshots), leaks.Roughly(result.To.Sub(result.From)))
-		if result.Exhausted {
-			fmt.Fprintln(out, "The heap is full all the same: it may be too small. `heaptap histo` shows what fills it.")
+	result := flags.judge(h, run, to)
+	if run.Number > 1 {
+		before := runs[run.Number-2]
+		if n := len(before.Entries); n > 0 && len(before.OutOfMemory) > 0 {
+			result.Headline += fmt.Sprintf("; the process before it ran out of %s, and --at %d judges that one", before.OutOfMemory[0].Resource, before.Entries[n-1].Index)
+		} else if n > 0 && result.State == leaks.TooLittleData {
+			result.Headline += fmt.Sprintf("; the JVM was restarted, and --at %d judges the process before", before.Entries[n-1].Index)
 		}
 	}
-	shown := top.limit(format, len(result.Suspects))
-	for i, s := range result.Suspects[:shown] {
-		if i > 0 {
-			fmt.Fprintln(out)
-		}
-		writeSuspect(out, style, i+1, s, result.Exhausted)
-	}
-	if shown < len(result.Suspects) {
-		fmt.Fprintf(out, "\n... and %d more (--top 0 prints all)\n", len(result.Suspects)-shown)
-	}
-	return out.Flush()
+	return result, nil
 }
 
-func tooFewSnapshots(result leaks.Result, entries []*snapshot.Entry) string {
-	text := fmt.Sprintf("too few snapshots to tell: there are %d, and it takes %d. Let the JVM run on, or take more with `heaptap snapshot PID`.",
-		result.Snapshots, leaks.MinSnapshots)
-	if result.Exhausted {
-		text = "too few snapshots to tell: the heap was full almost from the first one. `heaptap histo` shows what fills it, and `heaptap refs` who holds that."
-	}
-	for _, e := range slices.Backward(entries) {
-		if e.Header != entries[len(entries)-1].Header {
-			return fmt.Sprintf("%s\nThe JVM was restarted; --at %d judges the process before.", text, e.Index)
-		}
-	}
-	return text
+// verdictFlags are the flags that leaks and run share.
+type verdictFlags struct {
+	fail      bool
+	ignore    []string
+	from      atFlag
+	minGrowth sizeFlag
 }
 
-func writeSuspect(w io.Writer, style table.Style, rank int, s leaks.Suspect, exhausted bool) {
-	title, rate := s.Class, perHour(s.BytesPerHour)
-	switch s.Kind {
-	case leaks.Thread:
-		rate = fmt.Sprintf("%s threads/h", table.CountChange(whole(s.ObjectsPerHour)))
-	case leaks.ClassLoader:
-		rate = fmt.Sprintf("%s loaders/h and %s", table.CountChange(whole(s.ObjectsPerHour)), rate)
-	}
-	if s.Kind != leaks.Heap {
-		title = fmt.Sprintf("%s leak: %s", s.Kind, title)
-	}
-	number := fmt.Sprintf("%d. ", rank)
-	fmt.Fprintf(w, "%s%s   %s over %s snapshots", number, style.Bold(javaname.Printable(title)), style.Red(rate), table.Count(s.Snapshots))
-	if s.Exhaustion > 0 {
-		fmt.Fprintf(w, "; heap full in about %s", leaks.Roughly(s.Exhaustion))
-	} else if exhausted {
-		fmt.Fprint(w, "; the heap is full")
-	}
-	fmt.Fprintln(w)
-
-	labelWidth := len("evidence")
-	if len(s.AllocatedAt) > 0 {
-		labelWidth = len("allocated at")
-	}
-	section := func(label string, lines ...string) {
-		for _, line := range lines {
-			if line != "" {
-				fmt.Fprintf(w, "%*s%s %s\n", len(number), "", style.Dim(fmt.Sprintf("%-*s", labelWidth, label)), javaname.Printable(line))
-				label = ""
-			}
-		}
-	}
-	section("held by", pathLines(s.Path)...)
-	if len(s.Path) > 1 {
-		section("holder", s.Holder)
-	}
-	var companions []string
-	for _, c := range s.Companions {
-		companions = append(companions, leaks.SimpleName(c.Class)+" "+perHour(c.BytesPerHour))
-	}
-	section("with", strings.Join(companions, ", "))
-	if len(s.AllocatedAt) > 0 {
-		section("allocated at", s.AllocatedAt[:min(len(s.AllocatedAt), shownFrames(s.AllocatedAt))]...)
-	}
-	section("evidence", s.Evidence...)
+func addVerdictFlags(cmd *cobra.Command) *verdictFlags {
+	f := new(verdictFlags)
+	cmd.Flags().BoolVar(&f.fail, "fail", false, "exit with status 1 if memory leaks, is nearly full or ran out, and with 3 if there is too little data")
+	cmd.Flags().StringArrayVar(&f.ignore, "ignore", nil, "do not suspect this `HOLDER` or class, such as Catalog.byId; may be repeated")
+	cmd.Flags().Var(&f.from, "from", "judge from snapshot `N` on, to leave out a warm-up")
+	cmd.Flags().Var(&f.minGrowth, "min-growth", "suspect only what has gained `SIZE`, such as 10m")
+	return f
 }
 
-// pathLines gives each field its own line if the path is long, as those through a framework are.
-func pathLines(path leaks.Path) []string {
-	const widest = 110
-	if len(path.String()) <= widest {
-		return []string{path.String()}
+// judge gives the verdict on a run of h, up to the snapshot with the Index to, or to its end for 0.
+func (f *verdictFlags) judge(h *snapshot.History, run *snapshot.Run, to int) leaks.Result {
+	from := int(f.from)
+	if from < 0 {
+		from += len(h.Entries()) + 1
 	}
-	var lines []string
-	for i := range path {
-		hops := path[i : i+1].Hops()
-		if i < len(path)-1 {
-			hops = hops[:len(hops)-1] // the next field names its class
-		}
-		if lines = append(lines, strings.Join(hops, " -> ")); i > 0 {
-			lines[i] = "  -> " + lines[i]
-		}
-	}
-	return lines
+	return leaks.Analyze(run, leaks.Options{File: h.Name(), From: from, To: to, Ignore: f.ignore, MinGrowth: uint64(f.minGrowth)})
 }
 
-// shownFrames reaches past the JDK's frames, to the code that the user can open.
-func shownFrames(stack []string) int {
-	const ofApplication = 3
-	return ofApplication + javaname.FirstOfApplication(stack)
+// errTooLittleData gives exit status 3 without a message.
+var errTooLittleData = errors.New("too little data")
+
+// status is the error that gives the exit status for these verdicts. There is too little data only if all say so.
+func (f *verdictFlags) status(results ...leaks.Result) error {
+	if !f.fail {
+		return nil
+	}
+	status := errTooLittleData
+	for _, result := range results {
+		if result.Fails() {
+			return errReported
+		}
+		if result.State != leaks.TooLittleData {
+			status = nil
+		}
+	}
+	return status
 }
 
-func perHour(bytes float64) string { return table.SizeChange(whole(bytes)).String() + "/h" }
+// sizeFlag is a number of bytes, written as in the agent's options.
+type sizeFlag uint64
 
-// whole rounds a rate, but never down to nothing.
-func whole(rate float64) int64 { return int64(max(math.Round(rate), math.Ceil(min(rate, 1)))) }
+func (s *sizeFlag) String() string { return fmt.Sprint(uint64(*s)) }
+func (s *sizeFlag) Type() string   { return "size" }
 
-var suspectColumns = []table.Column[leaks.Suspect]{
-	{Key: "class", Value: func(s leaks.Suspect) any { return s.Class }},
-	{Key: "kind", Value: func(s leaks.Suspect) any { return string(s.Kind) }},
-	{Key: "holder", Value: func(s leaks.Suspect) any { return s.Holder }},
-	{Key: "path", Value: func(s leaks.Suspect) any { return s.Path.String() }},
-	{Key: "bytes_per_hour", Value: func(s leaks.Suspect) any { return whole(s.BytesPerHour) }},
-	{Key: "objects_per_hour", Value: func(s leaks.Suspect) any { return whole(s.ObjectsPerHour) }},
-	{Key: "bytes", Value: func(s leaks.Suspect) any { return s.Bytes }},
-	{Key: "objects", Value: func(s leaks.Suspect) any { return s.Objects }},
-	{Key: "snapshots", Value: func(s leaks.Suspect) any { return s.Snapshots }},
-	{Key: "seconds_to_exhaustion", Value: func(s leaks.Suspect) any {
-		if s.Exhaustion == 0 {
-			return nil
-		}
-		return int64(s.Exhaustion / time.Second)
-	}},
-	{Key: "companions", Value: func(s leaks.Suspect) any {
-		classes := []string{}
-		for _, c := range s.Companions {
-			classes = append(classes, c.Class)
-		}
-		return classes
-	}},
-	{Key: "allocated_at", Value: func(s leaks.Suspect) any { return append([]string{}, s.AllocatedAt...) }},
-	{Key: "evidence", Value: func(s leaks.Suspect) any { return s.Evidence }},
+func (s *sizeFlag) Set(text string) error {
+	size, err := options.ParseSize(text)
+	*s = sizeFlag(size)
+	return err
 }

@@ -41,7 +41,7 @@ func TestLeaksVerdictsAndExitStatus(t *testing.T) {
 	}{
 		{leakFile(t, 14, 500), "1. ", 1},
 		{leakFile(t, 14, 0), "no leak found", 0},
-		{leakFile(t, 5, 500), "too few snapshots", 1},
+		{leakFile(t, 5, 500), "too few snapshots", 3},
 	} {
 		if r := heaptap("leaks", test.file, "--fail"); r.status != test.status || !strings.HasPrefix(r.stdout, test.says) || r.stdout != succeed(t, "leaks", test.file) {
 			t.Errorf("want %q and status %d, got %+v", test.says, test.status, r)

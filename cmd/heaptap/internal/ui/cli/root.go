@@ -20,7 +20,7 @@ func NewRoot() *cobra.Command {
 		Long: `heaptap reads the heap statistics that its agent takes at each garbage collection,
 and controls the agent in running JVMs.
 
-Exit status: 0 success, 1 failure, 2 wrong usage.`,
+Exit status: 0 success, 1 failure, 2 wrong usage, 3 too little data for a verdict (with --fail).`,
 		Example: `  java -agentpath:libheaptap.so=file=app.htap -jar app.jar
   heaptap leaks app.htap`,
 		Version:           version(),
@@ -66,6 +66,9 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	cmd, err := root.ExecuteC()
 	if err == nil {
 		return 0
+	}
+	if errors.Is(err, errTooLittleData) {
+		return 3
 	}
 	if !errors.Is(err, errReported) {
 		warnf(cmd, "%v", err)

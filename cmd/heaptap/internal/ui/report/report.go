@@ -41,7 +41,7 @@ func newPage(history *snapshot.History, name string, budget int) *page {
 	p := &page{Name: name, Header: &snapshot.Header{}, Texts: history.Texts()}
 	p.Data = pageData{Snapshots: []snapshotRow{}, Suspects: []string{}, Sites: []siteRow{}, Graph: graph{Edges: []edge{}}}
 
-	p.addSuspects(history.Entries())
+	p.addSuspects(history.Runs())
 	runtime.GC() // the analysis takes most memory, and the rest can reuse it
 
 	var classes classTable
@@ -96,11 +96,13 @@ func (p *page) addSnapshots(history *snapshot.History, classes *classTable) []*s
 }
 
 // addSuspects looks past a fresh restart: the leak that ended the run before is why it is read.
-func (p *page) addSuspects(entries []*snapshot.Entry) {
-	p.Leaks = leaks.Analyze(entries)
-	if p.Leaks.TooFew {
-		restart := slices.IndexFunc(entries, func(e *snapshot.Entry) bool { return e.Header == entries[len(entries)-1].Header })
-		if earlier := leaks.Analyze(entries[:max(0, restart)]); len(earlier.Suspects) > 0 {
+func (p *page) addSuspects(runs []*snapshot.Run) {
+	p.Leaks = leaks.Result{State: leaks.TooLittleData}
+	if len(runs) > 0 {
+		p.Leaks = leaks.Analyze(runs[len(runs)-1], leaks.Options{})
+	}
+	if p.Leaks.State == leaks.TooLittleData && len(runs) > 1 {
+		if earlier := leaks.Analyze(runs[len(runs)-2], leaks.Options{}); len(earlier.Suspects) > 0 {
 			p.Leaks, p.EarlierRun = earlier, true
 		}
 	}

@@ -130,7 +130,7 @@ func (f *follower) count(header *snapshot.Header, c snapshot.Collection) bool {
 			return false
 		}
 		f.run = run{}
-		f.view.Header, f.view.Newest, f.view.Leaks = header, nil, leaks.Result{TooFew: true}
+		f.view.Header, f.view.Newest, f.view.Leaks = header, nil, leaks.Result{State: leaks.TooLittleData}
 	}
 	if int(c.Kind) < len(f.run.collections) {
 		f.run.collections[c.Kind].count++
@@ -160,7 +160,9 @@ func (f *follower) analysisIsDue(now time.Time) bool {
 func (f *follower) analyse(now time.Time) *view {
 	defer f.history.ForgetNames()
 	start := time.Now()
-	f.view.Leaks = f.run.tracker.Analyze(f.history.Entries())
+	if run, err := f.history.Run(0); err == nil {
+		f.view.Leaks = f.run.tracker.Analyze(run)
+	}
 	f.run.unanalysed, f.run.nextAnalysis = false, now.Add(analysisRest*time.Since(start))
 
 	for _, suspect := range f.view.Leaks.Suspects {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/heaptap/heaptap/cmd/heaptap/internal/analysis/leaks"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
@@ -157,7 +158,7 @@ func (s *samples) addSnapshot(e *snapshot.Entry) {
 }
 
 func (s *samples) addSuspects(v *view) {
-	if v.Leaks.TooFew {
+	if v.Leaks.State == leaks.TooLittleData {
 		return
 	}
 	s.add(suspectCount, float64(len(v.Leaks.Suspects)))

@@ -1,0 +1,59 @@
+package leaks
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/heaptap/heaptap/snapshot"
+)
+
+// Step is one hop of a path: a field, and the container in it if there is one.
+type Step struct {
+	Class     string // whose instances have the field
+	Field     snapshot.Field
+	Container string
+	Entries   uint64 // in Container, summed over Class's instances
+	Target    string // the class that the hop arrives at
+}
+
+// Name spells the field as "a.B.field", and an array's elements as "a.B[]".
+func (s Step) Name() string {
+	if s.Field.Name == "" {
+		return s.Class
+	}
+	return cmp.Or(s.Field.Owner, s.Class) + "." + s.Field.Name
+}
+
+// Path is a chain of hops. Each starts at the class where the one before arrives.
+type Path []Step
+
+// Hops spells each field and container on the path, and then the class at its end.
+func (p Path) Hops() []string {
+	var hops []string
+	for _, step := range p {
+		if step.Field.Kind == snapshot.StaticField {
+			hops = append(hops, "static "+step.Name())
+		} else {
+			hops = append(hops, step.Name())
+		}
+		if step.Container != "" {
+			hops = append(hops, fmt.Sprintf("%s (%s)", SimpleName(step.Container), entries(step.Entries)))
+		}
+	}
+	if len(p) > 0 {
+		hops = append(hops, SimpleName(p[len(p)-1].Target))
+	}
+	return hops
+}
+
+func (p Path) String() string { return strings.Join(p.Hops(), " -> ") }
+
+func entries(n uint64) string {
+	if n == 1 {
+		return "1 entry"
+	}
+	return humanize.Comma(int64(n)) + " entries"
+}
