@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"github.com/heaptap/heaptap/agent/internal/bridge/jvmti"
+	"github.com/heaptap/heaptap/agent/internal/log"
 	"github.com/heaptap/heaptap/internal/control"
 )
 
@@ -87,5 +88,6 @@ func (s *session) describe(reply *control.Reply) {
 	reply.Snapshots = progress.Written
 	reply.LastSnapshot = progress.Newest
 	reply.Dropped = stats.Dropped
+	reply.DroppedLogLines = log.Dropped()
 	reply.Abandoned = stats.Abandoned
 }

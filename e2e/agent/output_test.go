@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/heaptap/heaptap/e2e/internal/jvmtest"
+	"github.com/heaptap/heaptap/internal/control"
 	"github.com/heaptap/heaptap/internal/testing/testenv"
 )
 
@@ -95,5 +96,27 @@ func requirePrivate(t *testing.T, path string) {
 	t.Helper()
 	if info, err := os.Stat(path); err != nil || info.Mode() != 0o600 {
 		t.Errorf("%s: %v, %v", path, info, err)
+	}
+}
+
+func TestFullLogPipeStopsNothingElse(t *testing.T) {
+	for _, destination := range []string{"stderr", "pipe"} {
+		t.Run(destination, func(t *testing.T) {
+			cmd := java(t, jvmtest.Newest(t), agentWith(t, "top=3", "log="+destination))
+			// The JVM keeps the pipe open and never reads it. dd ends once it is full.
+			const script = `mkfifo pipe && exec 7<>pipe; dd if=/dev/zero of=pipe oflag=nonblock 2>/dev/null; exec "$@" 2>pipe`
+			jvm := start(t, under(t, cmd, "sh", "-c", script, "sh"))
+			for range 3 {
+				jvm.collect()
+			}
+			jvm.request(control.Snapshot, "")
+			jvm.Ask("exhaust 1")
+			last := jvm.request(control.Detach, "")
+			jvm.Finish()
+			if last.Dropped != 0 || last.Snapshots < 4 || last.DroppedLogLines < last.Snapshots {
+				t.Errorf("want every snapshot written and its line dropped: %+v", last)
+			}
+			requireLeakOnRecord(t, jvm.path("app-oom.zip"))
+		})
 	}
 }

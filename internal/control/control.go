@@ -41,4 +41,6 @@ type Reply struct {
 	LastSnapshot time.Time `json:"last_snapshot,omitzero"`
 	Dropped      uint64    `json:"dropped"`
 	Abandoned    uint64    `json:"abandoned"`
+
+	DroppedLogLines uint64 `json:"dropped_log_lines"`
 }

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <linux/futex.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -63,8 +64,10 @@ static bool go_has_died(void) {
 	static bool told;
 	int filled;
 	if (crash_output < 0 || ioctl(crash_output, FIONREAD, &filled) != 0 || filled <= crash_output_filled) return false;
-	if (!__atomic_exchange_n(&told, true, __ATOMIC_RELAXED))
-		dprintf(2, "\nheaptap: stopped until the JVM restarts, and the application goes on; please report the fatal error above\n");
+	// This may be a JVM thread, which must not wait for a stderr that is full.
+	struct pollfd output = {STDERR_FILENO, POLLOUT};
+	if (poll(&output, 1, 0) > 0 && !__atomic_exchange_n(&told, true, __ATOMIC_RELAXED))
+		dprintf(STDERR_FILENO, "\nheaptap: stopped until the JVM restarts, and the application goes on; please report the fatal error above\n");
 	return true;
 }
 

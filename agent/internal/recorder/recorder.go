@@ -40,11 +40,12 @@ type Recorder struct {
 	dropped   atomic.Uint64
 	writeTime atomic.Int64
 
-	mu      sync.Mutex
-	writer  *snapshot.Writer // nil before the first record
-	batch   []snapshot.Collection
-	failing bool
-	closed  bool
+	mu       sync.Mutex
+	writer   *snapshot.Writer // nil before the first record
+	batch    []snapshot.Collection
+	failing  bool
+	closed   bool
+	warnings []string // for unlock to log
 }
 
 // Progress is the state after a snapshot has arrived.
@@ -98,7 +99,7 @@ func (r *Recorder) AddStats(stats snapshot.AgentStats) snapshot.AgentStats {
 func (r *Recorder) Snapshot(s *snapshot.Snapshot) error {
 	s.Agent = r.AddStats(s.Agent)
 	r.mu.Lock()
-	defer r.mu.Unlock()
+	defer r.unlock()
 	r.writeBatch()
 	err := r.write(1, func(w *snapshot.Writer) error { return w.WriteSnapshot(s) })
 
@@ -119,7 +120,7 @@ func (r *Recorder) Snapshot(s *snapshot.Snapshot) error {
 // Collection takes the light record of a collection that gave no snapshot.
 func (r *Recorder) Collection(c snapshot.Collection) {
 	r.mu.Lock()
-	defer r.mu.Unlock()
+	defer r.unlock()
 	switch r.batch = append(r.batch, c); len(r.batch) {
 	case 1:
 		guard.Go(func() {
@@ -134,21 +135,21 @@ func (r *Recorder) Collection(c snapshot.Collection) {
 // Window writes the totals of an allocation window.
 func (r *Recorder) Window(totals *snapshot.Window) {
 	r.mu.Lock()
-	defer r.mu.Unlock()
+	defer r.unlock()
 	_ = r.write(1, func(w *snapshot.Writer) error { return w.WriteWindow(totals) })
 }
 
 // Flush writes the light records that wait for their batch.
 func (r *Recorder) Flush() {
 	r.mu.Lock()
-	defer r.mu.Unlock()
+	defer r.unlock()
 	r.writeBatch()
 }
 
 // CopyRecent copies the newest records, as one file.
 func (r *Recorder) CopyRecent(to io.Writer) error {
 	r.mu.Lock()
-	defer r.mu.Unlock()
+	defer r.unlock()
 	if r.writeBatch(); r.writer == nil {
 		return nil
 	}
@@ -158,14 +159,29 @@ func (r *Recorder) CopyRecent(to io.Writer) error {
 // Close writes what is pending. Later records are refused.
 func (r *Recorder) Close() {
 	r.mu.Lock()
-	defer r.mu.Unlock()
+	defer r.unlock()
 	r.writeBatch()
 	if r.writer != nil && !r.closed {
 		if err := r.writer.Close(); err != nil {
-			log.Printf("cannot close %s: %v", r.File(), err)
+			r.warnf("cannot close %s: %v", r.File(), err)
 		}
 	}
 	r.closed = true
+}
+
+// warnf keeps a line for unlock, so that no record waits for the log.
+func (r *Recorder) warnf(format string, arguments ...any) {
+	r.warnings = append(r.warnings, fmt.Sprintf(format, arguments...))
+}
+
+// unlock releases mu, and then logs the warnings.
+func (r *Recorder) unlock() {
+	warnings := r.warnings
+	r.warnings = nil
+	r.mu.Unlock()
+	for _, warning := range warnings {
+		log.Printf("%s", warning)
+	}
 }
 
 func (r *Recorder) writeBatch() {
@@ -194,7 +210,7 @@ func (r *Recorder) write(records int, write func(*snapshot.Writer) error) error 
 		r.dropped.Add(uint64(records))
 		err = fmt.Errorf("cannot write %s: %w", r.File(), err)
 		if !r.failing {
-			log.Printf("%v; records are dropped until there is room again", err)
+			r.warnf("%v; records are dropped until there is room again", err)
 		}
 	}
 	r.failing = err != nil
@@ -227,6 +243,6 @@ func (r *Recorder) writeElsewhere(cause error, write func(*snapshot.Writer) erro
 		}
 		err = write(r.writer)
 	}
-	log.Printf("writing to %s instead: %v", r.File(), cause)
+	r.warnf("writing to %s instead: %v", r.File(), cause)
 	return err
 }

@@ -89,6 +89,7 @@ var agentColumns = []table.Column[jvmState]{
 	agentColumn("last_snapshot", func(s jvmState) any { return s.reply.LastSnapshot }),
 	agentColumn("dropped", func(s jvmState) any { return table.Count(s.reply.Dropped) }),
 	agentColumn("abandoned", func(s jvmState) any { return table.Count(s.reply.Abandoned) }),
+	agentColumn("dropped_log_lines", func(s jvmState) any { return table.Count(s.reply.DroppedLogLines) }),
 }
 
 // agentColumn has no value unless the reply describes an agent that runs, or has just been stopped.
@@ -142,7 +143,7 @@ func printAgent(cmd *cobra.Command, format string, jvm *attach.JVM, reply *contr
 		}
 		repeatsFile := column.Key == "file_from_here" && !state.Contained
 		if column.Key != "" && value != nil && value != "" && value != false && !repeatsFile {
-			fmt.Fprintf(&text, "%-15s %s\n", strings.ReplaceAll(column.Key, "_", " "), javaname.Printable(fmt.Sprint(value)))
+			fmt.Fprintf(&text, "%-17s %s\n", strings.ReplaceAll(column.Key, "_", " "), javaname.Printable(fmt.Sprint(value)))
 		}
 	}
 	_, err := fmt.Fprint(cmd.OutOrStdout(), text.String())
