@@ -2,15 +2,22 @@ package snapshot
 
 import (
 	"archive/zip"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
+
+	"github.com/heaptap/heaptap/snapshot/internal/fileset"
+	"github.com/heaptap/heaptap/snapshot/internal/wire"
 )
 
-// ArchiveMember is the name of the snapshot file in the archive written at OutOfMemoryError.
-const ArchiveMember = "snapshots.htap"
+// Members of the archive that the agent writes at an OutOfMemoryError.
+const (
+	ArchiveMember      = "snapshots.htap" // the snapshot file
+	ArchiveGraphMember = "heap.hgraph"    // the object graph; it is stored uncompressed, to be read in place
+)
 
 const (
 	zipMagic = "PK\x03\x04"
@@ -32,12 +39,12 @@ func (h *History) Texts() []Text { return h.texts }
 var errNoArchive = errors.New("not a zip file")
 
 func openArchive(path string) (*History, error) {
-	file, info, err := openRegular(path)
+	file, info, err := fileset.OpenRegular(path)
 	if err != nil {
 		return nil, errNoArchive // it may be a set whose newest file is missing
 	}
 	defer file.Close()
-	if info.Size() < int64(len(zipMagic)) || !startsWith(file, zipMagic) {
+	if info.Size() < int64(len(zipMagic)) || !wire.StartsWith(file, zipMagic) {
 		return nil, errNoArchive
 	}
 	h, err := readArchive(path, file, info.Size())
@@ -47,10 +54,47 @@ func openArchive(path string) (*History, error) {
 	return h, nil
 }
 
-func readArchive(path string, file io.ReaderAt, size int64) (*History, error) {
+func readZip(file io.ReaderAt, size int64) (*zip.Reader, error) {
 	archive, err := zip.NewReader(file, size)
 	if err != nil {
 		return nil, fmt.Errorf("the archive is cut short or %w (%w); copy it again", ErrDamaged, err)
+	}
+	return archive, nil
+}
+
+// ErrNoGraph says that a file is no archive, or an archive without a graph.
+var ErrNoGraph = errors.New("not an archive with a graph")
+
+// ArchivedGraph returns the graph in an archive. It reads from file, unless the archive was packed
+// again with compression: then it unpacks the graph into memory.
+func ArchivedGraph(file io.ReaderAt, size int64) (*io.SectionReader, error) {
+	if size < int64(len(zipMagic)) || !wire.StartsWith(file, zipMagic) {
+		return nil, ErrNoGraph
+	}
+	archive, err := readZip(file, size)
+	if err != nil {
+		return nil, err
+	}
+	at := slices.IndexFunc(archive.File, func(f *zip.File) bool { return f.Name == ArchiveGraphMember })
+	if at < 0 {
+		return nil, ErrNoGraph
+	}
+	member := archive.File[at]
+	if member.Method != zip.Store {
+		data, err := unpack(member, maxArchiveSize)
+		return io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))), err
+	}
+	offset, err := member.DataOffset()
+	if err != nil || offset > size || member.CompressedSize64 > uint64(size-offset) {
+		return nil, fmt.Errorf("the archive's %s is cut short or %w; copy it again", member.Name, ErrDamaged)
+	}
+	return io.NewSectionReader(file, offset, int64(member.CompressedSize64)), nil
+}
+
+func readArchive(path string, file io.ReaderAt, size int64) (*History, error) {
+	archive, err := readZip(file, size)
+	if err != nil {
+		return nil, err
 	}
 	at := slices.IndexFunc(archive.File, func(f *zip.File) bool { return f.Name == ArchiveMember })
 	if at < 0 {

@@ -1,6 +1,10 @@
 package snapshot
 
-import "unique"
+import (
+	"unique"
+
+	"github.com/heaptap/heaptap/snapshot/internal/wire"
+)
 
 // origin is what neighbouring classes tend to have in common.
 type origin struct {
@@ -12,32 +16,32 @@ type origin struct {
 func originOf(c *Class) origin { return origin{c.Loader, c.Module, c.LoaderID, c.JDK} }
 
 // writeClasses writes the origins, each once for a stretch of classes, and then the names.
-func (b *recordBuilder) writeClasses(o *output, classes []*Class) {
+func writeClasses(b *wire.Builder, o *wire.Output, classes []*Class) {
 	for start := 0; start < len(classes); {
 		from, end := originOf(classes[start]), start+1
 		for end < len(classes) && originOf(classes[end]) == from {
 			end++
 		}
-		o.count(end - start)
-		o.string(from.loader)
-		o.string(from.module)
-		o.uint(from.loaderID)
-		o.bool(from.jdk)
-		b.endRow()
+		o.Count(end - start)
+		o.Text(from.loader)
+		o.Text(from.module)
+		o.Uint(from.loaderID)
+		o.Bool(from.jdk)
+		b.EndRow()
 		start = end
 	}
-	b.endColumn()
-	b.writeNames(len(classes), func(i int) string { return classes[i].Name })
+	b.EndColumn()
+	b.WriteNames(len(classes), func(i int) string { return classes[i].Name })
 }
 
 // readClasses fills classes from what writeClasses wrote.
-func (n *names) readClasses(in *input, classes []*Class) {
+func (n *names) readClasses(in *wire.Input, classes []*Class) {
 	origins := make([]unique.Handle[origin], 0, len(classes))
 	for len(origins) < len(classes) {
-		count := in.uint()
-		from := unique.Make(origin{in.string(), in.string(), in.uint(), in.bool()})
+		count := in.Uint()
+		from := unique.Make(origin{in.Text(), in.Text(), in.Uint(), in.Bool()})
 		if count == 0 || count > uint64(len(classes)-len(origins)) {
-			in.fail()
+			in.Fail()
 			return
 		}
 		for range count {
@@ -45,7 +49,7 @@ func (n *names) readClasses(in *input, classes []*Class) {
 		}
 	}
 	n.expect(len(classes))
-	in.names(len(classes), func(i int, name []byte) {
+	in.Names(len(classes), func(i int, name []byte) {
 		if classes[i] = n.classes[classKey{string(name), origins[i]}]; classes[i] == nil {
 			classes[i] = n.addClass(classKey{string(name), origins[i]})
 		}

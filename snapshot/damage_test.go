@@ -140,7 +140,7 @@ func TestArchive(t *testing.T) {
 	path := filepath.Join(dir, "oom.zip")
 	must(t, os.WriteFile(path, file.Bytes(), 0o600))
 	h := snapshottest.Open(t, path)
-	if got := numbers(t, h); len(got) < 6 || len(got) == 100 || got[len(got)-1] != 100 || len(h.Damage()) > 0 {
+	if got := numbers(t, h); len(got) < 6 || len(got) == 100 || got[0] != 1 || got[len(got)-1] != 100 || len(h.Damage()) > 0 {
 		t.Errorf("the archive has snapshots %v and damage %v", got, h.Damage())
 	}
 	if want := []snapshot.Text{{Name: "threads.txt", Content: "main"}}; !slices.Equal(h.Texts(), want) {
@@ -149,5 +149,27 @@ func TestArchive(t *testing.T) {
 	must(t, os.Truncate(path, int64(file.Len()/2)))
 	if _, err := snapshot.Open(path); !errors.Is(err, snapshot.ErrDamaged) || !strings.Contains(err.Error(), "cut short") {
 		t.Errorf("a cut archive gives %v", err)
+	}
+}
+
+func TestArchivedGraph(t *testing.T) {
+	pack := func(name string, method uint16) (*bytes.Reader, int64) {
+		var file bytes.Buffer
+		archive := zip.NewWriter(&file)
+		member, err := archive.CreateHeader(&zip.FileHeader{Name: name, Method: method})
+		must(t, err)
+		_, err = io.WriteString(member, "a graph")
+		must(t, err, archive.Close())
+		return bytes.NewReader(file.Bytes()), int64(file.Len())
+	}
+	for _, method := range []uint16{zip.Store, zip.Deflate} {
+		graph, err := snapshot.ArchivedGraph(pack(snapshot.ArchiveGraphMember, method))
+		must(t, err)
+		if content, err := io.ReadAll(graph); string(content) != "a graph" {
+			t.Errorf("method %d: %q, %v", method, content, err)
+		}
+	}
+	if _, err := snapshot.ArchivedGraph(pack("threads.txt", zip.Store)); !errors.Is(err, snapshot.ErrNoGraph) {
+		t.Errorf("without a graph: %v", err)
 	}
 }

@@ -1,21 +1,28 @@
 package snapshot
 
+import (
+	"github.com/heaptap/heaptap/snapshot/internal/wire"
+)
+
 // LostName stands for a class or stack frame whose definition was in a damaged record.
 const LostName = "(name lost)"
 
 // maxLostIDs bounds the room that one History keeps for definitions that it never saw.
 const maxLostIDs = 1 << 22
 
-// run is the records that share one header and one set of definitions.
-type run struct {
+// chunk is the records that share one header and one set of definitions.
+type chunk struct {
 	segment *segment
 	header  *Header
-	defined [linkDefinitions + 1][]section
-	decoded [linkDefinitions + 1]int // how many of those the tables have
+	defined [wire.LinkDefinitions + 1][]wire.Section
+	decoded [wire.LinkDefinitions + 1]int // how many of those the tables have
 	tables
 }
 
-// tables are a run's definitions by ID, with zero values for those that are lost.
+// link is the identity of a Reference or Holding, as the IDs of its field and classes.
+type link struct{ from, field, to, container uint32 }
+
+// tables are a chunk's definitions by ID, with zero values for those that are lost.
 // They are only appended to, so a copy can be used without the lock.
 type tables struct {
 	classes []*Class
@@ -59,52 +66,52 @@ func (t *tables) link(id uint64) link {
 }
 
 // definitions decodes, once, the definitions that parts refer to.
-func (r *run) definitions(parts Parts) tables {
-	h := r.segment.history
+func (c *chunk) definitions(parts Parts) tables {
+	h := c.segment.history
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if parts&(Classes|References|Holdings) != 0 {
-		readDefinitions(r, classDefinitions, &r.classes, 1, h.names.readClasses)
+		readDefinitions(c, wire.ClassDefinitions, &c.classes, 1, h.names.readClasses)
 	}
 	if parts&(References|Holdings) != 0 {
-		readDefinitions(r, fieldDefinitions, &r.fields, 4, h.names.readFields)
-		readDefinitions(r, linkDefinitions, &r.links, 4, readLinks)
+		readDefinitions(c, wire.FieldDefinitions, &c.fields, 4, h.names.readFields)
+		readDefinitions(c, wire.LinkDefinitions, &c.links, 4, readLinks)
 	}
 	if parts&(Sites|Threads) != 0 {
-		readDefinitions(r, stringDefinitions, &r.strings, 1, readStrings)
+		readDefinitions(c, wire.StringDefinitions, &c.strings, 1, readStrings)
 	}
-	r.lost = h.names.lost
-	return r.tables
+	c.lost = h.names.lost
+	return c.tables
 }
 
-func readDefinitions[T any](r *run, typ sectionType, table *[]T, minSize int, read func(*input, []T)) {
-	names := &r.segment.history.names
-	for ; r.decoded[typ] < len(r.defined[typ]); r.decoded[typ]++ {
-		s := &r.defined[typ][r.decoded[typ]]
-		s.retain(r.segment.data)
-		err := r.segment.decode(*s, func(in *input) {
-			first, n := in.uint(), in.count(minSize)
+func readDefinitions[T any](c *chunk, typ wire.SectionType, table *[]T, minSize int, read func(*wire.Input, []T)) {
+	names := &c.segment.history.names
+	for ; c.decoded[typ] < len(c.defined[typ]); c.decoded[typ]++ {
+		s := &c.defined[typ][c.decoded[typ]]
+		s.Retain(c.segment.data)
+		err := s.Decode(c.segment.data, func(in *wire.Input) {
+			first, n := in.Uint(), in.Count(minSize)
 			if len(*table) == 0 {
 				*table = make([]T, 1, 1+n)
 			}
 			gap := first - uint64(len(*table))
 			if gap > maxLostIDs-names.lostIDs {
-				in.fail()
+				in.Fail()
 				return
 			}
 			names.lostIDs += gap
 			grown := append(*table, make([]T, int(gap)+n)...)
-			if read(in, grown[first:]); !in.failed {
+			if read(in, grown[first:]); !in.Failed {
 				*table = grown
 			}
 		})
 		if err != nil {
-			r.segment.reportSection(*s, err)
+			c.segment.reportSection(*s, err)
 		}
 	}
 }
 
-// names interns what the runs of a History have in common.
+// names interns what the chunks of a History have in common.
 type names struct {
 	classes map[classKey]*Class
 	fields  fieldSet
@@ -119,13 +126,13 @@ func newNames() names {
 	return names{stable: []string{LostName}, lost: &Class{Name: LostName, Stable: LostName}}
 }
 
-func (n *names) readFields(in *input, fields []*Field) {
+func (n *names) readFields(in *wire.Input, fields []*Field) {
 	read := make([]Field, len(fields))
 	for i := range read {
-		read[i].Kind, read[i].JDK = FieldKind(in.uint()), in.bool()
+		read[i].Kind, read[i].JDK = FieldKind(in.Uint()), in.Bool()
 	}
 	owner := ""
-	in.names(len(read), func(i int, name []byte) {
+	in.Names(len(read), func(i int, name []byte) {
 		if string(name) != owner {
 			owner = string(name)
 		}
@@ -134,7 +141,7 @@ func (n *names) readFields(in *input, fields []*Field) {
 	if n.fields.place == nil {
 		n.fields.place = make(map[Field]int32, len(read))
 	}
-	in.names(len(read), func(i int, name []byte) { fields[i] = n.fields.intern(read[i], name) })
+	in.Names(len(read), func(i int, name []byte) { fields[i] = n.fields.intern(read[i], name) })
 }
 
 type fieldSet struct {
@@ -160,19 +167,19 @@ func (s *fieldSet) intern(f Field, name []byte) *Field {
 	return s.all[place]
 }
 
-func readLinks(in *input, links []link) {
+func readLinks(in *wire.Input, links []link) {
 	var from, field uint32
 	for i := range links {
-		from, field = from+uint32(in.int()), field+uint32(in.int())
+		from, field = from+uint32(in.Int()), field+uint32(in.Int())
 		links[i].from, links[i].field = from, field
 	}
 	for i := range links {
-		links[i].to, links[i].container = uint32(in.uint()), uint32(in.uint())
+		links[i].to, links[i].container = uint32(in.Uint()), uint32(in.Uint())
 	}
 }
 
-func readStrings(in *input, texts []string) {
-	in.names(len(texts), func(i int, text []byte) { texts[i] = string(text) })
+func readStrings(in *wire.Input, texts []string) {
+	in.Names(len(texts), func(i int, text []byte) { texts[i] = string(text) })
 }
 
 // ForgetNames frees the decoded names, which are most of a History's memory and only grow while it
@@ -186,9 +193,9 @@ func (h *History) ForgetNames() {
 	}
 	h.names = newNames()
 	for _, g := range h.segments {
-		for _, r := range g.runs {
-			r.tables = tables{}
-			clear(r.decoded[:])
+		for _, c := range g.chunks {
+			c.tables = tables{}
+			clear(c.decoded[:])
 		}
 	}
 }

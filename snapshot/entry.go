@@ -3,6 +3,8 @@ package snapshot
 import (
 	"cmp"
 	"slices"
+
+	"github.com/heaptap/heaptap/snapshot/internal/wire"
 )
 
 // Parts selects the rows of a snapshot to decode.
@@ -32,9 +34,9 @@ type Entry struct {
 	Process    Process // without Threads and Monitors
 	Agent      AgentStats
 
-	run      *run
+	chunk    *chunk
 	offset   int64
-	sections []section
+	sections []wire.Section
 }
 
 // completeHeap stands in for the figures that a file lacks.
@@ -61,134 +63,21 @@ func (e *Entry) LoadInto(s *Snapshot, parts Parts) error {
 		Collection: e.Collection, Heap: e.Heap, Refs: e.Refs, Process: e.Process, Agent: e.Agent,
 		Classes: s.Classes[:0], References: s.References[:0], Holdings: s.Holdings[:0],
 	}
-	if h := e.run.segment.history; h.source != nil {
+	if h := e.chunk.segment.history; h.source != nil {
 		return h.source.Load(e.Index-1, s, parts, h.intern)
 	}
-	return e.run.load(s, e.sections, parts)
+	return e.chunk.load(s, e.sections, parts)
 }
 
 // Retain returns a copy of the entry that keeps its rows in memory, still compressed, so that
 // loading it again reads nothing from the file.
 func (e *Entry) Retain() *Entry {
-	kept := *e
-	kept.sections = slices.Clone(e.sections)
-	for i, s := range kept.sections {
-		if partReaders[s.typ].part != 0 {
-			kept.sections[i].retain(e.run.segment.data)
+	retained := *e
+	retained.sections = slices.Clone(e.sections)
+	for i, s := range retained.sections {
+		if partReaders[s.Type].part != 0 {
+			retained.sections[i].Retain(e.chunk.segment.data)
 		}
 	}
-	return &kept
-}
-
-var partReaders = map[sectionType]struct {
-	part Parts
-	read func(*tables, *input, *Snapshot)
-}{
-	classesSection:    {Classes, (*tables).readClasses},
-	referencesSection: {References, (*tables).readReferences},
-	holdingsSection:   {Holdings, (*tables).readHoldings},
-	sitesSection:      {Sites, (*tables).readSites},
-	threadsSection:    {Threads, (*tables).readThreads},
-}
-
-func (r *run) load(s *Snapshot, sections []section, parts Parts) error {
-	t := r.definitions(parts)
-	for _, sec := range sections {
-		reader := partReaders[sec.typ]
-		if parts&reader.part == 0 {
-			continue
-		}
-		if err := r.segment.decode(sec, func(in *input) { reader.read(&t, in, s) }); err != nil {
-			return r.segment.history.reportSection(r.segment, sec, err)
-		}
-	}
-	return nil
-}
-
-func (t *tables) readClasses(in *input, s *Snapshot) {
-	rows := resize(s.Classes, in.count(3))
-	var id uint64
-	for i := range rows {
-		id += in.uint()
-		rows[i].Class = t.class(id)
-	}
-	for i := range rows {
-		rows[i].Objects = in.uint()
-	}
-	for i := range rows {
-		rows[i].Bytes = in.size(rows[i].Objects)
-	}
-	s.Classes = rows
-}
-
-func (t *tables) readReferences(in *input, s *Snapshot) {
-	rows := resize(s.References, in.count(4))
-	var id uint64
-	for i := range rows {
-		id += in.uint()
-		r, l := &rows[i], t.link(id)
-		r.From, r.Field, r.To = t.class(uint64(l.from)), t.field(l.field), t.class(uint64(l.to))
-	}
-	for i := range rows {
-		rows[i].Count = in.uint()
-	}
-	for i := range rows {
-		rows[i].Bytes = in.size(rows[i].Count)
-	}
-	for i := range rows {
-		rows[i].Samples = uint32(in.uint())
-	}
-	s.References = rows
-}
-
-func (t *tables) readHoldings(in *input, s *Snapshot) {
-	rows := resize(s.Holdings, in.count(5))
-	var id uint64
-	for i := range rows {
-		id += in.uint()
-		r, l := &rows[i], t.link(id)
-		r.From, r.Field = t.class(uint64(l.from)), t.field(l.field)
-		r.Container, r.Content = t.class(uint64(l.container)), t.class(uint64(l.to))
-	}
-	for i := range rows {
-		rows[i].Count = in.uint()
-	}
-	for i := range rows {
-		rows[i].Bytes = in.size(rows[i].Count)
-	}
-	for i := range rows {
-		rows[i].Entries = in.uint()
-	}
-	for i := range rows {
-		rows[i].Truncated = in.bool()
-	}
-	s.Holdings = rows
-}
-
-func (t *tables) readSites(in *input, s *Snapshot) {
-	s.Sites = readRows(in, 9, func() Site {
-		return Site{
-			Kind: SiteKind(in.uint()), Class: t.string(in.uint()), Thread: t.string(in.uint()),
-			Objects: in.uint(), Bytes: in.uint(), LiveObjects: in.uint(), LiveBytes: in.uint(), Exact: in.bool(),
-			Stack: readRows(in, 1, func() string { return t.string(in.uint()) }),
-		}
-	})
-}
-
-func (t *tables) readThreads(in *input, s *Snapshot) {
-	s.Process.Threads = readRows(in, 2, func() ThreadCount {
-		return ThreadCount{Pattern: t.string(in.uint()), Live: in.uint()}
-	})
-	s.Process.Monitors = readRows(in, 3, func() MonitorWait {
-		return MonitorWait{Class: t.string(in.uint()), Count: in.uint(), Wait: in.duration()}
-	})
-}
-
-// readRows reads a count and that many rows of at least minSize bytes.
-func readRows[R any](in *input, minSize int, read func() R) []R {
-	rows := resize([]R(nil), in.count(minSize))
-	for i := range rows {
-		rows[i] = read()
-	}
-	return rows
+	return &retained
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"hash/crc32"
 	"os"
 	"runtime"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/heaptap/heaptap/snapshot"
+	"github.com/heaptap/heaptap/snapshot/internal/wire"
 )
 
 // readAll decodes everything that data has. Whatever it is, no row may lack its class or field.
@@ -21,6 +23,9 @@ func readAll(t *testing.T, data []byte) []snapshot.Damage {
 	}
 	h.Verify()
 	h.Windows()
+	for _, run := range h.Runs() {
+		run.Readings()
+	}
 	h.Collections(snapshot.Cursor{}, func(*snapshot.Header, snapshot.Collection) {})
 	for _, s := range h.Snapshots(snapshot.AllParts) {
 		var classes []*snapshot.Class
@@ -59,11 +64,11 @@ func FuzzRecord(f *testing.F) {
 	const name = "\x01\x00\x02A\xff\x01\x10\x01\x30\x00\x00"
 	sections := "\x01\x01\x01\x00\x00\x00\x00" + name + "||\x01\x01\x00\x00" + name + name + "||\x01\x01" + name + "||\x01\x01\x02\x02\x01\x01||\x01\x01\x02\x10||" +
 		"\x01\x01\x02\x10\x00||\x01\x01\x02\x10\x02\x00||\x01\x00\x01\x01\x01\x01\x01\x01\x00\x01\x01||\x01\x01\x01\x00||\x01\x00\x00\x00\x00\x00\x00\x00\x00"
-	for typ := range byte(5) {
+	for typ := range byte(wire.ExitRecord + 1) {
 		f.Add(typ, emptyHead, []byte(sections))
 	}
 	f.Fuzz(func(t *testing.T, typ byte, head, sections []byte) {
-		record := snapshot.Seal(typ, head, bytes.SplitN(sections, []byte(sectionSeparator), snapshot.SectionTypes+1))
+		record := seal(typ, head, bytes.SplitN(sections, []byte(sectionSeparator), sectionTypes+1))
 		readAll(t, append(record, record...))
 	})
 }
@@ -88,13 +93,13 @@ func FuzzNamesComeBack(f *testing.F) {
 func TestHugeCountsClaimNoMemory(t *testing.T) {
 	for _, n := range []uint64{1<<22 + 2, 1 << 40, 1<<64 - 1} {
 		huge := binary.AppendUvarint(nil, n)
-		sections := make([][]byte, snapshot.SectionTypes)
+		sections := make([][]byte, sectionTypes)
 		for i := range sections {
 			sections[i] = bytes.Repeat(huge, 3)
 		}
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		damage := readAll(t, snapshot.Seal(snapshotRecord, emptyHead, sections))
+		damage := readAll(t, seal(snapshotRecord, emptyHead, sections))
 		runtime.ReadMemStats(&after)
 		if allocated := after.TotalAlloc - before.TotalAlloc; len(damage) == 0 || allocated > 1<<20 {
 			t.Errorf("a count of %d: %d bytes allocated, damage %v", n, allocated, damage)
@@ -103,7 +108,29 @@ func TestHugeCountsClaimNoMemory(t *testing.T) {
 }
 
 func TestANewerFormatAsksForAnUpgrade(t *testing.T) {
-	if _, err := snapshot.Read("new", snapshot.WithVersion(2)); !errors.Is(err, snapshot.ErrVersion) {
+	if _, err := snapshot.Read("new", withVersion(2)); !errors.Is(err, snapshot.ErrVersion) {
 		t.Error(err)
 	}
+}
+
+// sectionTypes is how many types of section the format has.
+const sectionTypes = int(wire.CollectionsSection)
+
+// seal returns a record with right checksums around any content, so that a fuzzer gets past them.
+func seal(typ byte, head []byte, sections [][]byte) []byte {
+	b := wire.Builder{Head: head[:min(len(head), 2048)]}
+	for i, content := range sections {
+		b.Section(wire.SectionType(i+1), len(content), func(o *wire.Output) { *o = append(*o, content...) })
+	}
+	return b.AppendTo(nil, wire.RecordType(typ), 1)
+}
+
+// withVersion returns a record without sections that claims another version of the format.
+// The offsets are those of docs/file-format.md.
+func withVersion(version byte) []byte {
+	record := seal(byte(wire.HeaderRecord), nil, nil)
+	record[4] = version
+	checked := slices.Concat(record[:16], record[20:len(record)-4])
+	binary.LittleEndian.PutUint32(record[16:], crc32.Checksum(checked, crc32.MakeTable(crc32.Castagnoli)))
+	return record
 }

@@ -1,75 +1,79 @@
 package snapshot
 
-import "time"
+import (
+	"time"
+
+	"github.com/heaptap/heaptap/snapshot/internal/wire"
+)
 
 // The values that a record keeps in its head, each with its encoding beside its decoding.
 // A reader ignores what follows the values that it knows, so new ones go at the end.
 
-func (o *output) header(h *Header) {
-	o.int(int64(h.PID))
-	o.time(h.Started)
-	o.uint(h.MaxHeap)
+func writeHeader(o *wire.Output, h *Header) {
+	o.Int(int64(h.PID))
+	o.Time(h.Started)
+	o.Uint(h.MaxHeap)
 	for _, s := range []string{h.Host, h.Main, h.JVM, h.Version, h.Collector, h.Agent} {
-		o.headString(s)
+		o.HeadText(s)
 	}
 }
 
-func (in *input) header() Header {
+func readHeader(in *wire.Input) Header {
 	return Header{
-		PID: int(in.int()), Started: in.time(), MaxHeap: in.uint(),
-		Host: in.string(), Main: in.string(), JVM: in.string(), Version: in.string(),
-		Collector: in.string(), Agent: in.string(),
+		PID: int(in.Int()), Started: in.Time(), MaxHeap: in.Uint(),
+		Host: in.Text(), Main: in.Text(), JVM: in.Text(), Version: in.Text(),
+		Collector: in.Text(), Agent: in.Text(),
 	}
 }
 
-// collection writes c with its time relative to base, in nanoseconds.
-func (o *output) collection(c *Collection, base int64) {
-	o.int(nanos(c.Time) - base)
-	o.uint(uint64(c.Kind))
-	o.headString(c.Cause)
-	o.int(int64(c.Duration))
-	o.uints(c.UsedBefore, c.UsedAfter, c.Committed)
-	o.bool(c.Abandoned)
+// writeCollection writes c with its time relative to base, in nanoseconds.
+func writeCollection(o *wire.Output, c *Collection, base int64) {
+	o.Int(wire.Nanos(c.Time) - base)
+	o.Uint(uint64(c.Kind))
+	o.HeadText(c.Cause)
+	o.Int(int64(c.Duration))
+	o.Uints(c.UsedBefore, c.UsedAfter, c.Committed)
+	o.Bool(c.Abandoned)
 }
 
 const minCollectionSize = 8
 
-// collection reads the collection after previous, and shares its cause where that is the same.
-func (in *input) collection(previous *Collection) Collection {
-	c := Collection{Time: fromNanos(nanos(previous.Time) + in.int()), Kind: Kind(in.uint()), Cause: previous.Cause}
-	if cause := in.bytes(); string(cause) != c.Cause {
+// readCollection reads the collection after previous, and shares its cause where that is the same.
+func readCollection(in *wire.Input, previous *Collection) Collection {
+	c := Collection{Time: wire.FromNanos(wire.Nanos(previous.Time) + in.Int()), Kind: Kind(in.Uint()), Cause: previous.Cause}
+	if cause := in.Bytes(); string(cause) != c.Cause {
 		c.Cause = string(cause)
 	}
-	c.Duration, c.UsedBefore, c.UsedAfter, c.Committed = in.duration(), in.uint(), in.uint(), in.uint()
-	c.Abandoned = in.bool()
+	c.Duration, c.UsedBefore, c.UsedAfter, c.Committed = in.Duration(), in.Uint(), in.Uint(), in.Uint()
+	c.Abandoned = in.Bool()
 	return c
 }
 
-func (o *output) summary(s *Snapshot) {
+func writeSummary(o *wire.Output, s *Snapshot) {
 	var objects, bytes uint64
 	for _, row := range s.Classes {
 		objects += row.Objects
 		bytes += row.Bytes
 	}
-	o.collection(&s.Collection, 0)
-	o.uints(uint64(s.Refs), objects, bytes, uint64(len(s.Classes)))
+	writeCollection(o, &s.Collection, 0)
+	o.Uints(uint64(s.Refs), objects, bytes, uint64(len(s.Classes)))
 	p, a := &s.Process, &s.Agent
-	o.figures(p.firstFigures())
-	o.int(int64(a.WalkTime))
-	o.int(int64(a.WriteTime))
-	o.uints(a.Dropped, a.Abandoned, s.Heap.Taken, s.Heap.Capacity)
-	o.laterFigures(p)
+	writeFigures(o, p.firstFigures())
+	o.Int(int64(a.WalkTime))
+	o.Int(int64(a.WriteTime))
+	o.Uints(a.Dropped, a.Abandoned, s.Heap.Taken, s.Heap.Capacity)
+	writeLaterFigures(o, p)
 }
 
-func (in *input) summary(e *Entry) {
-	e.Collection = in.collection(&Collection{})
-	e.Refs, e.Objects, e.Bytes, e.ClassCount = RefsMode(in.uint()), in.uint(), in.uint(), int(min(in.uint(), maxRows))
+func readSummary(in *wire.Input, e *Entry) {
+	e.Collection = readCollection(in, &Collection{})
+	e.Refs, e.Objects, e.Bytes, e.ClassCount = RefsMode(in.Uint()), in.Uint(), in.Uint(), int(min(in.Uint(), wire.MaxRows))
 	p, a := &e.Process, &e.Agent
-	in.uints(p.firstFigures()...)
-	a.WalkTime, a.WriteTime = in.duration(), in.duration()
-	in.uints(&a.Dropped, &a.Abandoned)
-	in.optional(&e.Heap.Taken, &e.Heap.Capacity)
-	in.laterFigures(p)
+	in.Uints(p.firstFigures()...)
+	a.WalkTime, a.WriteTime = in.Duration(), in.Duration()
+	in.Uints(&a.Dropped, &a.Abandoned)
+	in.Optional(&e.Heap.Taken, &e.Heap.Capacity)
+	readLaterFigures(in, p)
 }
 
 // firstFigures are those that every snapshot record has.
@@ -86,63 +90,63 @@ func (p *Process) laterFigures(cpuNanos *uint64) []*uint64 {
 	}
 }
 
-func (o *output) figures(figures []*uint64) {
+func writeFigures(o *wire.Output, figures []*uint64) {
 	for _, figure := range figures {
-		o.uint(*figure)
+		o.Uint(*figure)
 	}
 }
 
-func (o *output) laterFigures(p *Process) {
+func writeLaterFigures(o *wire.Output, p *Process) {
 	cpuNanos := uint64(p.CPUTime)
-	o.figures(p.laterFigures(&cpuNanos))
+	writeFigures(o, p.laterFigures(&cpuNanos))
 }
 
-func (in *input) laterFigures(p *Process) {
+func readLaterFigures(in *wire.Input, p *Process) {
 	var cpuNanos uint64
-	in.optional(p.laterFigures(&cpuNanos)...)
+	in.Optional(p.laterFigures(&cpuNanos)...)
 	p.CPUTime = time.Duration(cpuNanos)
 }
 
-func (o *output) reading(r *Reading) {
-	o.time(r.Time)
-	o.figures(r.Process.firstFigures())
-	o.laterFigures(&r.Process)
+func writeReading(o *wire.Output, r *Reading) {
+	o.Time(r.Time)
+	writeFigures(o, r.Process.firstFigures())
+	writeLaterFigures(o, &r.Process)
 }
 
-func (in *input) reading() Reading {
-	r := Reading{Time: in.time()}
-	in.uints(r.Process.firstFigures()...)
-	in.laterFigures(&r.Process)
+func readReading(in *wire.Input) Reading {
+	r := Reading{Time: in.Time()}
+	in.Uints(r.Process.firstFigures()...)
+	readLaterFigures(in, &r.Process)
 	return r
 }
 
-func (o *output) outOfMemory(e OutOfMemory) {
-	o.time(e.Time)
-	o.uint(uint64(e.Resource))
-	o.headString(e.Message)
+func writeOutOfMemory(o *wire.Output, e OutOfMemory) {
+	o.Time(e.Time)
+	o.Uint(uint64(e.Resource))
+	o.HeadText(e.Message)
 }
 
-func (in *input) outOfMemory() OutOfMemory {
-	return OutOfMemory{Time: in.time(), Resource: Resource(in.uint()), Message: in.string()}
+func readOutOfMemory(in *wire.Input) OutOfMemory {
+	return OutOfMemory{Time: in.Time(), Resource: Resource(in.Uint()), Message: in.Text()}
 }
 
-func (o *output) exit(e Exit) {
-	o.time(e.Time)
-	o.bool(e.Detached)
+func writeExit(o *wire.Output, e Exit) {
+	o.Time(e.Time)
+	o.Bool(e.Detached)
 }
 
-func (in *input) exit() Exit { return Exit{Time: in.time(), Detached: in.bool()} }
+func readExit(in *wire.Input) Exit { return Exit{Time: in.Time(), Detached: in.Bool()} }
 
-func (o *output) window(w *Window) {
-	o.time(w.From)
-	o.time(w.To)
-	o.uints(w.MinSize, w.MaxSize, w.Objects, w.Bytes)
-	o.bool(w.Exact)
+func writeWindow(o *wire.Output, w *Window) {
+	o.Time(w.From)
+	o.Time(w.To)
+	o.Uints(w.MinSize, w.MaxSize, w.Objects, w.Bytes)
+	o.Bool(w.Exact)
 }
 
-func (in *input) window() Window {
+func readWindow(in *wire.Input) Window {
 	return Window{
-		From: in.time(), To: in.time(), MinSize: in.uint(), MaxSize: in.uint(),
-		Objects: in.uint(), Bytes: in.uint(), Exact: in.bool(),
+		From: in.Time(), To: in.Time(), MinSize: in.Uint(), MaxSize: in.Uint(),
+		Objects: in.Uint(), Bytes: in.Uint(), Exact: in.Bool(),
 	}
 }

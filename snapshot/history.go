@@ -9,6 +9,9 @@ import (
 	"maps"
 	"slices"
 	"sync"
+
+	"github.com/heaptap/heaptap/snapshot/internal/fileset"
+	"github.com/heaptap/heaptap/snapshot/internal/wire"
 )
 
 // History is the records of a file, a rotated set or an archive, in the order of writing.
@@ -44,10 +47,10 @@ func (Damage) Unwrap() error { return ErrDamaged }
 
 func (h *History) newSegment(name string, data io.ReaderAt) *segment {
 	h.opened++
-	return &segment{history: h, name: name, data: data, number: h.opened, runs: map[uint32]*run{}, damage: map[int64]Damage{}}
+	return &segment{history: h, name: name, data: data, number: h.opened, chunks: map[uint32]*chunk{}, damage: map[int64]Damage{}}
 }
 
-// header returns the one pointer for all runs of a process.
+// header returns the one pointer for all chunks of a process.
 func (h *History) header(header Header) *Header {
 	if h.headers == nil {
 		h.headers = map[Header]*Header{}
@@ -103,25 +106,25 @@ type Cursor struct {
 // from which to go on after a Refresh.
 func (h *History) Collections(from Cursor, visit func(*Header, Collection)) Cursor {
 	var batch []Collection
-	return h.walk(from, collectionsRecord, func(r *run, scan *scanner) {
-		for _, s := range scan.record.sections {
-			if s.typ != collectionsSection {
+	return h.rescan(from, wire.CollectionsRecord, func(c *chunk, scan *wire.Scanner) {
+		for _, s := range scan.Record.Sections {
+			if s.Type != wire.CollectionsSection {
 				continue
 			}
-			err := decodeSection(scan, s, func(in *input) {
-				batch = resize(batch, in.count(minCollectionSize))
+			err := s.Decode(scan, func(in *wire.Input) {
+				batch = wire.Resize(batch, in.Count(minCollectionSize))
 				previous := &Collection{}
 				for i := range batch {
-					batch[i] = in.collection(previous)
+					batch[i] = readCollection(in, previous)
 					previous = &batch[i]
 				}
 			})
 			if err != nil {
-				_ = h.reportSection(r.segment, s, err)
+				_ = h.reportSection(c.segment, s, err)
 				continue
 			}
-			for _, c := range batch {
-				visit(r.header, c)
+			for _, collection := range batch {
+				visit(c.header, collection)
 			}
 		}
 	})
@@ -157,10 +160,10 @@ func (h *History) Timeline() iter.Seq[Event] {
 // Windows returns the allocation windows, oldest first.
 func (h *History) Windows() []Window {
 	var windows []Window
-	h.walk(Cursor{}, windowRecord, func(r *run, scan *scanner) {
+	h.rescan(Cursor{}, wire.WindowRecord, func(c *chunk, scan *wire.Scanner) {
 		var s Snapshot
-		if w := scan.record.values.window(); !scan.record.values.failed && r.load(&s, scan.record.sections, Sites) == nil {
-			w.Sites, w.Header = s.Sites, r.header
+		if w := readWindow(&scan.Record.Values); !scan.Record.Values.Failed && c.load(&s, scan.Record.Sections, Sites) == nil {
+			w.Sites, w.Header = s.Sites, c.header
 			windows = append(windows, w)
 		}
 	})
@@ -170,19 +173,19 @@ func (h *History) Windows() []Window {
 // Verify checks every section, so that Damage is complete. Without it, damage inside a record's
 // body shows only once that part is decoded.
 func (h *History) Verify() {
-	h.walk(Cursor{}, anyRecord, func(r *run, scan *scanner) {
-		for _, s := range scan.record.sections {
-			if err := decodeSection(scan, s, nil); err != nil {
-				_ = h.reportSection(r.segment, s, err)
+	h.rescan(Cursor{}, anyRecord, func(c *chunk, scan *wire.Scanner) {
+		for _, s := range scan.Record.Sections {
+			if err := s.Decode(scan, nil); err != nil {
+				_ = h.reportSection(c.segment, s, err)
 			}
 		}
 	})
 }
 
-const anyRecord recordType = 0
+const anyRecord wire.RecordType = 0
 
-// walk scans the indexed part of the files again, which spares an index of the many small records.
-func (h *History) walk(from Cursor, typ recordType, visit func(*run, *scanner)) Cursor {
+// rescan visits the indexed part of the files again, which spares an index of the many small records.
+func (h *History) rescan(from Cursor, typ wire.RecordType, visit func(*chunk, *wire.Scanner)) Cursor {
 	h.mu.Lock()
 	segments := slices.Clone(h.segments)
 	h.mu.Unlock()
@@ -193,17 +196,17 @@ func (h *History) walk(from Cursor, typ recordType, visit func(*run, *scanner)) 
 			from = Cursor{segment: g.number}
 		}
 		h.mu.Lock()
-		end, runs := g.end, maps.Clone(g.runs)
+		end, chunks := g.end, maps.Clone(g.chunks)
 		h.mu.Unlock()
-		s := newScanner(g.data, from.offset, end)
-		for s.next() {
-			if r := runs[s.record.run]; r != nil && (typ == anyRecord || typ == s.record.typ) {
-				visit(r, s)
+		s := wire.NewScanner(g.data, from.offset, end)
+		for s.Next() {
+			if c := chunks[s.Record.Chunk]; c != nil && (typ == anyRecord || typ == s.Record.Type) {
+				visit(c, s)
 			}
 		}
-		if s.err != nil {
+		if s.Err != nil {
 			h.mu.Lock()
-			g.report(s.at, end-s.at, s.err.Error())
+			g.report(s.End, end-s.End, s.Err.Error())
 			h.mu.Unlock()
 		}
 		from.offset = end
@@ -211,11 +214,11 @@ func (h *History) walk(from Cursor, typ recordType, visit func(*run, *scanner)) 
 	return from
 }
 
-func (h *History) reportSection(g *segment, s section, err error) error {
+func (h *History) reportSection(g *segment, s wire.Section, err error) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	g.reportSection(s, err)
-	return g.damage[s.offset]
+	return g.damage[s.Offset]
 }
 
 // Damage lists what has been skipped so far. A record that is being written is not damage,
@@ -227,7 +230,7 @@ func (h *History) Damage() []Damage {
 	for _, g := range h.segments {
 		g.forgetThinned()
 		all = append(all, slices.SortedFunc(maps.Values(g.damage), func(a, b Damage) int { return cmp.Compare(a.Offset, b.Offset) })...)
-		if g.end < g.size && (g.file == nil || !locked(g.file)) {
+		if g.end < g.size && (g.file == nil || !fileset.Locked(g.file)) {
 			all = append(all, Damage{File: g.name, Offset: g.end, Length: g.size - g.end, Reason: "the file is cut short or its end is damaged"})
 		}
 	}
@@ -242,7 +245,7 @@ func (h *History) Writing() bool {
 		return false
 	}
 	newest := h.segments[len(h.segments)-1]
-	return newest.file != nil && locked(newest.file)
+	return newest.file != nil && fileset.Locked(newest.file)
 }
 
 // Close closes the files. Entries cannot be loaded afterwards.

@@ -19,9 +19,9 @@ func Import(name string, source Source, entries []*Entry, damage []Damage) *Hist
 	h := &History{name: name, source: source, names: newNames()}
 	g := h.newSegment(name, strings.NewReader(""))
 	h.segments, g.entries = []*segment{g}, entries
-	imported := &run{segment: g}
+	imported := &chunk{segment: g}
 	for i, e := range entries {
-		e.Index, e.run = i+1, imported
+		e.Index, e.chunk = i+1, imported
 		e.completeHeap()
 		g.outlineOf(e.Header).addEntry(e)
 	}

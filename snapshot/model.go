@@ -6,8 +6,9 @@
 //
 // Opening a file reads an [Entry] for each snapshot, with its time and totals. [Entry.Load] gives
 // its rows as a [Snapshot], and [History.Snapshots] those of each in turn. [History.Refresh] follows
-// a file that is being written. A cut or damaged file opens without an error and keeps every whole
-// record, so check [History.Damage] after reading.
+// a file that is being written, and [History.Runs] tells apart the processes that wrote it.
+// A cut or damaged file opens without an error and keeps every whole record,
+// so check [History.Damage] after reading.
 package snapshot
 
 import "time"

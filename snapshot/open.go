@@ -4,9 +4,10 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"slices"
+
+	"github.com/heaptap/heaptap/snapshot/internal/fileset"
 )
 
 // Open indexes the file at path together with its rotated files, or the archive that the agent
@@ -62,7 +63,7 @@ func (h *History) Refresh() ([]*Entry, error) {
 
 // reload matches the segments with the files that the set has now.
 func (h *History) reload() (added []*Entry, err error) {
-	files, err := openSet(h.name)
+	files, err := fileset.Open(h.name)
 	if err != nil {
 		return nil, err
 	}
@@ -70,19 +71,19 @@ func (h *History) reload() (added []*Entry, err error) {
 	h.segments = nil
 	for _, f := range files {
 		var g *segment
-		if i := slices.IndexFunc(old, func(g *segment) bool { return os.SameFile(g.info, f.info) && g.survives(f.info.Size()) }); i >= 0 {
+		if i := slices.IndexFunc(old, func(g *segment) bool { return os.SameFile(g.info, f.Info) && g.survives(f.Info.Size()) }); i >= 0 {
 			g = old[i]
 			old = slices.Delete(old, i, i+1)
-			err = errors.Join(err, f.file.Close())
+			err = errors.Join(err, f.File.Close())
 		} else {
-			g = h.newSegment("", f.file)
-			g.file, g.info = f.file, f.info
+			g = h.newSegment("", f.File)
+			g.file, g.info = f.File, f.Info
 		}
-		g.name = f.file.Name()
+		g.name = f.File.Name()
 		h.segments = append(h.segments, g)
-		entries, scanErr := g.scan(f.info.Size())
+		entries, scanErr := g.scan(f.Info.Size())
 		if errors.Is(scanErr, ErrForeign) && len(files) > 1 {
-			g.size, scanErr = f.info.Size(), nil // one ruined file of a set is damage
+			g.size, scanErr = f.Info.Size(), nil // one ruined file of a set is damage
 		}
 		added, err = append(added, entries...), errors.Join(err, scanErr)
 	}
@@ -99,48 +100,4 @@ func (g *segment) survives(size int64) bool {
 	}
 	g.rewind(size)
 	return g.end > 0
-}
-
-type openFile struct {
-	file *os.File
-	info fs.FileInfo
-}
-
-// openSet opens the files of a set, oldest first. It opens the current one before it lists the
-// others, so that a rotation in between cannot hide a file.
-func openSet(path string) ([]openFile, error) {
-	current, currentInfo, currentErr := openRegular(path)
-	if currentErr != nil && !errors.Is(currentErr, fs.ErrNotExist) {
-		return nil, currentErr
-	}
-	rotated, _ := rotatedFiles(path) // a file can be readable in a folder that cannot be listed
-	var files []openFile
-	var failed error
-	for _, r := range rotated {
-		file, info, err := openRegular(r.path)
-		if err != nil {
-			if !errors.Is(err, fs.ErrNotExist) {
-				failed = err
-			}
-			continue
-		}
-		files = append(files, openFile{file, info})
-		if current != nil && os.SameFile(info, currentInfo) {
-			failed = errors.Join(failed, current.Close())
-			current = nil
-		}
-	}
-	if current != nil {
-		files = append(files, openFile{current, currentInfo})
-	}
-	if failed != nil {
-		for _, f := range files {
-			failed = errors.Join(failed, f.file.Close())
-		}
-		return nil, failed
-	}
-	if len(files) == 0 {
-		return nil, currentErr
-	}
-	return files, nil
 }

@@ -5,6 +5,8 @@ import (
 	"iter"
 	"slices"
 	"time"
+
+	"github.com/heaptap/heaptap/snapshot/internal/wire"
 )
 
 // Run is the part of a History that one process wrote. A JVM that restarts on the same file
@@ -106,8 +108,8 @@ func (r *Run) Readings() []Reading {
 	for _, e := range r.Entries {
 		readings = append(readings, Reading{e.Time, e.Process})
 	}
-	r.history.walk(Cursor{}, readingRecord, func(of *run, scan *scanner) {
-		if reading := scan.record.values.reading(); of.header == r.Header && !scan.record.values.failed {
+	r.history.rescan(Cursor{}, wire.ReadingRecord, func(of *chunk, scan *wire.Scanner) {
+		if reading := readReading(&scan.Record.Values); of.header == r.Header && !scan.Record.Values.Failed {
 			readings = append(readings, reading)
 		}
 	})
@@ -144,25 +146,25 @@ func (g *segment) outlineOf(header *Header) *outline {
 
 func (o *outline) addEntry(e *Entry) { o.latest, o.exit = Reading{e.Time, e.Process}, nil }
 
-func (o *outline) add(r *record) {
-	in := &r.values
+func (o *outline) add(r *wire.Record) {
+	in := &r.Values
 	o.exit = nil // the agent was attached again
-	switch r.typ {
-	case snapshotRecord:
+	switch r.Type {
+	case wire.SnapshotRecord:
 		var e Entry
-		if in.summary(&e); !in.failed {
+		if readSummary(in, &e); !in.Failed {
 			o.addEntry(&e)
 		}
-	case readingRecord:
-		if reading := in.reading(); !in.failed {
+	case wire.ReadingRecord:
+		if reading := readReading(in); !in.Failed {
 			o.latest = reading
 		}
-	case outOfMemoryRecord:
-		if event := in.outOfMemory(); !in.failed {
+	case wire.OutOfMemoryRecord:
+		if event := readOutOfMemory(in); !in.Failed {
 			o.outOfMemory = append(o.outOfMemory, event)
 		}
-	case exitRecord:
-		if event := in.exit(); !in.failed {
+	case wire.ExitRecord:
+		if event := readExit(in); !in.Failed {
 			o.exit = &event
 		}
 	}

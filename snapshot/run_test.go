@@ -12,14 +12,6 @@ import (
 
 func minute(n int) time.Time { return time.Unix(1_700_000_000+int64(n)*60, 0) }
 
-func openHistory(t *testing.T, path string) *snapshot.History {
-	t.Helper()
-	h, err := snapshot.Open(path)
-	must(t, err)
-	t.Cleanup(func() { h.Close() })
-	return h
-}
-
 // numberFields gives each number in a struct a value of its own, so that a field without an encoding shows.
 func numberFields(v reflect.Value, next *uint64) {
 	for i := range v.NumField() {
@@ -47,7 +39,7 @@ func TestEveryFigureSurvivesTheFile(t *testing.T) {
 		w.WriteReading(&snapshot.Reading{Time: minute(3), Process: p}),
 		w.Close())
 
-	run, err := openHistory(t, path).Run(0)
+	run, err := snapshottest.Open(t, path).Run(0)
 	must(t, err)
 	want := []snapshot.Reading{{Time: minute(1), Process: p}, {Time: minute(2), Process: p}, {Time: minute(3), Process: p}}
 	if got := run.Readings(); !reflect.DeepEqual(got, want) || !reflect.DeepEqual(run.Latest, want[2]) {
@@ -59,7 +51,7 @@ func TestEveryFigureSurvivesTheFile(t *testing.T) {
 }
 
 func TestReleasedFileHasAFullness(t *testing.T) {
-	for _, e := range openHistory(t, "testdata/version1.htap").Entries() {
+	for _, e := range snapshottest.Open(t, "testdata/version1.htap").Entries() {
 		if want := (snapshot.HeapSpace{Taken: e.Bytes, Capacity: e.Header.MaxHeap}); e.Heap != want || want.Capacity == 0 {
 			t.Errorf("snapshot %d: heap %+v, want %+v", e.Index, e.Heap, want)
 		}
@@ -90,7 +82,7 @@ func TestRunsTellHowEachProcessEnded(t *testing.T) {
 		exited, running bool
 		end             time.Time
 	}
-	h := openHistory(t, path)
+	h := snapshottest.Open(t, path)
 	var got []outcome
 	for _, r := range h.Runs() {
 		got = append(got, outcome{r.Header.PID, len(r.Entries), r.OutOfMemory, r.Exit != nil, r.Running, r.End()})

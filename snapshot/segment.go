@@ -1,14 +1,15 @@
 package snapshot
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"maps"
 	"os"
 	"slices"
-	"syscall"
+
+	"github.com/heaptap/heaptap/snapshot/internal/fileset"
+	"github.com/heaptap/heaptap/snapshot/internal/wire"
 )
 
 // foreignSearch is how far into a file a first record is looked for, in case its start is damaged.
@@ -26,85 +27,62 @@ type segment struct {
 	size     int64  // when it was last scanned
 	end      int64  // of the last whole record
 	checksum uint32 // of that record
-	runs     map[uint32]*run
+	chunks   map[uint32]*chunk
 	entries  []*Entry
 	outlines []*outline
 	damage   map[int64]Damage // by offset
 }
 
-// openRegular does not hang on a named pipe, as os.Open does.
-func openRegular(path string) (*os.File, fs.FileInfo, error) {
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, nil, err
-	}
-	info, err := file.Stat()
-	if err == nil && !info.Mode().IsRegular() {
-		err = fmt.Errorf("%s: %w, nor a regular file", path, ErrForeign)
-	}
-	if err != nil {
-		return nil, nil, errors.Join(err, file.Close())
-	}
-	return file, info, nil
-}
-
-// startsWith reports whether the file begins with prefix, or ends inside it.
-func startsWith(data io.ReaderAt, prefix string) bool {
-	start := make([]byte, len(prefix))
-	n, _ := data.ReadAt(start, 0) // the scan that follows meets and reports the same error
-	return string(start[:n]) == prefix[:n]
-}
-
 // scan indexes the records that were appended since the last scan, and returns their entries.
 func (g *segment) scan(size int64) ([]*Entry, error) {
 	known := len(g.entries)
-	s := newScanner(g.data, g.end, size)
-	doubtful := g.end == 0 && !startsWith(g.data, magic)
-	if doubtful {
-		s.searchEnd = min(size, foreignSearch)
+	s := wire.NewScanner(g.data, g.end, size)
+	maybeForeign := g.end == 0 && !wire.StartsWith(g.data, wire.Magic)
+	if maybeForeign {
+		s.SearchEnd = min(size, foreignSearch)
 	}
-	for s.next() {
-		r := &s.record
-		if r.offset > g.end {
-			g.report(g.end, r.offset-g.end, "no whole record")
+	for s.Next() {
+		r := &s.Record
+		if r.Offset > g.end {
+			g.report(g.end, r.Offset-g.end, "no whole record")
 		}
-		if g.index(r); r.values.failed {
-			g.report(r.offset, s.at-r.offset, "a malformed record")
+		if g.index(r); r.Values.Failed {
+			g.report(r.Offset, s.End-r.Offset, "a malformed record")
 		}
-		g.end, g.checksum = s.at, r.checksum
+		g.end, g.checksum = s.End, r.Checksum
 	}
-	if s.err == nil && doubtful && g.end == 0 {
-		s.err = ErrForeign
+	if s.Err == nil && maybeForeign && g.end == 0 {
+		s.Err = ErrForeign
 	}
-	if s.err != nil {
-		return g.entries[known:], fmt.Errorf("%s: %w", g.name, s.err)
+	if s.Err != nil {
+		return g.entries[known:], fmt.Errorf("%s: %w", g.name, s.Err)
 	}
 	g.size = size
 	return g.entries[known:], nil
 }
 
-func (g *segment) index(r *record) {
-	current := g.runs[r.run]
-	if current == nil || r.typ == headerRecord {
+func (g *segment) index(r *wire.Record) {
+	current := g.chunks[r.Chunk]
+	if current == nil || r.Type == wire.HeaderRecord {
 		var header Header // stays empty if the header record is lost
-		if r.typ == headerRecord {
-			header = r.values.header()
+		if r.Type == wire.HeaderRecord {
+			header = readHeader(&r.Values)
 		}
-		current = &run{segment: g, header: g.history.header(header)}
-		g.runs[r.run] = current
+		current = &chunk{segment: g, header: g.history.header(header)}
+		g.chunks[r.Chunk] = current
 	}
-	for _, s := range r.sections {
-		if s.typ >= classDefinitions && s.typ <= linkDefinitions {
-			current.defined[s.typ] = append(current.defined[s.typ], s)
+	for _, s := range r.Sections {
+		if s.Type >= wire.ClassDefinitions && s.Type <= wire.LinkDefinitions {
+			current.defined[s.Type] = append(current.defined[s.Type], s)
 		}
 	}
 	outline := g.outlineOf(current.header)
-	if r.typ != snapshotRecord {
+	if r.Type != wire.SnapshotRecord {
 		outline.add(r)
 		return
 	}
-	e := &Entry{Header: current.header, run: current, offset: r.offset, sections: slices.Clone(r.sections)}
-	if r.values.summary(e); !r.values.failed {
+	e := &Entry{Header: current.header, chunk: current, offset: r.Offset, sections: slices.Clone(r.Sections)}
+	if readSummary(&r.Values, e); !r.Values.Failed {
 		g.history.count++
 		e.Index = g.history.count
 		e.completeHeap()
@@ -115,29 +93,24 @@ func (g *segment) index(r *record) {
 
 // intact reports whether the file still has the last record that was indexed.
 func (g *segment) intact() bool {
-	if g.end == 0 {
-		return true
-	}
-	var trailer [trailerSize]byte
-	n, _ := g.data.ReadAt(trailer[:], g.end-trailerSize)
-	return n == trailerSize && le.Uint32(trailer[:]) == g.checksum
+	return g.end == 0 || wire.EndsAt(g.data, g.end, g.checksum)
 }
 
 // rewind forgets the records that a truncation has removed.
 func (g *segment) rewind(size int64) {
-	s := newScanner(g.data, 0, min(size, g.end))
+	s := wire.NewScanner(g.data, 0, min(size, g.end))
 	g.end, g.size, g.outlines = 0, 0, nil
-	for s.next() && g.runs[s.record.run] != nil {
-		g.outlineOf(g.runs[s.record.run].header).add(&s.record)
-		g.end, g.checksum = s.at, s.record.checksum
+	for s.Next() && g.chunks[s.Record.Chunk] != nil {
+		g.outlineOf(g.chunks[s.Record.Chunk].header).add(&s.Record)
+		g.end, g.checksum = s.End, s.Record.Checksum
 	}
 	g.entries = slices.DeleteFunc(g.entries, func(e *Entry) bool { return e.offset >= g.end })
-	for id, r := range g.runs {
+	for id, r := range g.chunks {
 		if g.end == 0 {
-			delete(g.runs, id)
+			delete(g.chunks, id)
 		}
 		for typ := range r.defined {
-			r.defined[typ] = slices.DeleteFunc(r.defined[typ], func(s section) bool { return s.offset >= g.end })
+			r.defined[typ] = slices.DeleteFunc(r.defined[typ], func(s wire.Section) bool { return s.Offset >= g.end })
 			r.decoded[typ] = min(r.decoded[typ], len(r.defined[typ]))
 		}
 	}
@@ -148,7 +121,7 @@ func (g *segment) forgetThinned() {
 	if len(g.damage) == 0 || g.file == nil {
 		return
 	}
-	if _, err := statIfNamed(g.file, SetPath(g.name)); err == nil {
+	if _, err := fileset.StatIfNamed(g.file, SetPath(g.name)); err == nil {
 		return // the current file is never thinned
 	}
 	if info, err := g.file.Stat(); err == nil {
@@ -158,4 +131,9 @@ func (g *segment) forgetThinned() {
 
 func (g *segment) report(offset, length int64, reason string) {
 	g.damage[offset] = Damage{File: g.name, Offset: offset, Length: length, Reason: reason}
+}
+
+// reportSection records the error that decode returned.
+func (g *segment) reportSection(s wire.Section, err error) {
+	g.report(s.Offset, int64(s.Stored), fmt.Sprintf("a section of %s %v", s.Type, err))
 }

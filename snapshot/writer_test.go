@@ -28,7 +28,7 @@ func newWriter(t *testing.T, maxBytes int64) (w *snapshot.Writer, path string) {
 
 func TestTheFileIsPrivateAndComesWithItsFirstRecord(t *testing.T) {
 	w, path := newWriter(t, 0)
-	must(t, errors.Join(w.WriteCollections(nil), w.Sync()))
+	must(t, w.WriteCollections(nil))
 	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("before the first record: %v", err)
 	}

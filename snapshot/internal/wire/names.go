@@ -1,4 +1,4 @@
-package snapshot
+package wire
 
 import (
 	"bytes"
@@ -52,15 +52,15 @@ func startsWord(name string, i int) bool {
 	}
 }
 
-// speller is the state from which the writer and the reader both predict the next word.
-type speller struct {
+// predictor is the state from which the writer and the reader both predict the next word.
+type predictor struct {
 	words    []uint32 // of the current name
 	replaced int64    // the first word dropped from the name before, until one is added; else -1
 	recent   [numberCodes - recentCodes]uint32
 }
 
 // keep starts a name with the first words of the one before.
-func (s *speller) keep(n int) {
+func (s *predictor) keep(n int) {
 	if s.replaced = -1; n < len(s.words) {
 		s.replaced = int64(s.words[n])
 	}
@@ -68,7 +68,7 @@ func (s *speller) keep(n int) {
 }
 
 // encode appends a word to the name, and returns its code.
-func (s *speller) encode(word uint32) int {
+func (s *predictor) encode(word uint32) int {
 	place, step, replaces := slices.Index(s.recent[:], word), int64(word)-s.replaced, s.replaced >= 0
 	s.add(word, place)
 	switch {
@@ -81,7 +81,7 @@ func (s *speller) encode(word uint32) int {
 }
 
 // decode appends the word that a code stands for, and returns it.
-func (s *speller) decode(code uint64, lowBytes *input) (word uint32) {
+func (s *predictor) decode(code uint64, lowBytes *Input) (word uint32) {
 	place := -1
 	switch {
 	case code < recentCodes:
@@ -98,7 +98,7 @@ func (s *speller) decode(code uint64, lowBytes *input) (word uint32) {
 }
 
 // add moves a word to the front of the recent ones, from its place among them or from -1.
-func (s *speller) add(word uint32, place int) {
+func (s *predictor) add(word uint32, place int) {
 	if place < 0 {
 		place = len(s.recent) - 1
 	}
@@ -136,20 +136,20 @@ func editsOf(n int, name func(int) string) (edits []edit, added []uint32, seen m
 	return edits, added, seen
 }
 
-// writeNames writes a list of n names.
-func (b *recordBuilder) writeNames(n int, name func(int) string) {
+// WriteNames writes a list of n names.
+func (b *Builder) WriteNames(n int, name func(int) string) {
 	edits, added, seen := editsOf(n, name)
 	numbers := b.writeVocabulary(seen)
-	var s speller
-	changes, lowBytes := make(output, 0, n), make(output, 0, len(added))
-	codes := [...]output{make(output, 0, n), make(output, 0, len(added))} // of the first word that each name adds, and of the others
+	var s predictor
+	changes, lowBytes := make(Output, 0, n), make(Output, 0, len(added))
+	codes := [...]Output{make(Output, 0, n), make(Output, 0, len(added))} // of the first word that each name adds, and of the others
 	for _, e := range edits {
-		changes.count(int(e.add)<<dropBits | min(len(s.words)-int(e.keep), dropAll))
+		changes.Count(int(e.add)<<dropBits | min(len(s.words)-int(e.keep), dropAll))
 		s.keep(int(e.keep))
 		for i, id := range added[:e.add] {
 			word := numbers[id]
 			code := s.encode(word)
-			if codes[min(i, 1)].count(code); code >= numberCodes {
+			if codes[min(i, 1)].Count(code); code >= numberCodes {
 				lowBytes = append(lowBytes, byte(word))
 			}
 		}
@@ -159,9 +159,9 @@ func (b *recordBuilder) writeNames(n int, name func(int) string) {
 }
 
 // writeVocabulary writes the words in order, and returns each one's place in that order.
-func (b *recordBuilder) writeVocabulary(seen map[string]uint32) []uint32 {
+func (b *Builder) writeVocabulary(seen map[string]uint32) []uint32 {
 	numbers := make([]uint32, len(seen))
-	var prefixes, rests output
+	var prefixes, rests Output
 	previous := ""
 	for i, word := range slices.Sorted(maps.Keys(seen)) {
 		shared := 0
@@ -175,22 +175,22 @@ func (b *recordBuilder) writeVocabulary(seen map[string]uint32) []uint32 {
 	return numbers
 }
 
-func (b *recordBuilder) writeColumns(columns ...output) {
+func (b *Builder) writeColumns(columns ...Output) {
 	for _, column := range columns {
-		b.pending.count(len(column))
+		b.pending.Count(len(column))
 		b.pending = append(b.pending, column...)
-		b.endColumn()
+		b.EndColumn()
 	}
 }
 
-func (in *input) vocabulary() []string {
-	prefixes, rests := in.bytes(), in.bytes()
+func (in *Input) vocabulary() []string {
+	prefixes, rests := in.Bytes(), in.Bytes()
 	words := make([]string, len(prefixes))
 	previous := ""
 	for i, shared := range prefixes {
 		rest := bytes.IndexByte(rests, endOfWord)
 		if rest < 0 || int(shared) > len(previous) || int(shared)+rest > maxWordSize {
-			in.fail()
+			in.Fail()
 			return nil
 		}
 		words[i] = previous[:shared] + string(rests[:rest])
@@ -199,14 +199,14 @@ func (in *input) vocabulary() []string {
 	return words
 }
 
-// names reads what writeNames wrote. visit must not keep the name's bytes.
-func (in *input) names(n int, visit func(i int, name []byte)) {
+// Names reads what WriteNames wrote. visit must not keep the name's bytes.
+func (in *Input) Names(n int, visit func(i int, name []byte)) {
 	vocabulary := in.vocabulary()
-	changes, codes, lowBytes := in.column(), [...]input{in.column(), in.column()}, in.column()
-	var s speller
+	changes, codes, lowBytes := in.column(), [...]Input{in.column(), in.column()}, in.column()
+	var s predictor
 	var name []byte
 	for i := range n {
-		change := changes.uint()
+		change := changes.Uint()
 		keep := max(len(s.words)-int(change&dropAll), 0)
 		if change&dropAll == dropAll {
 			keep = 0
@@ -214,15 +214,15 @@ func (in *input) names(n int, visit func(i int, name []byte)) {
 		for _, word := range s.words[keep:] {
 			name = name[:len(name)-len(vocabulary[word])]
 		}
-		if s.keep(keep); changes.failed || len(name) > maxKeptSize {
-			in.fail()
+		if s.keep(keep); changes.Failed || len(name) > maxKeptSize {
+			in.Fail()
 			return
 		}
 		for j := range change >> dropBits {
 			column := &codes[min(j, 1)]
-			word := s.decode(column.uint(), &lowBytes)
-			if column.failed || lowBytes.failed || int(word) >= len(vocabulary) {
-				in.fail()
+			word := s.decode(column.Uint(), &lowBytes)
+			if column.Failed || lowBytes.Failed || int(word) >= len(vocabulary) {
+				in.Fail()
 				return
 			}
 			name = append(name, vocabulary[word]...)

@@ -1,4 +1,4 @@
-package snapshot
+package wire
 
 import (
 	"fmt"
@@ -21,24 +21,25 @@ const (
 	skippableMagic = 0x184D2A50 // starts a zstd frame that decoders pass over
 )
 
-// recordBuilder collects one record's head and sections.
-type recordBuilder struct {
-	head       output // the record's own values
-	table      output // the description of each section
+// Builder collects one record's head and sections.
+type Builder struct {
+	Head       Output // the record's own values
+	table      Output // the description of each section
 	sections   int
 	body       []byte
-	pending    output // what the current section has that is not yet in body
+	pending    Output // what the current section has that is not yet in body
 	compressed int    // how much it had before that
-	err        error
+	Err        error  // why the record cannot be written
 }
 
-func (b *recordBuilder) reset() {
-	*b = recordBuilder{head: b.head[:0], table: b.table[:0], body: b.body[:0], pending: b.pending[:0]}
+// Reset starts the next record.
+func (b *Builder) Reset() {
+	*b = Builder{Head: b.Head[:0], table: b.table[:0], body: b.body[:0], pending: b.pending[:0]}
 }
 
-// section adds a section of n rows, unless n is 0.
-func (b *recordBuilder) section(typ sectionType, n int, fill func(*output)) {
-	if n == 0 || b.err != nil {
+// Section adds a section of n rows, unless n is 0.
+func (b *Builder) Section(typ SectionType, n int, fill func(*Output)) {
+	if n == 0 || b.Err != nil {
 		return
 	}
 	start := len(b.body)
@@ -56,31 +57,31 @@ func (b *recordBuilder) section(typ sectionType, n int, fill func(*output)) {
 			b.body = append(b.body, make([]byte, padding)...)
 		}
 	}
-	if n > maxRows || size > maxSectionSize {
-		b.err = fmt.Errorf("%s: %d rows in %d bytes exceed the format's limit of %d rows and %d bytes", typ, n, size, maxRows, maxSectionSize)
+	if n > MaxRows || size > maxSectionSize {
+		b.Err = fmt.Errorf("%s: %d rows in %d bytes exceed the format's limit of %d rows and %d bytes", typ, n, size, MaxRows, maxSectionSize)
 	}
 	stored := b.body[start:]
-	b.table.uints(uint64(typ), uint64(len(stored)), uint64(size), uint64(checksum(stored)))
+	b.table.Uints(uint64(typ), uint64(len(stored)), uint64(size), uint64(checksum(stored)))
 	b.sections++
 }
 
-// endColumn starts a new zstd frame, so that values of another kind get their own code table.
-func (b *recordBuilder) endColumn() {
+// EndColumn starts a new zstd frame, so that values of another kind get their own code table.
+func (b *Builder) EndColumn() {
 	if len(b.pending) >= minFrameSize {
 		b.compress()
 	}
 }
 
-// endRow follows each row that has text, and keeps the frames small.
-func (b *recordBuilder) endRow() {
+// EndRow follows each row that has text, and keeps the frames small.
+func (b *Builder) EndRow() {
 	if len(b.pending) >= usualFrameSize {
 		b.compress()
 	}
 }
 
-func (b *recordBuilder) compress() {
+func (b *Builder) compress() {
 	if encoder, err := compressor(); err != nil {
-		b.err = err
+		b.Err = err
 	} else if len(b.pending) > 0 {
 		b.body = encoder.EncodeAll(b.pending, b.body)
 	}
@@ -88,18 +89,18 @@ func (b *recordBuilder) compress() {
 	b.pending = b.pending[:0]
 }
 
-// appendTo appends the finished record to out.
-func (b *recordBuilder) appendTo(out output, typ recordType, run uint32) output {
+// AppendTo appends the finished record to out.
+func (b *Builder) AppendTo(out Output, typ RecordType, chunk uint32) Output {
 	start := len(out)
 	out = append(slices.Grow(out, frameSize+maxHeadSize+len(b.body)), make([]byte, frameSize)...)
-	out.count(b.sections)
-	out = append(append(out, b.table...), b.head...)
+	out.Count(b.sections)
+	out = append(append(out, b.table...), b.Head...)
 
 	frame, head := out[start:start+frameSize], out[start+frameSize:]
-	copy(frame, magic)
+	copy(frame, Magic)
 	frame[versionAt], frame[typeAt] = formatVersion, byte(typ)
 	le.PutUint16(frame[headSizeAt:], uint16(len(head)))
-	le.PutUint32(frame[runAt:], run)
+	le.PutUint32(frame[chunkAt:], chunk)
 	le.PutUint32(frame[bodySizeAt:], uint32(len(b.body)))
 	sum := checksum(frame[:checksumAt], head)
 	le.PutUint32(frame[checksumAt:], sum)
