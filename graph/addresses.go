@@ -40,19 +40,33 @@ func (a *Addresses) Add(address Address) {
 	a.last.groups[address%(1<<pageBits)>>groupBits].present |= 1 << (address % (1 << groupBits))
 }
 
-// Merge adds the addresses of another set, so that several goroutines can each collect some.
-func (a *Addresses) Merge(other *Addresses) {
-	for _, from := range other.table {
-		if from.groups != nil {
-			to := a.pageFor(from.number)
-			for i := range from.groups {
-				to.groups[i].present |= from.groups[i].present
-			}
-		}
-	}
+// Memory returns how many bytes the set takes.
+func (a *Addresses) Memory() uint64 {
+	const groupSize, pageEntrySize = 8, 16
+	return uint64(a.pages*groupSize<<(pageBits-groupBits) + len(a.table)*pageEntrySize)
 }
 
-func (a *Addresses) pageFor(number uint64) page {
+// Merge moves another set's addresses into this one, so that several goroutines can each collect some.
+func (a *Addresses) Merge(other *Addresses) {
+	for _, from := range other.table {
+		if from.groups == nil {
+			continue
+		}
+		to := a.placeFor(from.number)
+		if to.groups == nil {
+			*to = from
+			a.pages++
+			continue
+		}
+		for i := range from.groups {
+			to.groups[i].present |= from.groups[i].present
+		}
+	}
+	*other = Addresses{}
+}
+
+// placeFor is find, in a table that has room for one more page.
+func (a *Addresses) placeFor(number uint64) *page {
 	if 2*a.pages >= len(a.table) {
 		old := a.table
 		a.table = make([]page, max(64, 2*len(old)))
@@ -62,7 +76,11 @@ func (a *Addresses) pageFor(number uint64) page {
 			}
 		}
 	}
-	p := a.find(number)
+	return a.find(number)
+}
+
+func (a *Addresses) pageFor(number uint64) page {
+	p := a.placeFor(number)
 	if p.groups == nil {
 		*p = page{number, new([1 << (pageBits - groupBits)]group)}
 		a.pages++

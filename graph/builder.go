@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sort"
 )
 
 // Builder makes a graph in two passes over its source. The first collects the Addresses, and measures
@@ -33,7 +34,8 @@ func (c *Class) Words() uint64 {
 // Memory returns how many bytes a graph of this extent takes.
 func (e Extent) Memory() uint64 { return 4 * (e.Objects + e.Words) }
 
-func (e Extent) check() error {
+// Check refuses an extent of over MaxObjects.
+func (e Extent) Check() error {
 	if e.Objects > MaxObjects {
 		return fmt.Errorf("it has %d objects, and heaptap can analyse %d", e.Objects, uint64(MaxObjects))
 	}
@@ -52,7 +54,7 @@ func NewBuilder(header Header, catalog Catalog, addresses *Addresses, extents []
 		return nil, err
 	}
 	objects := addresses.number()
-	if err := (Extent{Objects: objects}).check(); err != nil {
+	if err := (Extent{Objects: objects}).Check(); err != nil {
 		return nil, err
 	}
 	g := &Graph{Header: header, Catalog: catalog, starts: make([]uint32, objects+1), described: map[Object]ClassID{}}
@@ -96,6 +98,15 @@ func (g *Graph) addShape(id ClassID) {
 
 // Segment returns the segment for extent i.
 func (b *Builder) Segment(i int) *Segment { return &b.segments[i] }
+
+// Object returns the object at an address, or 0 if there is none.
+func (b *Builder) Object(address Address) Object { return b.addresses.object(address) }
+
+// SegmentOf returns the index of the segment that began an object.
+func (b *Builder) SegmentOf(o Object) int {
+	start := uint64(b.graph.starts[o]) << b.graph.shift
+	return sort.Search(len(b.segments), func(i int) bool { return b.segments[i].end > start })
+}
 
 // Finish returns the graph. An object that no segment began has class 0.
 func (b *Builder) Finish() *Graph {

@@ -29,6 +29,8 @@ const maxCatalog = 1 << 30
 type File struct {
 	Header
 	Extent
+	// Progress, if set, is told by Load how much of its work is done, from 0 to 1, by one goroutine at a time.
+	Progress func(done float64)
 
 	source   io.ReaderAt
 	catalog  []chunk
@@ -79,7 +81,7 @@ func NewFile(source io.ReaderAt, size int64) (*File, error) {
 	if err := f.scan(size); err != nil {
 		return nil, damaged(err)
 	}
-	return f, f.check()
+	return f, f.Check()
 }
 
 // scan goes from chunk to chunk, up to the header's.

@@ -39,7 +39,10 @@ func (f *File) load() (*Graph, error) {
 		return nil, err
 	}
 	for i, s := range f.segments {
-		workers.Go(func() error { return f.readRecords(s, builder.Segment(i)) })
+		workers.Go(func() error { return f.readRecords(s, builder.Segment(i)) }) // waits for a free worker
+		if f.Progress != nil {
+			f.Progress(float64(i) / float64(len(f.segments)))
+		}
 	}
 	if err := workers.Wait(); err != nil {
 		return nil, err

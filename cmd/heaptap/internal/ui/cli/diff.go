@@ -39,11 +39,11 @@ loaders, and all lambdas of a class count as one.`,
 		to:   addSnapshotFlag(cmd, "to", "end at snapshot `N` of FILE2, or of FILE if there is only one (default: the newest)"),
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return withHistory(cmd, args[0], func(first *snapshot.History) error {
+		return withSnapshots(cmd, args[0], func(first *snapshot.History) error {
 			if len(args) == 1 {
 				return d.run(first, first)
 			}
-			return withHistory(cmd, args[1], func(second *snapshot.History) error { return d.run(first, second) })
+			return withSnapshots(cmd, args[1], func(second *snapshot.History) error { return d.run(first, second) })
 		})
 	}
 	return cmd

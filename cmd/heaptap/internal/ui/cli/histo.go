@@ -33,7 +33,7 @@ JVMTI walk have no module names.`,
 	}
 	view, at := addHistoFlags(cmd), addAtFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return withHistory(cmd, args[0], func(h *snapshot.History) error {
+		return withSnapshots(cmd, args[0], func(h *snapshot.History) error {
 			e, s, err := at.load(h, snapshot.Classes)
 			if err != nil {
 				return err

@@ -1,0 +1,175 @@
+// Package graphs finds the object graphs in whatever file a user names.
+package graphs
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/heaptap/heaptap/cmd/heaptap/internal/formats/history"
+	"github.com/heaptap/heaptap/cmd/heaptap/internal/formats/hprof"
+	"github.com/heaptap/heaptap/graph"
+	"github.com/heaptap/heaptap/snapshot"
+)
+
+// Source is a graph that has not been loaded. It keeps no file open.
+type Source struct {
+	graph.Header
+	Name string // the path of the file that has it
+}
+
+// Watcher follows the loading of a graph.
+type Watcher = hprof.Watcher
+
+// List returns the graphs of a file, oldest first. That is the file itself if it is a graph or a heap
+// dump, the member of an OutOfMemoryError archive, or those of its runs that lie beside a snapshot file.
+func List(path string) ([]*Source, error) {
+	if source, err := find(path); err == nil {
+		return []*Source{source}, nil
+	} else if !errors.Is(err, snapshot.ErrNoGraph) {
+		return nil, err
+	}
+	h, err := history.Open(path)
+	if errors.Is(err, snapshot.ErrForeign) {
+		return nil, fmt.Errorf("%s is %w or heap dump; name a .hgraph file, an HPROF dump (plain or gzip), an OutOfMemoryError archive or a .htap file", path, snapshot.ErrForeign)
+	} else if err != nil {
+		return nil, err
+	}
+	defer h.Close()
+	return slices.DeleteFunc(beside(path), func(s *Source) bool {
+		return !slices.ContainsFunc(h.Runs(), func(r *snapshot.Run) bool { return s.isOf(r.Header) })
+	}), nil
+}
+
+// OfRun returns the graphs of one of a history's processes, oldest first: those beside the file, and an
+// archive's own. It leaves out files that cannot be read.
+func OfRun(h *snapshot.History, run *snapshot.Header) []*Source {
+	sources := slices.DeleteFunc(beside(h.Name()), func(s *Source) bool { return !s.isOf(run) })
+	if own, err := find(h.Name()); err == nil && own.isOf(run) {
+		sources = append(slices.DeleteFunc(sources, func(s *Source) bool { return s.Time.Equal(own.Time) }), own)
+		sortByTime(sources)
+	}
+	return sources
+}
+
+// Is reports whether a file is itself a graph or a heap dump, whole or not.
+func Is(path string) bool {
+	file, size, err := openRegular(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	_, _, err = recognize(file, size)
+	return !errors.Is(err, snapshot.ErrNoGraph)
+}
+
+// Load reads the graph.
+func (s *Source) Load(watcher Watcher) (g *graph.Graph, err error) {
+	err = withGraph(s.Name, func(_ graph.Header, load loader) error {
+		g, err = load(watcher)
+		return err
+	})
+	return g, err
+}
+
+func (s *Source) isOf(run *snapshot.Header) bool {
+	return run != nil && s.PID == run.PID && s.Host == run.Host && s.Started.Sub(run.Started).Abs() < time.Second
+}
+
+func sortByTime(sources []*Source) {
+	slices.SortStableFunc(sources, func(a, b *Source) int { return a.Time.Compare(b.Time) })
+}
+
+// beside returns the graph files in a file's folder.
+func beside(path string) (sources []*Source) {
+	entries, _ := os.ReadDir(filepath.Dir(path)) // a folder that cannot be listed shows none
+	for _, entry := range entries {
+		if strings.HasSuffix(entry.Name(), graph.Extension) {
+			if source, err := find(filepath.Join(filepath.Dir(path), entry.Name())); err == nil {
+				sources = append(sources, source)
+			}
+		}
+	}
+	sortByTime(sources)
+	return sources
+}
+
+func find(path string) (source *Source, err error) {
+	err = withGraph(path, func(header graph.Header, _ loader) error {
+		source = &Source{header, path}
+		return nil
+	})
+	return source, err
+}
+
+type loader func(Watcher) (*graph.Graph, error)
+
+func openRegular(path string) (*os.File, int64, error) {
+	info, err := os.Stat(path) // opening a pipe would block
+	if err != nil {
+		return nil, 0, fmt.Errorf("%w (%w)", snapshot.ErrNoGraph, err)
+	} else if !info.Mode().IsRegular() {
+		return nil, 0, snapshot.ErrNoGraph
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, 0, fmt.Errorf("%w; a JVM's files belong to its user, so run heaptap as that user or as root", err)
+	}
+	return file, info.Size(), nil
+}
+
+func withGraph(path string, use func(graph.Header, loader) error) error {
+	file, size, err := openRegular(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	header, load, err := recognize(file, size)
+	if errors.Is(err, snapshot.ErrNoGraph) {
+		header, load, err = inArchive(file, size)
+	}
+	if err == nil {
+		err = use(header, load)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
+}
+
+func recognize(content io.ReaderAt, size int64) (graph.Header, loader, error) {
+	if file, err := graph.NewFile(content, size); err == nil {
+		return file.Header, func(w Watcher) (*graph.Graph, error) {
+			if w.Admit != nil {
+				if err := w.Admit(file.Objects, file.Memory()); err != nil {
+					return nil, err
+				}
+			}
+			file.Progress = w.Progress
+			return file.Load()
+		}, nil
+	} else if !errors.Is(err, graph.ErrForeign) {
+		return graph.Header{}, nil, err
+	}
+	dump, err := hprof.NewFile(content, size)
+	if errors.Is(err, hprof.ErrForeign) {
+		err = snapshot.ErrNoGraph
+	}
+	if err != nil {
+		return graph.Header{}, nil, err
+	}
+	return dump.Header, dump.Load, nil
+}
+
+func inArchive(file io.ReaderAt, size int64) (graph.Header, loader, error) {
+	member, err := snapshot.ArchivedGraph(file, size)
+	if err != nil {
+		return graph.Header{}, nil, err
+	}
+	return recognize(member, member.Size())
+}

@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heaptap/heaptap/cmd/heaptap/internal/formats/graphs"
+	"github.com/heaptap/heaptap/cmd/heaptap/internal/ui/table"
+	"github.com/heaptap/heaptap/graph"
+	"github.com/heaptap/heaptap/internal/limits"
+	"github.com/heaptap/heaptap/snapshot"
+)
+
+// listGraphs returns the graphs of any FILE, oldest first. There is at least one.
+func listGraphs(path string) ([]*graphs.Source, error) {
+	sources, err := graphs.List(path)
+	if err == nil && len(sources) == 0 {
+		err = fmt.Errorf("%s has no object graph, and none of its JVM lies beside it; take one with `heaptap graph PID`, or name a heap dump", path)
+	}
+	return sources, err
+}
+
+// loadGraph loads a graph, unless it would not fit in the memory that is left, together with an
+// analysis that takes so many bytes an object. It warns if the graph is incomplete.
+func loadGraph(cmd *cobra.Command, source *graphs.Source, analysisBytes uint64) (*graph.Graph, error) {
+	// Nearly all memory is now large arrays without pointers, so collecting often costs nothing.
+	const gcPercent = 10
+	defer debug.FreeOSMemory()
+	defer debug.SetGCPercent(gcPercent)
+
+	memory, err := limits.Memory(os.Getpid())
+	if err != nil {
+		memory = limits.Usage{Limit: limits.Unlimited}
+	}
+	progress := startProgress(cmd, "reading "+source.Name)
+	g, err := source.Load(graphs.Watcher{Progress: progress.show, Admit: func(objects, loading uint64) error {
+		return checkRoom(memory, objects, loading+objects*analysisBytes)
+	}})
+	progress.end()
+	if err == nil && g.Incomplete != "" {
+		warnf(cmd, "warning: %s: %s", source.Name, g.Incomplete)
+	}
+	return g, err
+}
+
+// checkRoom refuses work that would leave too little of a limit, which a JVM may share.
+func checkRoom(memory limits.Usage, objects, needed uint64) error {
+	const fixed = 32 << 20 // the catalog, buffers, and a margin for the others under the limit
+	if needed += needed/10 + fixed; needed <= memory.Room() {
+		return nil
+	}
+	return fmt.Errorf("analysing its %s or more objects takes at least %s, and %s is left of %s; copy the file to a machine with more memory, and analyse it there",
+		table.Count(objects), table.Size(needed), table.Size(memory.Room()), memory.Name)
+}
+
+// withSnapshots is withHistory for a command that also takes a graph or heap dump, as a history of one snapshot.
+func withSnapshots(cmd *cobra.Command, path string, use func(*snapshot.History) error) error {
+	if !graphs.Is(path) {
+		return withHistory(cmd, path, use)
+	}
+	g, err := loadNewestGraph(cmd, path, 0)
+	if err != nil {
+		return err
+	}
+	return use(graphs.Count(g).History(path))
+}
+
+func loadNewestGraph(cmd *cobra.Command, path string, analysisBytes uint64) (*graph.Graph, error) {
+	sources, err := listGraphs(path)
+	if err != nil {
+		return nil, err
+	}
+	return loadGraph(cmd, sources[len(sources)-1], analysisBytes)
+}
