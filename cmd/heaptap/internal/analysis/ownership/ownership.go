@@ -1,0 +1,144 @@
+// Package ownership says who holds a heap.
+//
+// Each object is given to the shortest path that reaches it, starting from the application's static
+// fields. A path is a list of fields, with recursion folded, so a heap has only thousands of them.
+// A holder is the last field of a path at which the memory still hangs from a few objects or, between
+// two graphs, at which the objects grew larger and not more numerous.
+package ownership
+
+import (
+	"runtime"
+
+	"github.com/heaptap/heaptap/graph"
+)
+
+// BytesPerObject is the most memory that Analyze usually needs, besides the graph's own.
+const BytesPerObject = 16
+
+// Options says what to work out. The zero value gives the holders of one graph.
+type Options struct {
+	// Earlier is a graph of the same program, from this run or another. Holders are then ranked by growth.
+	Earlier *graph.Graph
+	// Class limits every weight but Frees to the objects of the classes that it accepts.
+	Class func(name string) bool
+	// TreeNodes is how many of the heaviest paths Result.Tree gets. With 0 there is no tree.
+	TreeNodes int
+	// TreeFrees gives the tree's nodes their Release too.
+	TreeFrees bool
+}
+
+// Weight is an amount of heap.
+type Weight struct {
+	Objects, Bytes uint64
+	Growth         int64 // of Bytes, since the earlier graph
+}
+
+func (w *Weight) add(other Weight) {
+	w.Objects, w.Bytes, w.Growth = w.Objects+other.Objects, w.Bytes+other.Bytes, w.Growth+other.Growth
+}
+
+func (w *Weight) subtract(other Weight) {
+	w.Objects, w.Bytes, w.Growth = w.Objects-other.Objects, w.Bytes-other.Bytes, w.Growth-other.Growth
+}
+
+// Result is who holds a heap. The Holders and the Rest add up to Live.
+type Result struct {
+	Live        Weight // all that a root reaches, through references of any strength
+	Unreachable Weight // only heap dumps have any
+	Compared    bool   // there was an earlier graph
+
+	Holders []Holder // the largest or, if Compared, the most grown first; at most MaxHolders, and those with Loaders
+	Rest    Weight
+	Tree    *Node
+}
+
+// MaxHolders bounds Result.Holders.
+const MaxHolders = 1000
+
+// Kind says what a holder is.
+type Kind string
+
+// The kinds of holder.
+const (
+	Field        Kind = "field"
+	Static       Kind = "static"
+	ThreadLocal  Kind = "thread-local" // named by the field that has the ThreadLocal
+	Local        Kind = "local"        // named by its method
+	VirtualLocal Kind = "virtual-thread"
+	Thread       Kind = "thread" // the fields of running threads of one class
+	JNI          Kind = "jni"
+	Classes      Kind = "classes" // the JVM's classes, loaders and constants
+	VM           Kind = "vm"
+	Finalizers   Kind = "finalizers" // garbage that waits for its finalize method
+	Weak         Kind = "weak"       // garbage that only weak or phantom references still reach
+)
+
+// Holder is a field or a root, with the memory that is charged to it.
+type Holder struct {
+	Name string // "a.B.field"; for a local "a.B.method"; for the other roots a few words
+	Kind Kind
+	Soft bool   // only soft references keep this memory, so the JVM frees it before it runs out
+	Path string // from a root, the heaviest of those that end in this holder
+	Weight
+
+	Class        string // the main class held: a collection's elements, not its nodes
+	ClassObjects uint64
+	Contents     []ClassWeight // the heaviest few classes, by shallow size
+	Release
+	KeysHeldBy string // for a map with weak keys, the path that keeps them alive
+	Loaders    []StaleLoaders
+}
+
+// Release is what happens if a holder lets go: a field in every object that has it, or a root.
+// Soft references keep their targets, as they do while there is room, and weaker ones do not.
+type Release struct {
+	Frees uint64 // the bytes that become unreachable
+	// AlsoHeldBy names up to three other holders, if much of the memory stays.
+	AlsoHeldBy []string
+	FreesWith  uint64 // if those let go too
+}
+
+// ClassWeight is the objects of one class, and their shallow size.
+type ClassWeight struct {
+	Class          string
+	Objects, Bytes uint64
+}
+
+// StaleLoaders are class loaders that define the same classes as another, and that no field manages.
+type StaleLoaders struct {
+	Class string
+	Count int
+	Path  string // what pins them
+}
+
+// Analyze works out who holds the heap.
+func Analyze(g *graph.Graph, options Options) *Result {
+	sole := soleLoaders(g)
+	var earlier baseline
+	if options.Earlier != nil {
+		earlier = claim(options.Earlier, sole, options.Class).baseline()
+		options.Earlier = nil
+		runtime.GC() // the second graph's tables can then take the place of the first one's
+	}
+	o := claim(g, sole, options.Class)
+	o.compareWith(earlier)
+	o.findSharing()
+	o.findStaleLoaders()
+	o.chooseHolders()
+
+	result := &Result{Live: o.paths[top].total, Unreachable: o.unreachable(), Compared: earlier != nil}
+	var questions []question
+	result.Holders, questions = o.holders()
+	result.Rest = result.Live
+	for _, h := range result.Holders {
+		result.Rest.subtract(h.Weight)
+	}
+	if options.TreeNodes > 0 {
+		tree, ofNodes := o.tree(options.TreeNodes)
+		if result.Tree = tree; options.TreeFrees {
+			questions = append(questions, ofNodes...)
+		}
+	}
+	o.answer(questions)
+	return result
+}
