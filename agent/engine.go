@@ -31,7 +31,8 @@ type engine interface {
 func (s *session) startEngine(t *jvmti.Thread) (notice string, err error) {
 	if s.prepared != nil {
 		s.engine, err = s.prepared.Start(t, hooked.Config{
-			Output: extendedPipeline{s.pipeline}, Collector: s.header.Collector, Refs: s.options().Refs, Visitors: extensionVisitors(),
+			Output: extendedPipeline{s.pipeline}, Gauge: s.gauge, Collector: s.header.Collector,
+			Refs: s.options().Refs, Visitors: extensionVisitors(),
 		})
 		s.engineName, s.prepared = options.Hook, nil
 		if err == nil || s.options().Engine == options.Hook {
@@ -41,6 +42,6 @@ func (s *session) startEngine(t *jvmti.Thread) (notice string, err error) {
 			"so it runs only on `heaptap snapshot` or an `interval` that you set", err)
 	}
 	s.engineName = options.Walk
-	s.engine, err = heapwalk.Start(t, s.pipeline.Snapshot)
+	s.engine, err = heapwalk.Start(t, s.gauge, s.pipeline.Snapshot)
 	return notice, err
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/heaptap/heaptap/agent/internal/bridge"
 	"github.com/heaptap/heaptap/agent/internal/bridge/jvmti"
 	"github.com/heaptap/heaptap/agent/internal/guard"
+	"github.com/heaptap/heaptap/agent/internal/heapspace"
 	"github.com/heaptap/heaptap/agent/internal/hooked"
 	"github.com/heaptap/heaptap/agent/internal/hotspot"
 	"github.com/heaptap/heaptap/agent/internal/log"
@@ -34,6 +35,7 @@ type session struct {
 	// directory is the working directory at the start. The JVM changes its own while it boots.
 	directory string
 	header    snapshot.Header
+	gauge     *heapspace.Gauge
 	*pipeline
 	refusals []string // why probes refused the options in effect
 
@@ -106,6 +108,8 @@ func (s *session) start(t *jvmti.Thread) (notice string, err error) {
 		err = t.Listen(jvmti.VMDeath, bridge.OnVMDeath)
 	}
 	if err == nil {
+		vm, _ := hotspot.VM()
+		s.gauge = heapspace.NewGauge(vm, s.header)
 		s.recorder.SetHeader(s.header)
 		s.alerts = alert.NewMonitor(s.header, s.recorder.File, s.options())
 		notice, err = s.startEngine(t)

@@ -9,7 +9,7 @@ import (
 )
 
 // collectorSlots is how many trampolines, from the first, a collector's plan can have.
-const collectorSlots = asm.MaxSlots - len(Features)
+const collectorSlots = asm.MaxSlots - len(Features) - maxCallbacks
 
 // installed has the slot that each trampoline stands in. A JVM thread may still be in a trampoline
 // long after its slot was restored, so an entry is never cleared.

@@ -103,7 +103,7 @@ var table = []Option{
 	},
 	{
 		Name: "alert_heap", Default: "90%",
-		Help: "Alert when all live objects take this share of the maximum heap, or `off`.",
+		Help: "Alert when all live objects take this share of what the heap can hold, or `off`.",
 		set:  field(orOff(parseUpTo(100, "%")), func(o *Options) *int { return &o.AlertHeap }),
 	},
 	{

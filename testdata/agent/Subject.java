@@ -76,6 +76,25 @@ public class Subject {
         }
     }
 
+    static Object[] leaked;
+
+    /** Leaks arrays among four times as much garbage, and returns how many it could. */
+    static int leak(int size, int most) {
+        int count = 0;
+        try {
+            for (; count < most; count++) {
+                leaked = new Object[] {leaked, new byte[size]};
+                for (int i = 0; i < 4; i++) {
+                    sink = new byte[size];
+                }
+            }
+        } catch (OutOfMemoryError expected) {
+            leaked = null;
+        }
+        sink = null;
+        return count;
+    }
+
     static void exitInStorm(int status) throws InterruptedException {
         URL[] path = {Subject.class.getProtectionDomain().getCodeSource().getLocation()};
         System.gc();
@@ -179,6 +198,10 @@ public class Subject {
             case "exhaust":
                 exhaust(Integer.parseInt(argument));
                 return "";
+            case "leak":
+                String[] numbers = argument.split(" ");
+                int count = leak(Integer.parseInt(numbers[0]), Integer.parseInt(numbers[1]));
+                return " " + count;
             case "exit":
                 exitInStorm(Integer.parseInt(argument));
                 return "";

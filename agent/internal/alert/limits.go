@@ -25,9 +25,9 @@ type limits struct {
 func (l *limits) check(s *snapshot.Snapshot, settings options.Options, maxHeap uint64) (raised []Alert) {
 	before := l.raised
 	l.raised = map[subject]uint64{}
-	passes := func(about subject, bytes, limit uint64) bool {
+	passes := func(about subject, figure, limit uint64) bool {
 		known := before[about] == limit
-		if limit == 0 || bytes < limit/2 || (bytes < limit && !known) {
+		if limit == 0 || figure < limit/2 || (figure < limit && !known) {
 			return false
 		}
 		l.raised[about] = limit
@@ -37,21 +37,20 @@ func (l *limits) check(s *snapshot.Snapshot, settings options.Options, maxHeap u
 		return fmt.Sprintf("%s, %d%% of the maximum heap", humanize.IBytes(bytes), bytes*100/maxHeap)
 	}
 
-	var live uint64
-	for _, row := range s.Classes {
-		live += row.Bytes
-	}
 	limit := maxHeap * uint64(settings.AlertClass) / 100
-	if limit > 0 && live >= limit/2 {
+	if limit > 0 && s.Heap.Taken >= limit/2 {
 		for name, bytes := range sizesByName(s) {
 			if about := (subject{"class", name}); passes(about, bytes, limit) {
 				raised = append(raised, Alert{subject: about, bytes: bytes, limit: limit, message: name + " takes " + share(bytes)})
 			}
 		}
 	}
-	limit = maxHeap * uint64(settings.AlertHeap) / 100
-	if about := (subject{kind: "heap"}); passes(about, live, limit) {
-		raised = append(raised, Alert{subject: about, bytes: live, limit: limit, message: "live objects take " + share(live)})
+	// The capacity can change, so this limit is remembered as a percentage.
+	if about := (subject{kind: "heap"}); passes(about, uint64(s.Heap.Fullness()*100), uint64(settings.AlertHeap)) {
+		message := fmt.Sprintf("live objects take %s, %.0f%% of the %s that the heap can hold",
+			humanize.IBytes(s.Heap.Taken), s.Heap.Fullness()*100, humanize.IBytes(s.Heap.Capacity))
+		limit := s.Heap.Capacity * uint64(settings.AlertHeap) / 100
+		raised = append(raised, Alert{subject: about, bytes: s.Heap.Taken, limit: limit, message: message})
 	}
 	used, limit := s.Process.Metaspace, settings.AlertMetaspace
 	if about := (subject{kind: "metaspace"}); passes(about, used, limit) {

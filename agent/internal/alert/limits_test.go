@@ -12,7 +12,8 @@ const megabyte = 1 << 20
 
 // heapOf has a class a.Big, half of it in each of two loaders, and a class a.Small.
 func heapOf(big, small uint64) *snapshot.Snapshot {
-	return &snapshot.Snapshot{Classes: []snapshot.ClassCount{
+	heap := snapshot.HeapSpace{Taken: (big + small) * megabyte, Capacity: 96 * megabyte}
+	return &snapshot.Snapshot{Heap: heap, Classes: []snapshot.ClassCount{
 		{Class: &snapshot.Class{Name: "a.Big", LoaderID: 1}, Bytes: big * megabyte / 2},
 		{Class: &snapshot.Class{Name: "a.Big", LoaderID: 2}, Bytes: big * megabyte / 2},
 		{Class: &snapshot.Class{Name: "a.Small"}, Bytes: small * megabyte},
@@ -29,7 +30,7 @@ func TestEachAlertIsRaisedOnce(t *testing.T) {
 		{50, 1, []string{"a.Big takes 50 MiB, 50% of the maximum heap"}},
 		{60, 1, nil},
 		{30, 1, nil},
-		{60, 30, []string{"live objects take 90 MiB, 90% of the maximum heap"}},
+		{60, 30, []string{"live objects take 90 MiB, 94% of the 96 MiB that the heap can hold"}},
 		{20, 30, nil},
 		{60, 30, []string{"a.Big takes 60 MiB, 60% of the maximum heap"}},
 	} {
@@ -44,7 +45,9 @@ func TestEachAlertIsRaisedOnce(t *testing.T) {
 }
 
 func TestUnknownMaximumRaisesNothing(t *testing.T) {
-	if raised := new(limits).check(heapOf(60, 30), options.Defaults(), 0); len(raised) > 0 {
+	s := heapOf(60, 30)
+	s.Heap.Capacity = 0
+	if raised := new(limits).check(s, options.Defaults(), 0); len(raised) > 0 {
 		t.Errorf("raised %+v", raised)
 	}
 }

@@ -8,6 +8,8 @@ package census
 import (
 	"sync/atomic"
 
+	"github.com/heaptap/heaptap/agent/internal/heapspace"
+	"github.com/heaptap/heaptap/asm"
 	"github.com/heaptap/heaptap/hook"
 	"github.com/heaptap/heaptap/oop"
 	"github.com/heaptap/heaptap/snapshot"
@@ -45,6 +47,7 @@ var current struct {
 type worker struct {
 	counters
 	edges   edgeTable
+	arrays  heapspace.Arrays
 	random  uint64
 	touched uint8  // keeps the compiler from dropping touchSpan's loads
 	reads   uint64 // of rare classes' instances, since the last Reset
@@ -88,6 +91,9 @@ func object(gc *hook.Worker, o oop.Object) {
 		return
 	}
 	size, seen := w.countObject(o, c)
+	if size >= asm.BigArray {
+		w.arrays.Add(size)
+	}
 	if current.refs != snapshot.RefsOff && c.known().hasReferences {
 		w.examine(gc, o, c, size, seen)
 	}
@@ -128,6 +134,6 @@ func Reset() {
 		w.freeCounters()
 		w.edges.free()
 		w.search.scratch.Free()
-		w.reads, w.search.cost = 0, cost{}
+		w.reads, w.search.cost, w.arrays = 0, cost{}, heapspace.Arrays{}
 	}
 }

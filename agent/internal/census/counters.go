@@ -3,6 +3,7 @@ package census
 import (
 	"math"
 
+	"github.com/heaptap/heaptap/agent/internal/heapspace"
 	"github.com/heaptap/heaptap/asm"
 	"github.com/heaptap/heaptap/hook"
 	"github.com/heaptap/heaptap/internal/mem"
@@ -90,4 +91,16 @@ func (t *counters) freeCounters() {
 	}
 	t.objects.Free()
 	t.bytes.Free()
+}
+
+// takeArrays returns what all the threads have seen of large arrays, and starts those sums afresh.
+//
+//go:nosplit
+func takeArrays() (all heapspace.Arrays) {
+	for i := range workerCount.Load() {
+		w := &workers[i%hook.MaxWorkers]
+		all.Merge(w.arrays)
+		w.arrays = heapspace.Arrays{}
+	}
+	return all
 }

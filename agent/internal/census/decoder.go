@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unique"
 
+	"github.com/heaptap/heaptap/agent/internal/heapspace"
 	"github.com/heaptap/heaptap/internal/javaname"
 	"github.com/heaptap/heaptap/internal/mem"
 	"github.com/heaptap/heaptap/snapshot"
@@ -15,6 +16,8 @@ import (
 type Decoder struct {
 	// GaveUpReferences is set once a pass has found more than MaxEdges.
 	GaveUpReferences bool
+	// Arrays is the sums over the large arrays of the pass that was decoded last.
+	Arrays heapspace.Arrays
 
 	classes []decodedClass // by index
 	edges   []edge
@@ -100,7 +103,7 @@ func (c *cursor) className() string {
 func (d *Decoder) decode(m *message, s *snapshot.Snapshot) {
 	c := &cursor{m.buffer.Base, m.buffer.Base + m.length}
 	pass := m.pass.Load()
-	s.Refs, s.Classes = m.refs, s.Classes[:0]
+	s.Refs, s.Classes, d.Arrays = m.refs, s.Classes[:0], m.arrays
 	if m.tooManyEdges {
 		s.Refs, d.GaveUpReferences = snapshot.RefsOff, true
 	}

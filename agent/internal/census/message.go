@@ -3,6 +3,7 @@ package census
 import (
 	"sync/atomic"
 
+	"github.com/heaptap/heaptap/agent/internal/heapspace"
 	"github.com/heaptap/heaptap/hook"
 	"github.com/heaptap/heaptap/internal/mem"
 	"github.com/heaptap/heaptap/oop"
@@ -41,6 +42,7 @@ type message struct {
 	pass         atomic.Uint64 // 0 while the GC's side owns it
 	refs         snapshot.RefsMode
 	tooManyEdges bool
+	arrays       heapspace.Arrays
 	buffer       mem.Buffer
 	length       mem.Address
 }
@@ -67,6 +69,7 @@ func (b *mailbox) claim() bool {
 		if m := &b.messages[i]; m.pass.Load() == 0 && b.waiting.Load() < maxBacklogBytes {
 			b.writing, m.length = uint32(i), 0
 			m.refs, m.tooManyEdges = current.refs, current.tooManyEdges.Load()
+			m.arrays = takeArrays()
 			return true
 		}
 	}

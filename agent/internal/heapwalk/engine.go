@@ -1,8 +1,8 @@
 // Package heapwalk takes snapshots through JVMTI alone, so it works on any JVM, at the price of long pauses.
 package heapwalk
 
-// #include <stdlib.h>
-// #include "walk.h"
+// int heaptap_on_heap_object();
+// int heaptap_on_heap_reference();
 import "C"
 
 import (
@@ -14,11 +14,13 @@ import (
 
 	"github.com/heaptap/heaptap/agent/internal/bridge/jvmti"
 	"github.com/heaptap/heaptap/agent/internal/census"
+	"github.com/heaptap/heaptap/agent/internal/heapspace"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
 // Engine walks the heap when it is asked to.
 type Engine struct {
+	gauge      *heapspace.Gauge
 	output     func(*snapshot.Snapshot)
 	references atomic.Bool
 	walkTime   atomic.Int64
@@ -26,9 +28,9 @@ type Engine struct {
 }
 
 // Start returns an engine that gives its snapshots to output.
-func Start(t *jvmti.Thread, output func(*snapshot.Snapshot)) (*Engine, error) {
+func Start(t *jvmti.Thread, gauge *heapspace.Gauge, output func(*snapshot.Snapshot)) (*Engine, error) {
 	// Better to learn now than at the first snapshot that this JVM cannot tag objects.
-	return &Engine{output: output}, withTags(t, func(*jvmti.Thread) error { return nil })
+	return &Engine{gauge: gauge, output: output}, withTags(t, func(*jvmti.Thread) error { return nil })
 }
 
 // withTags runs use in an environment of its own. Its tags go with it, so that collections
@@ -71,7 +73,7 @@ func (e *Engine) Collect(t *jvmti.Thread, _ bool) (notice string, err error) {
 	if e.references.Load() {
 		s.Refs = snapshot.RefsExact
 	}
-	if err := withTags(t, func(t *jvmti.Thread) error { return walkHeap(t, s) }); err != nil {
+	if err := withTags(t, func(t *jvmti.Thread) error { return e.walk(t, s) }); err != nil {
 		return "", err
 	}
 	e.walkTime.Add(int64(s.Duration))
@@ -80,32 +82,24 @@ func (e *Engine) Collect(t *jvmti.Thread, _ bool) (notice string, err error) {
 	return "the JVMTI walk forced a collection and stopped the application; it took " + s.Duration.Round(time.Millisecond).String(), nil
 }
 
-func walkHeap(t *jvmti.Thread, s *snapshot.Snapshot) error {
+func (e *Engine) walk(t *jvmti.Thread, s *snapshot.Snapshot) error {
 	classes, err := tagClasses(t)
 	if err != nil {
 		return err
 	}
-	walk := (*C.heaptap_walk)(C.calloc(1, C.sizeof_heaptap_walk))
-	if walk == nil {
-		return jvmti.ErrOutOfMemory
+	found, err := newCounts(len(classes.byTag))
+	if err != nil {
+		return err
 	}
-	defer func() {
-		C.free(unsafe.Pointer(walk.classes))
-		C.free(unsafe.Pointer(walk.edges))
-		C.free(unsafe.Pointer(walk))
-	}()
-	walk.last_tag = C.int64_t(len(classes.byTag) - 1)
-	if walk.classes = (*C.heaptap_total)(C.calloc(C.size_t(len(classes.byTag)), C.sizeof_heaptap_total)); walk.classes == nil {
-		return jvmti.ErrOutOfMemory
-	}
+	defer found.free()
 
 	start := time.Now()
 	// The iteration reports dead objects too, so it follows a collection as closely as it can.
-	err = errors.Join(t.ForceGarbageCollection(), t.IterateThroughHeap(uintptr(C.heaptap_count_object), unsafe.Pointer(walk)))
+	err = errors.Join(t.ForceGarbageCollection(), t.IterateThroughHeap(uintptr(C.heaptap_on_heap_object), unsafe.Pointer(found)))
 	if err == nil && s.Refs != snapshot.RefsOff {
-		err = t.FollowReferences(uintptr(C.heaptap_count_reference), unsafe.Pointer(walk))
+		err = t.FollowReferences(uintptr(C.heaptap_on_heap_reference), unsafe.Pointer(found))
 	}
-	if err == nil && walk.out_of_memory {
+	if err == nil && found.outOfMemory {
 		err = jvmti.ErrOutOfMemory
 	}
 	if err != nil {
@@ -114,30 +108,27 @@ func walkHeap(t *jvmti.Thread, s *snapshot.Snapshot) error {
 	s.Time = time.Now()
 	s.Duration = s.Time.Sub(start)
 
-	for tag, total := range unsafe.Slice(walk.classes, len(classes.byTag)) {
-		if total.objects > 0 && !census.IsFiller(classes.byTag[tag].Name) {
-			s.Classes = append(s.Classes, snapshot.ClassCount{Class: classes.byTag[tag], Objects: uint64(total.objects), Bytes: uint64(total.bytes)})
-			s.UsedAfter += uint64(total.bytes)
+	for tag, class := range classes.byTag {
+		if total := found.class(uintptr(tag)); total.objects > 0 && !census.IsFiller(class.Name) {
+			s.Classes = append(s.Classes, snapshot.ClassCount{Class: class, Objects: total.objects, Bytes: total.bytes})
+			s.UsedAfter += total.bytes
 		}
 	}
-	return t.InFrame(func() error { return addReferences(s, classes, unsafe.Slice(walk.edges, walk.capacity)) })
+	e.gauge.Measure(s, found.arrays)
+	return t.InFrame(func() error { return addReferences(s, classes, &found.edges) })
 }
 
-func addReferences(s *snapshot.Snapshot, classes *taggedClasses, edges []C.heaptap_edge) error {
-	for _, edge := range edges {
-		if edge.from == 0 {
-			continue
-		}
+func addReferences(s *snapshot.Snapshot, classes *taggedClasses, edges *edgeTable) error {
+	for edge := range edges.all() {
 		field := arrayElement
-		if edge.kind != C.HEAPTAP_ARRAY_ELEMENT {
+		if edge.kind != arrayElementKind {
 			var err error
-			if field, err = classes.field(int64(edge.from), int(edge.field), edge.kind == C.HEAPTAP_STATIC_FIELD); err != nil {
+			if field, err = classes.field(int64(edge.from), int(edge.field), edge.kind == staticFieldKind); err != nil {
 				return err
 			}
 		}
 		s.References = append(s.References, snapshot.Reference{
-			From: classes.byTag[edge.from], Field: field, To: classes.byTag[edge.to],
-			Count: uint64(edge.total.objects), Bytes: uint64(edge.total.bytes),
+			From: classes.byTag[edge.from], Field: field, To: classes.byTag[edge.to], Count: edge.objects, Bytes: edge.bytes,
 		})
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 	"github.com/heaptap/heaptap/agent/internal/bridge/jvmti"
 	"github.com/heaptap/heaptap/agent/internal/census"
 	"github.com/heaptap/heaptap/agent/internal/guard"
+	"github.com/heaptap/heaptap/agent/internal/heapspace"
 	"github.com/heaptap/heaptap/agent/internal/hotspot"
 	"github.com/heaptap/heaptap/agent/internal/log"
 	"github.com/heaptap/heaptap/hook"
@@ -27,6 +28,7 @@ type Output interface {
 // Config is what an Engine starts with.
 type Config struct {
 	Output    Output
+	Gauge     *heapspace.Gauge
 	Collector string // as in snapshot.Header
 	Refs      snapshot.RefsMode
 	Visitors  []hook.Visitor
@@ -95,6 +97,7 @@ func (e *Engine) deliver(c *hook.Collection) {
 			e.loggedTooManyEdges = true
 			log.Printf("a snapshot has no references, since over %d pairs of a field and a class were found; use refs=sampled or refs=off", census.MaxEdges)
 		}
+		e.config.Gauge.Measure(s, e.decoder.Arrays)
 		s.Agent = e.Stats()
 		e.config.Output.Snapshot(s)
 		return
