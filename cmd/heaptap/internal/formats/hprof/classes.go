@@ -36,7 +36,9 @@ type classTable struct {
 	byID       idTable[graph.ClassID]
 	boot       map[string]graph.ClassID // the bootstrap loader's classes, by name
 	primitives [len(basicTypes)]graph.ClassID
-	slotsLeft  int64
+
+	slotsLeft    int64 // how many more may be inherited
+	hasInitLocks bool
 }
 
 func (d *dump) classTable() (*classTable, error) {
@@ -79,12 +81,13 @@ func (t *classTable) add(name string, dumped *classDump, spell func(id) string) 
 	for _, f := range c.fields {
 		c.declared = append(c.declared, declare(f, false))
 	}
-	// HotSpot lists a class's constants and its lock as static fields, such as "<resolved_references>".
-	// They go last, where a mirror's tail has what has no name.
+	// HotSpot lists a class's constants and its lock as static fields: "<resolved_references>" and
+	// "<init_lock>", which in JDK 8 has no brackets. They go last, where a mirror's tail has what has no name.
 	var named, unnamed []field
-	for _, f := range dumped.statics {
-		if strings.HasPrefix(spell(f.name), "<") {
-			unnamed = append(unnamed, f)
+	for i, f := range dumped.statics {
+		isLock := i == len(dumped.statics)-1 && strings.Trim(spell(f.name), "<>") == "init_lock"
+		if isLock || strings.HasPrefix(spell(f.name), "<") {
+			unnamed, t.hasInitLocks = append(unnamed, f), t.hasInitLocks || isLock
 			continue
 		}
 		static := declare(f, true)

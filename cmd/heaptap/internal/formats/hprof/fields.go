@@ -53,9 +53,6 @@ func (s *sizer) instanceSize(class graph.ClassID) int {
 	return alignUp(p.end+p.padding, s.alignment)
 }
 
-// fieldGroup is the sizes of fields that are placed together.
-type fieldGroup struct{ primitives, references []int }
-
 func (s *sizer) place(class graph.ClassID) *placement {
 	p := &s.placed[class]
 	if p.end != 0 {
@@ -63,28 +60,34 @@ func (s *sizer) place(class graph.ClassID) *placement {
 	}
 	*p = *s.place(s.Classes[class].Super)
 	p.holes = slices.Clone(p.holes)
-	groups, wholeClass := s.fieldGroups(class)
-	if s.release < holeFillingRelease {
-		s.placeInBlocks(p, groups, wholeClass)
+	if fields := s.ownFields(class); s.release < holeFillingRelease {
+		p.placeInBlocks(fields)
+		p.end = alignUp(p.end, s.reference)
 	} else {
-		p.placeInHoles(groups, wholeClass)
+		p.placeInHoles(fields)
 	}
 	return p
 }
 
-// fieldGroups returns a class's own fields: first the ordinary ones, and then each group that is @Contended.
-func (s *sizer) fieldGroups(class graph.ClassID) (groups []fieldGroup, wholeClass bool) {
-	var hidden hiddenLayout
-	if s.classes[class].loader == 0 {
-		hidden = hiddenLayoutOf(s.Classes[class].Name, s.release)
-	}
-	groups = make([]fieldGroup, 1+len(hidden.groups))
+// ownFields is the sizes of the fields that a class adds.
+type ownFields struct {
+	primitives, references []int // the largest first
+	contendedFields        []int
+	contended              bool // the whole class
+	referencesFirst        bool
+}
+
+func (s *sizer) ownFields(class graph.ClassID) ownFields {
+	hidden := s.hiddenLayout(class)
+	own := ownFields{contended: hidden.contended, referencesFirst: referencesFirst[s.Classes[class].Name]}
 	add := func(name string, letter byte) {
-		group := &groups[1+slices.IndexFunc(hidden.groups, func(names []string) bool { return slices.Contains(names, name) })]
-		if letter == 'L' {
-			group.references = append(group.references, s.reference)
-		} else {
-			group.primitives = append(group.primitives, s.fieldSize(letter))
+		switch size := s.fieldSize(letter); {
+		case slices.Contains(hidden.contendedFields, name):
+			own.contendedFields = append(own.contendedFields, size)
+		case letter == 'L':
+			own.references = append(own.references, size)
+		default:
+			own.primitives = append(own.primitives, size)
 		}
 	}
 	for _, f := range s.classes[class].declared {
@@ -93,34 +96,40 @@ func (s *sizer) fieldGroups(class graph.ClassID) (groups []fieldGroup, wholeClas
 	for _, letter := range []byte(hidden.injected) {
 		add("", letter)
 	}
-	for _, group := range groups {
-		slices.SortFunc(group.primitives, func(a, b int) int { return b - a })
+	for _, sizes := range [][]int{own.primitives, own.contendedFields} {
+		slices.SortFunc(sizes, func(a, b int) int { return b - a })
 	}
-	return groups, hidden.contended
+	return own
 }
 
 // placeInHoles is the way of JDK 15 and later: each field takes the smallest hole that fits it.
-func (p *placement) placeInHoles(groups []fieldGroup, wholeClass bool) {
-	afterContended, padding := p.contended, 0
-	if afterContended {
-		padding = contendedPadding
+func (p *placement) placeInHoles(own ownFields) {
+	if p.padding = 0; p.contended {
+		p.padding += contendedPadding
 	}
-	if wholeClass {
-		padding += contendedPadding
+	if own.contended {
+		p.padding, p.contended = p.padding+contendedPadding, true
 	}
-	for i, group := range groups {
-		if i > 0 {
-			padding += contendedPadding
-		}
-		for _, size := range slices.Concat(group.primitives, group.references) {
-			if padding > 0 || p.contended {
-				p.end, p.holes, p.contended, padding = p.end+padding, nil, true, 0
-			}
+	if fields := slices.Concat(own.primitives, own.references); p.contended {
+		p.appendPadded(fields)
+	} else {
+		for _, size := range fields {
 			p.put(size)
 		}
 	}
-	if p.padding = padding; wholeClass || len(groups) > 1 {
-		p.padding, p.contended = padding+contendedPadding, true
+	if len(own.contendedFields) > 0 {
+		p.padding, p.contended = p.padding+contendedPadding, true
+		p.appendPadded(own.contendedFields)
+	}
+	if own.contended || len(own.contendedFields) > 0 {
+		p.padding += contendedPadding
+	}
+}
+
+// appendPadded places fields one after the other, after any padding.
+func (p *placement) appendPadded(sizes []int) {
+	for _, size := range sizes {
+		p.end, p.padding = alignUp(p.end+p.padding, size)+size, 0
 	}
 }
 
@@ -148,23 +157,23 @@ func (p *placement) put(size int) {
 }
 
 // placeInBlocks is the way up to JDK 14: a class's fields follow its superclass's, and only the hole before its longs is filled.
-func (s *sizer) placeInBlocks(p *placement, groups []fieldGroup, wholeClass bool) {
-	if p.holes = nil; wholeClass {
+func (p *placement) placeInBlocks(own ownFields) {
+	if p.holes = nil; own.contended {
 		p.end += contendedPadding
 	}
-	for i, group := range groups {
-		if i > 0 {
-			p.end, p.holes = p.end+contendedPadding, nil
-		}
-		for _, size := range slices.Concat(group.primitives, group.references) {
+	if own.referencesFirst {
+		p.appendPadded(slices.Concat(own.references, own.primitives))
+	} else {
+		for _, size := range slices.Concat(own.primitives, own.references) {
 			p.put(size)
 		}
 	}
-	if len(groups) > 1 {
+	if len(own.contendedFields) > 0 {
+		p.end += contendedPadding
+		p.appendPadded(own.contendedFields)
 		p.end += contendedPadding
 	}
-	if wholeClass {
+	if own.contended {
 		p.end += contendedPadding
 	}
-	p.end = alignUp(p.end, s.reference)
 }

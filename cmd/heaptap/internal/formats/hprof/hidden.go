@@ -1,20 +1,19 @@
 package hprof
 
-// releaseMarks tell the JDK's version, which a dump does not state, by a class or field that came with it. The newest is first.
+import "github.com/heaptap/heaptap/graph"
+
+// releaseMarks tell the JDK's version, which a dump does not state, by a class or field that came
+// with it. The newest is first. Only the versions that hiddenLayouts and the sizer tell apart are here.
 var releaseMarks = []struct {
 	release      int
 	class, field string
 }{
 	{25, "java.lang.Class", "modifiers"},
 	{24, "java.lang.Class", "signers"},
-	{23, "java.lang.invoke.ResolvedMethodName", "vmholder"},
-	{22, "java.lang.VirtualThread", "carrierThread22"},
 	{21, "java.util.SequencedCollection", ""},
 	{19, "java.lang.Thread", "holder"},
 	{15, "java.lang.Class", "classData"},
 	{13, "java.lang.String", "hashIsZero"},
-	{11, "java.lang.invoke.ResolvedMethodName11", ""},
-	{10, "java.lang.invoke.ResolvedMethodName", ""},
 	{9, "java.lang.Module", ""},
 }
 
@@ -30,80 +29,76 @@ func (t *classTable) release() int {
 // pointer is the letter of an injected field that is as large as a native pointer.
 const pointer = 'P'
 
-// hiddenLayout is what takes room in an instance, and is in no dump.
+// hiddenLayout is what takes room in a class's instances, and is in no dump.
 type hiddenLayout struct {
-	injected  string     // the types of the fields that HotSpot adds
-	contended bool       // the class has @Contended
-	groups    [][]string // the fields that have it
+	from          int    // the first JDK that it holds for
+	lacking       string // if set, it holds only where the class has no such field
+	withInitLocks bool   // it holds only where classes have that lock, which JDK 20 dropped and updates of 21 and 23 restored
+
+	injected        string   // the types of the fields that HotSpot adds
+	contended       bool     // the class has @Contended
+	contendedFields []string // these have it, as one group
 }
 
-const latest = 1 << 10
-
-// hiddenLayouts has the JDK's classes that are larger than their fields. @Contended has no effect in other classes.
-var hiddenLayouts = map[string][]struct {
-	from, to int
-	hiddenLayout
-}{
+// hiddenLayouts has the JDK's classes that are larger than their fields. The first row that holds counts.
+// @Contended has no effect outside the JDK.
+var hiddenLayouts = map[string][]hiddenLayout{
 	"java.lang.Class": {
-		{8, 14, hiddenLayout{injected: "PPIILLL"}},
-		{15, 23, hiddenLayout{injected: "PPIILLL"}},
-		{24, 24, hiddenLayout{injected: "PPIILLL"}},
-		{25, latest, hiddenLayout{injected: "PPIILL"}},
+		{from: 25, injected: "PPIILL"},
+		{from: 24, injected: "PPIILLL"},
+		{from: 19, withInitLocks: true, injected: "PPIILLLL"},
+		{injected: "PPIILLL"},
 	},
-	"java.lang.ClassLoader":    {{8, latest, hiddenLayout{injected: "P"}}},
-	"java.lang.Module":         {{9, latest, hiddenLayout{injected: "P"}}},
-	"java.lang.String":         {{15, latest, hiddenLayout{injected: "B"}}},
-	"java.lang.InternalError":  {{15, latest, hiddenLayout{injected: "Z"}}},
-	"java.lang.StackFrameInfo": {{9, latest, hiddenLayout{injected: "S"}}},
+	"java.lang.ClassLoader":    {{injected: "P"}},
+	"java.lang.InternalError":  {{from: 15, injected: "Z"}},
+	"java.lang.Module":         {{injected: "P"}},
+	"java.lang.StackFrameInfo": {{injected: "S"}},
+	"java.lang.String":         {{from: 15, injected: "B"}},
 	"java.lang.Thread": {
-		{8, 18, hiddenLayout{groups: [][]string{{"threadLocalRandomSeed", "threadLocalRandomProbe", "threadLocalRandomSecondarySeed"}}}},
-		{19, 20, hiddenLayout{injected: "PS"}},
-		{21, latest, hiddenLayout{injected: "PIZS"}},
+		{from: 21, injected: "PIZS"},
+		{from: 19, injected: "PS"},
+		{contendedFields: []string{"threadLocalRandomSeed", "threadLocalRandomProbe", "threadLocalRandomSecondarySeed"}},
 	},
-	"java.lang.VirtualThread": {{24, latest, hiddenLayout{injected: "P"}}},
-	"jdk.internal.vm.StackChunk": {
-		{19, 22, hiddenLayout{injected: "LBPI"}},
-		{23, latest, hiddenLayout{injected: "LBPIB"}},
-	},
-	"java.lang.invoke.MemberName": {
-		{8, 9, hiddenLayout{injected: "LPP"}},
-		{10, latest, hiddenLayout{injected: "P"}},
-	},
-	"java.lang.invoke.ResolvedMethodName": {
-		{10, 22, hiddenLayout{injected: "LP"}},
-		{23, latest, hiddenLayout{injected: "P"}},
-	},
-	"java.lang.invoke.MethodHandleNatives$CallSiteContext": {
-		{9, 10, hiddenLayout{injected: "P"}},
-		{11, latest, hiddenLayout{injected: "PJ"}},
-	},
-	"java.lang.invoke.CallSite": {{25, latest, hiddenLayout{injected: "PJ"}}},
+	"java.lang.VirtualThread":    {{from: 24, injected: "P"}},
+	"jdk.internal.vm.StackChunk": {{from: 24, injected: "LBPIB"}, {injected: "LBPI"}},
 
-	"java.util.concurrent.ConcurrentHashMap$CounterCell": {{8, latest, hiddenLayout{contended: true}}},
-	"java.util.concurrent.atomic.Striped64$Cell":         {{8, latest, hiddenLayout{contended: true}}},
-	"java.util.concurrent.Exchanger$Node":                {{8, 23, hiddenLayout{contended: true}}},
-	"java.util.concurrent.Exchanger$Slot":                {{24, latest, hiddenLayout{contended: true}}},
+	"java.lang.invoke.CallSite":                            {{from: 21, lacking: "context", injected: "PJ"}},
+	"java.lang.invoke.MemberName":                          {{lacking: "method", injected: "LPP"}, {injected: "P"}},
+	"java.lang.invoke.MethodHandleNatives$CallSiteContext": {{from: 13, injected: "PJ"}, {injected: "P"}},
+	"java.lang.invoke.ResolvedMethodName":                  {{lacking: "vmholder", injected: "LP"}, {injected: "P"}},
+
+	"java.util.concurrent.ConcurrentHashMap$CounterCell": {{contended: true}},
+	"java.util.concurrent.Exchanger$Node":                {{from: 24}, {contended: true}},
+	"java.util.concurrent.Exchanger$Slot":                {{contended: true}},
+	"java.util.concurrent.atomic.Striped64$Cell":         {{contended: true}},
 	"java.util.concurrent.ForkJoinPool": {
-		{8, 8, hiddenLayout{contended: true}},
-		{9, 18, hiddenLayout{groups: [][]string{{"ctl"}}}},
-		{19, latest, hiddenLayout{groups: [][]string{{"ctl", "parallelism"}}}},
+		{from: 19, contendedFields: []string{"ctl", "parallelism"}},
+		{from: 9, contendedFields: []string{"ctl"}},
+		{contended: true},
 	},
 	"java.util.concurrent.ForkJoinPool$WorkQueue": {
-		{8, 14, hiddenLayout{contended: true}},
-		{15, 18, hiddenLayout{groups: [][]string{{"top", "source", "nsteals"}}}},
-		{19, 21, hiddenLayout{groups: [][]string{{"top", "access", "phase", "source", "nsteals"}}}},
-		{22, latest, hiddenLayout{groups: [][]string{{"top", "phase", "stackPred", "source", "nsteals", "parking"}}}},
+		{from: 19, lacking: "parking", contendedFields: []string{"top", "access", "phase", "source", "nsteals"}},
+		{from: 19, contendedFields: []string{"top", "phase", "stackPred", "source", "nsteals", "parking"}},
+		{from: 15, contendedFields: []string{"top", "source", "nsteals"}},
+		{contended: true},
 	},
 	"java.util.concurrent.SubmissionPublisher$BufferedSubscription": {
-		{9, 9, hiddenLayout{contended: true}},
-		{10, latest, hiddenLayout{contended: true, groups: [][]string{{"demand", "waiting"}}}},
+		{lacking: "waiting", contended: true},
+		{contended: true, contendedFields: []string{"demand", "waiting"}},
 	},
 }
 
-func hiddenLayoutOf(class string, release int) hiddenLayout {
-	for _, row := range hiddenLayouts[class] {
-		if row.from <= release && release <= row.to {
-			return row.hiddenLayout
+// referencesFirst has the classes whose offsets HotSpot fixed up to JDK 14, where that changes a size.
+var referencesFirst = map[string]bool{
+	"java.lang.Class": true, "java.lang.ClassLoader": true, "java.lang.StackTraceElement": true,
+	"java.lang.String": true, "java.lang.Throwable": true, "java.lang.ref.SoftReference": true,
+}
+
+func (s *sizer) hiddenLayout(class graph.ClassID) hiddenLayout {
+	for _, row := range hiddenLayouts[s.Classes[class].Name] {
+		holds := s.release >= row.from && !s.declares(class, row.lacking) && (s.hasInitLocks || !row.withInitLocks)
+		if holds && s.classes[class].loader == 0 {
+			return row
 		}
 	}
 	return hiddenLayout{}
