@@ -66,6 +66,7 @@ func newSession(settings options.Options) (*session, error) {
 	if s.recorder, err = recorder.New(s.path(settings.File), int64(settings.MaxSize)); err != nil {
 		return nil, err
 	}
+	s.recorder.SpanRestarts(s.directory, settings.File)
 	if err := log.To(s.path(settings.Log)); err != nil {
 		return nil, err
 	}
@@ -78,7 +79,7 @@ func newSession(settings options.Options) (*session, error) {
 	}
 	s.probes = probe.Set{
 		&threads.Probe{},
-		&process.Probe{},
+		process.New(s.recorder.Reading),
 		&threads.Monitors{},
 		alloc.New(s.path(settings.DebugFile), s.recorder.Window),
 		&offheap.Probe{},
@@ -173,6 +174,7 @@ func (s *session) set(t *jvmti.Thread, text string) (notice string, err error) {
 // stop writes what is pending and leaves the JVM alone.
 func (s *session) stop(t *jvmti.Thread) {
 	defer s.recorder.Close()
+	defer s.recorder.Exit(!bridge.Exiting())
 	defer s.stopProbes(t)
 	defer s.halt()
 	// One thread's OutOfMemoryError may end the JVM while another's archive is being written.

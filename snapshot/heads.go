@@ -87,6 +87,7 @@ func (p *Process) laterFigures(cpuNanos *uint64) []*uint64 {
 	return []*uint64{
 		&p.Allocated, cpuNanos, &p.Cgroup, &p.HeapCommitted, &p.HeapResident, &p.ClassSpace, &p.DirectBuffers, &p.MappedBuffers, &p.Descriptors,
 		&l.RSS, &l.Cgroup, &l.Metaspace, &l.ClassSpace, &l.CompiledCode, &l.DirectBuffers, &l.Threads, &l.Descriptors, &l.MilliCPUs,
+		&p.MetaspaceTaken, &p.ClassSpaceTaken,
 	}
 }
 

@@ -248,6 +248,16 @@ func (h *History) Writing() bool {
 	return newest.file != nil && fileset.Locked(newest.file)
 }
 
+// PublishedDropped returns what the newest file's writer last gave to [Writer.PublishDropped], or 0.
+func (h *History) PublishedDropped() uint64 {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if n := len(h.segments); n > 0 && h.segments[n-1].file != nil {
+		return fileset.PublishedCount(h.segments[n-1].file)
+	}
+	return 0
+}
+
 // Close closes the files. Entries cannot be loaded afterwards.
 func (h *History) Close() error {
 	h.mu.Lock()

@@ -6,7 +6,7 @@ import "time"
 // Sizes are in bytes.
 type Process struct {
 	RSS           uint64
-	Cgroup        uint64 // its container's memory, without the file cache that the kernel drops first
+	Cgroup        uint64 // its container's memory, without the file cache; measured only where that has a limit
 	HeapCommitted uint64
 	HeapResident  uint64 // the heap's part of RSS; an estimate for a large heap
 	Metaspace     uint64 // class space included
@@ -19,8 +19,12 @@ type Process struct {
 	Descriptors   uint64 // open file descriptors
 	Limits        Limits
 
+	// The limits count whole chunks, which many small class loaders leave half empty.
+	MetaspaceTaken  uint64
+	ClassSpaceTaken uint64
+
 	// These only rise.
-	Allocated       uint64 // in the heap so far, which measures the work done; only differences have a meaning
+	Allocated       uint64 // in the heap, as an AllocationCounter gives it: the measure of work done
 	CPUTime         time.Duration
 	ClassesLoaded   uint64
 	ClassesUnloaded uint64
@@ -32,7 +36,7 @@ type Process struct {
 
 // Limits are the values at which the figures of a Process run out. Zero means that none is known.
 type Limits struct {
-	RSS           uint64 // the cgroup's limit, or else the machine's memory
+	RSS           uint64 // the cgroup's limit or the machine's memory; 0 if much of RSS is mapped files
 	Cgroup        uint64
 	Metaspace     uint64
 	ClassSpace    uint64
@@ -111,8 +115,8 @@ func (p *Process) Usages() []Usage {
 	return []Usage{
 		{RSSResource, p.RSS, p.Limits.RSS},
 		{CgroupResource, p.Cgroup, p.Limits.Cgroup},
-		{MetaspaceResource, p.Metaspace, p.Limits.Metaspace},
-		{ClassSpaceResource, p.ClassSpace, p.Limits.ClassSpace},
+		{MetaspaceResource, max(p.MetaspaceTaken, p.Metaspace), p.Limits.Metaspace},
+		{ClassSpaceResource, max(p.ClassSpaceTaken, p.ClassSpace), p.Limits.ClassSpace},
 		{CodeCacheResource, p.CompiledCode, p.Limits.CompiledCode},
 		{DirectBuffersResource, p.DirectBuffers, p.Limits.DirectBuffers},
 		{MappedBuffersResource, p.MappedBuffers, 0},

@@ -102,3 +102,24 @@ func TestRunsTellHowEachProcessEnded(t *testing.T) {
 		t.Error("run 4 of 3 was found")
 	}
 }
+
+func TestAllocationIsCountedOnce(t *testing.T) {
+	var counter snapshot.AllocationCounter
+	for i, step := range []struct {
+		kind                 snapshot.Kind
+		from, to             int
+		before, after, total uint64
+	}{
+		{snapshot.Young, 1, 1, 100, 10, 100},
+		{snapshot.Young, 1, 1, 100, 10, 100},     // the same again
+		{snapshot.Young, 3, 3, 110, 20, 200},     // inside the cycle below
+		{snapshot.Concurrent, 2, 4, 90, 50, 230}, // 30 more since the young one
+		{snapshot.Full, 5, 5, 50, 15, 230},       // idle
+		{snapshot.Walk, 6, 6, 0, 99, 230},
+	} {
+		c := snapshot.Collection{Kind: step.kind, Time: minute(step.to), Duration: minute(step.to).Sub(minute(step.from)), UsedBefore: step.before, UsedAfter: step.after}
+		if got := counter.Add(c); got != step.total {
+			t.Errorf("after collection %d: %d, want %d", i, got, step.total)
+		}
+	}
+}

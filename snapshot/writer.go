@@ -89,6 +89,13 @@ func (w *Writer) CopyRecent(dst io.Writer) error {
 	return w.files.CopyThinned(dst)
 }
 
+// PublishDropped lets readers know of lost records while the disk has no room for the count.
+func (w *Writer) PublishDropped(count uint64) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.files.PublishCount(count)
+}
+
 // Close closes and unlocks the file.
 func (w *Writer) Close() error {
 	w.mu.Lock()

@@ -30,9 +30,11 @@ var ErrClosed = errors.New("the agent has stopped")
 
 // Recorder writes records. Its methods block while the disk does, so no JVM thread should wait for them.
 type Recorder struct {
-	wanted  string // the path that the user asked for
-	maxSize int64
-	header  snapshot.Header
+	wanted   string // the path that the user asked for
+	maxSize  int64
+	header   snapshot.Header
+	restarts snapshot.Restarts
+	named    bool // wanted has no %p or %t
 
 	// These are read without mu, so that a stuck disk does not block `heaptap status`.
 	path      atomic.Pointer[string]
@@ -207,7 +209,7 @@ func (r *Recorder) write(records int, write func(*snapshot.Writer) error) error 
 		err = r.writeElsewhere(err, write)
 	}
 	if err != nil {
-		r.dropped.Add(uint64(records))
+		r.writer.PublishDropped(r.dropped.Add(uint64(records)))
 		err = fmt.Errorf("cannot write %s: %w", r.File(), err)
 		if !r.failing {
 			r.warnf("%v; records are dropped until there is room again", err)
@@ -220,6 +222,9 @@ func (r *Recorder) write(records int, write func(*snapshot.Writer) error) error 
 func (r *Recorder) open(path string) {
 	r.path.Store(&path)
 	r.writer = snapshot.NewWriter(path, r.header, r.maxSize)
+	if !r.named || path != r.wanted {
+		r.writer.SpanRestarts(r.restarts)
+	}
 }
 
 // maxOtherFiles bounds the search for a free name. Containers that share a volume all have PID 1.

@@ -6,7 +6,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"strings"
 	"syscall"
 
 	"github.com/heaptap/heaptap/snapshot/internal/wire"
@@ -71,7 +70,7 @@ func claim(file *os.File, path string) (int64, error) {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return 0, err
 	}
-	if !strings.HasPrefix(wire.Magic, string(start[:n])) {
+	if string(start[:n]) != wire.Magic[:n] {
 		return 0, fmt.Errorf("%w, so it is left as it is", wire.ErrForeign)
 	}
 	return info.Size(), nil

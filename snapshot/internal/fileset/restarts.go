@@ -101,7 +101,7 @@ func (r *Restarts) list() []earlierRun {
 	var runs []earlierRun
 	for _, path := range current {
 		if path != filepath.Clean(r.Own) && path == SetPath(path) {
-			files := append(rotatedOf[path], path)
+			files := slices.Concat(rotatedOf[path], []string{path})
 			runs = append(runs, earlierRun{path: path, files: files, size: diskSize(files)})
 		}
 	}

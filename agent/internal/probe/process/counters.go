@@ -3,73 +3,34 @@ package process
 import (
 	"bytes"
 	"encoding/binary"
-	"fmt"
-	"os"
-	"sync"
-	"time"
 
 	"github.com/heaptap/heaptap/internal/mem"
 	"github.com/heaptap/heaptap/snapshot"
 	"github.com/heaptap/heaptap/vmvars"
 )
 
-// Counters reads the figures that the kernel and HotSpot keep anyway. The zero value is ready.
-type Counters struct {
-	mu       sync.Mutex
-	perfData map[string]mem.Address
-	code     uint64
-	codeDue  time.Time
-}
+// perfCounters reads the counters that jstat reads. The zero value is ready.
+type perfCounters struct{ addresses map[string]mem.Address }
 
-// The counters that jstat reads, and the figure that each adds to.
-var perfCounters = []struct {
-	name   string
-	figure func(*snapshot.Process) *uint64
-}{
-	{"java.cls.loadedClasses", func(p *snapshot.Process) *uint64 { return &p.ClassesLoaded }},
-	{"java.cls.sharedLoadedClasses", func(p *snapshot.Process) *uint64 { return &p.ClassesLoaded }},
-	{"java.cls.unloadedClasses", func(p *snapshot.Process) *uint64 { return &p.ClassesUnloaded }},
-	{"java.cls.sharedUnloadedClasses", func(p *snapshot.Process) *uint64 { return &p.ClassesUnloaded }},
-	{"java.threads.started", func(p *snapshot.Process) *uint64 { return &p.ThreadsStarted }},
-	{"java.threads.live", func(p *snapshot.Process) *uint64 { return &p.ThreadsLive }},
-	{"sun.gc.metaspace.used", func(p *snapshot.Process) *uint64 { return &p.Metaspace }},
-}
-
-// Fill sets the figures that it can read and leaves the others. vm may be nil.
-func (c *Counters) Fill(p *snapshot.Process, vm *vmvars.VM) {
-	p.RSS = residentBytes()
-	if vm == nil {
+// read sets the figures that HotSpot counts, and leaves the others.
+func (c *perfCounters) read(p *snapshot.Process, vm *vmvars.VM) {
+	if c.addresses == nil {
+		c.addresses = findPerfData(vm.Query())
+	}
+	if len(c.addresses) == 0 {
 		return
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.perfData == nil {
-		c.perfData = findPerfData(vm.Query())
-	}
-	var read snapshot.Process
-	for _, counter := range perfCounters {
-		if address, ok := c.perfData[counter.name]; ok {
-			*counter.figure(&read) += vm.Query().Uint(address, 8)
-			*counter.figure(p) = *counter.figure(&read)
+	value := func(name string) uint64 {
+		if address, ok := c.addresses[name]; ok {
+			return vm.Query().Uint(address, 8)
 		}
+		return 0
 	}
-
-	// A large code cache takes milliseconds to walk, so a run of collections shares one walk.
-	if start := time.Now(); start.After(c.codeDue) {
-		const restPerWalk = 500
-		if code, err := codeCacheBytes(vm.Query()); err == nil {
-			c.code = code
-		}
-		c.codeDue = start.Add(restPerWalk * time.Since(start))
-	}
-	p.CompiledCode = c.code
-}
-
-func residentBytes() uint64 {
-	var mapped, resident uint64
-	statm, _ := os.ReadFile("/proc/self/statm")
-	_, _ = fmt.Sscan(string(statm), &mapped, &resident)
-	return resident * uint64(os.Getpagesize())
+	p.ClassesLoaded = value("java.cls.loadedClasses") + value("java.cls.sharedLoadedClasses")
+	p.ClassesUnloaded = value("java.cls.unloadedClasses") + value("java.cls.sharedUnloadedClasses")
+	p.ThreadsStarted, p.ThreadsLive = value("java.threads.started"), value("java.threads.live")
+	p.Metaspace, p.MetaspaceTaken = value("sun.gc.metaspace.used"), value("sun.gc.metaspace.capacity")
+	p.ClassSpace, p.ClassSpaceTaken = value("sun.gc.compressedclassspace.used"), value("sun.gc.compressedclassspace.capacity")
 }
 
 // findPerfData returns the address of each counter's value. Under -XX:-UsePerfData there are none.

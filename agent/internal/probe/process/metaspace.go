@@ -8,24 +8,63 @@ import (
 	"sync/atomic"
 
 	"github.com/heaptap/heaptap/internal/mem"
+	"github.com/heaptap/heaptap/snapshot"
 	"github.com/heaptap/heaptap/vmvars"
 )
 
-// metaspaceWords reads HotSpot's running count, once the hook engine has found it. The counter
-// that jstat reads is updated only after a hooked collection has been handed over.
-var metaspaceWords atomic.Pointer[func() uint64]
+// wordCounter returns one of HotSpot's running counts, for class space and for the rest of metaspace.
+type wordCounter func() (class, other uint64)
 
-// FindMetaspace looks for HotSpot's count of metaspace. vm must have all of libjvm's symbols.
+// metaspace has the running counts, once the hook engine has found them. The counters that jstat
+// reads are updated only after a hooked collection has been handed over, and not between collections.
+var metaspace atomic.Pointer[struct{ used, taken wordCounter }]
+
+// FindMetaspace looks for HotSpot's counts of metaspace. vm must have all of libjvm's symbols.
 func FindMetaspace(vm *vmvars.VM) {
-	// From JDK 16 on a function adds up a few counters, without a lock. Before, there is an array of two.
-	var read func() uint64
-	if q := vm.Query(); q.HasSymbol("MetaspaceUtils::used_words()") {
-		function := C.uintptr_t(q.Symbol("MetaspaceUtils::used_words()"))
-		read = func() uint64 { return uint64(C.call_counter(function)) }
-	} else if counters := q.Symbol("MetaspaceUtils::_used_words", "MetaspaceAux::_used_words"); q.Err() == nil {
-		read = func() uint64 { return uint64(counters.Acquire() + (counters + mem.WordSize).Acquire()) }
+	q := vm.Query()
+	var found struct{ used, taken wordCounter }
+	if q.HasSymbol("metaspace::RunningCounters::used_words_class()") { // from JDK 16
+		found.used, found.taken = counterFunctions(q, "used_words"), counterFunctions(q, "committed_words")
 	} else {
+		// These JDKs do not uncommit free chunks, so what is committed says less than the chunks in use.
+		found.used, found.taken = counterArray(q, "_used_words"), counterArray(q, "_capacity_words")
+	}
+	if q.Err() == nil {
+		metaspace.Store(&found)
+	}
+}
+
+// counterFunctions calls two functions that read a counter and take no lock.
+func counterFunctions(q *vmvars.Query, name string) wordCounter {
+	class := C.uintptr_t(q.Symbol("metaspace::RunningCounters::" + name + "_class()"))
+	other := C.uintptr_t(q.Symbol("metaspace::RunningCounters::" + name + "_nonclass()"))
+	return func() (uint64, uint64) { return uint64(C.call_counter(class)), uint64(C.call_counter(other)) }
+}
+
+// counterArray reads an array that is indexed by Metaspace::MetadataType.
+func counterArray(q *vmvars.Query, name string) wordCounter {
+	array := q.Symbol("MetaspaceUtils::"+name, "MetaspaceAux::"+name)
+	return func() (uint64, uint64) { return uint64(array.Acquire()), uint64((array + mem.WordSize).Acquire()) }
+}
+
+func readMetaspace(p *snapshot.Process) {
+	counters := metaspace.Load()
+	if counters == nil {
 		return
 	}
-	metaspaceWords.Store(&read)
+	class, other := counters.used()
+	p.ClassSpace, p.Metaspace = class*mem.WordSize, (class+other)*mem.WordSize
+	class, other = counters.taken()
+	p.ClassSpaceTaken, p.MetaspaceTaken = class*mem.WordSize, (class+other)*mem.WordSize
+}
+
+func readFlagLimits(limits *snapshot.Limits, vm *vmvars.VM) {
+	size := func(flag string) uint64 {
+		q := vm.Query()
+		return finite(uint64(q.Word(q.Flag(flag))))
+	}
+	limits.Metaspace, limits.CompiledCode = size("MaxMetaspaceSize"), size("ReservedCodeCacheSize")
+	if vm.Query().Enabled("UseCompressedClassPointers") {
+		limits.ClassSpace = size("CompressedClassSpaceSize")
+	}
 }

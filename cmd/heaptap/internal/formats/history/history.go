@@ -30,7 +30,7 @@ func Open(path string) (*snapshot.History, error) {
 	case errors.Is(err, snapshot.ErrForeign):
 		return nil, fmt.Errorf("%w; name the agent's .htap file (uncompressed), its OutOfMemoryError archive or a HeapStats snapshot file", err)
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("%s: %w; the agent creates its file at the first garbage collection, and a relative name starts at the JVM's folder: `heaptap status PID` shows the path", path, fs.ErrNotExist)
+		return nil, fmt.Errorf("%s: %w; the agent creates its file at the first garbage collection or after a minute, and a relative name starts at the JVM's folder: `heaptap status PID` shows the path", path, fs.ErrNotExist)
 	case errors.Is(err, fs.ErrPermission):
 		return nil, fmt.Errorf("%w; the agent's files belong to the JVM's user, so run heaptap as that user or as root", err)
 	}
