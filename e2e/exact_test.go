@@ -21,6 +21,7 @@ var (
 	concurrentGCs      = []jvmrun.Collector{jvmrun.G1, jvmrun.ZGC, jvmrun.ZGCSingle, jvmrun.Shenandoah, jvmrun.ShenandoahGen}
 	hookedGCs          = slices.Concat(compactingGCs, concurrentGCs)
 	parallelGC         = []jvmrun.Collector{jvmrun.Parallel}
+	g1GC               = []jvmrun.Collector{jvmrun.G1}
 	compressedOopGCs   = []jvmrun.Collector{jvmrun.Serial, jvmrun.Parallel, jvmrun.G1, jvmrun.Shenandoah}
 	promisedCompacting = []int{8, 9, 10, 11, 17, 21, 25}
 )
@@ -85,6 +86,9 @@ func TestExactUnderJVMOptions(t *testing.T) {
 		{"16-byte alignment", []int{8, 25}, hookedGCs, "-XX:ObjectAlignmentInBytes=16"},
 		{"CDS off", []int{17, 25}, compressedOopGCs, "-Xshare:off"},
 		{"a heap of an odd size", []int{17, 21, 25}, concurrentGCs, "-Xms100m -Xmx301m"},
+		{"humongous objects of one region", []int{8, 11, 17, 25}, g1GC, "-XX:G1HeapRegionSize=8m"},
+		{"G1 with a heap above 32 GB", []int{11, 17}, g1GC, "-Xmx40g"},
+		{"no concurrent class unloading", []int{17}, g1GC, "-XX:-ClassUnloadingWithConcurrentMark"},
 		{"a heap with a base", []int{8, 25}, compressedOopGCs, "-XX:HeapBaseMinAddress=64g"},
 		{"a heap above 32 GB", []int{8, 25}, slices.Concat(compressedOopGCs, []jvmrun.Collector{jvmrun.ZGC}), "-Xmx33g"},
 		{"dead space", []int{21, 25}, compressedOopGCs, "-XX:MarkSweepDeadRatio=50 -XX:MarkSweepAlwaysCompactCount=100 -XX:HeapMaximumCompactionInterval=100"},
@@ -96,6 +100,28 @@ func TestExactUnderJVMOptions(t *testing.T) {
 			})
 		})
 	}
+}
+
+// Before JDK 19 the fillers in a cycle's root regions are int arrays, and so are some of the workload's objects.
+func TestExactIntArraysAmongFillers(t *testing.T) {
+	t.Parallel()
+	jvmtest.EachJDK(t, []int{8, 11, 17}, func(t *testing.T, jdk *jvmrun.JDK) {
+		for name, age := range map[string]string{"promoted": "0", "survivors": "1"} {
+			t.Run(name, func(t *testing.T) {
+				// Small buffers make many fillers.
+				setup := withAgent(t, "", "-XX:MaxTenuringThreshold="+age, "-XX:-ResizePLAB", "-XX:OldPLABSize=256", "-XX:YoungPLABSize=256")
+				jvm := jvmtest.StartStress(t, matrix.Case{JDK: jdk, Collector: jvmrun.G1, Kind: snapshot.Concurrent}, setup)
+				jvm.Check("grow")
+				for round := range 4 {
+					jvm.Do("sprout")
+					got := jvmrun.HistogramOf(jvm.Collect())["int[]"]
+					if want := jvm.Histogram()["int[]"]; got != want {
+						t.Errorf("round %d: %+v, and the JVM has %+v", round, got, want)
+					}
+				}
+			})
+		}
+	})
 }
 
 func requireExact(t *testing.T, c matrix.Case, setup matrix.Setup) {

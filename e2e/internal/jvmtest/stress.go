@@ -69,7 +69,7 @@ func (s *Stress) Collect() *snapshot.Snapshot {
 // From then on, every snapshot must have these.
 func (s *Stress) Settle() (counts string, since time.Time) {
 	s.t.Helper()
-	s.Do(matrix.Settle...)
+	s.Do(matrix.FreeAllGarbage...)
 	since = time.Now()
 	s.Do("sleep 2") // the file rounds times down
 	return s.Ask("counts"), since

@@ -38,7 +38,7 @@ type Trial struct {
 	*jvmrun.Process
 	File string // where the agent writes
 
-	kind  snapshot.Kind
+	which Case
 	setup Setup
 }
 
@@ -53,8 +53,10 @@ func (c Case) Start(dir string, setup Setup) (*Trial, error) {
 	if err := os.WriteFile(jar, workloadJar, 0o600); err != nil {
 		return nil, err
 	}
-	trial := &Trial{File: filepath.Join(dir, "workload.htap"), kind: c.Kind, setup: setup}
+	trial := &Trial{File: filepath.Join(dir, "workload.htap"), which: c, setup: setup}
 	args := slices.Concat(c.JDK.Flags(c.Collector), NoDeadSpace, []string{"-Xms512m", "-Xmx512m"})
+	// A compilation in the background would keep dropped class loaders alive for as long as it runs.
+	args = append(args, "-XX:-BackgroundCompilation")
 	if c.Kind == snapshot.Concurrent {
 		args = append(args, "-XX:+ExplicitGCInvokesConcurrent", "-XX:MaxTenuringThreshold=1")
 	}
@@ -120,34 +122,21 @@ func (t *Trial) Do(ctx context.Context, commands ...string) error {
 	return nil
 }
 
-// Settle is the commands after which no garbage is left. A concurrent cycle keeps what finalizers
+// FreeAllGarbage is the commands after which no garbage is left. A concurrent cycle keeps what finalizers
 // are about to get, young objects that only dead old ones hold, and on G1 young class loaders.
-var Settle = []string{"gc", "gc", "gc", "gc"}
+var FreeAllGarbage = []string{"gc", "gc", "gc", "gc"}
 
 // Check has the workload carry out commands, collects, and compares the snapshot with both oracles.
 func (t *Trial) Check(ctx context.Context, commands ...string) ([]Difference, error) {
-	differences, err := t.checkOnce(ctx, commands)
-	// Some differences pass with the next collection, and a miscount would not: the compiler can hold
-	// a dropped class loader for a moment, and before JDK 19 the fillers among objects that a cycle's
-	// first pause promoted look like int arrays. The histogram of the same full GC has no such excuse.
-	inexcusable := func(d Difference) bool {
-		return d.Oracle == "workload" && d.Got.Objects < d.Want.Objects || d.Oracle != "workload" && t.kind == snapshot.Full
-	}
-	if err != nil || len(differences) == 0 || slices.ContainsFunc(differences, inexcusable) {
-		return differences, err
-	}
-	time.Sleep(100 * time.Millisecond)
-	return t.checkOnce(ctx, nil)
-}
-
-func (t *Trial) checkOnce(ctx context.Context, commands []string) ([]Difference, error) {
-	collect, compare := SameGC, CompareSameGC
-	if t.kind == snapshot.Concurrent {
-		collect, compare = t.quietCycle, CompareQuietHeap
-		commands = slices.Concat(commands, Settle, []string{"sprout"}) // so that the cycle finds survivors too
-	}
 	if err := t.Do(ctx, commands...); err != nil {
 		return nil, err
+	}
+	collect, compare := SameGC, CompareSameGC
+	if t.which.Kind == snapshot.Concurrent {
+		collect, compare = t.quietCycle, CompareQuietHeap
+		if err := t.quieten(ctx); err != nil {
+			return nil, err
+		}
 	}
 	counts, err := t.Ask(ctx, "counts")
 	if err != nil {
@@ -157,13 +146,26 @@ func (t *Trial) checkOnce(ctx context.Context, commands []string) ([]Difference,
 	if err != nil {
 		return nil, err
 	}
+	if err := t.subtractHumongousFillers(ctx, jvm); err != nil {
+		return nil, err
+	}
 	got := jvmrun.HistogramOf(s)
 	differences, err := CompareKnown(counts, got)
 	differences = slices.DeleteFunc(differences, func(d Difference) bool {
-		// A JVM that does not unload classes keeps every loader, and its histogram says so.
-		return d.Class == "Workload$Loader" && d.Got.Objects > d.Want.Objects && d.Got == jvm[d.Class]
+		// The JVM may keep more than the workload holds, as when it unloads no class. Then its histogram says so.
+		return d.Got.Objects > d.Want.Objects && d.Got == jvm[d.Class]
 	})
 	return append(differences, compare(jvm, got)...), err
+}
+
+// quieten leaves no garbage that a cycle would keep and the histogram's collection would not.
+func (t *Trial) quieten(ctx context.Context) error {
+	if slices.Contains(t.setup.JVMOptions, "-XX:-ClassUnloadingWithConcurrentMark") {
+		if _, err := t.Histogram(ctx); err != nil { // its full GC frees the dropped loaders
+			return err
+		}
+	}
+	return t.Do(ctx, slices.Concat(FreeAllGarbage, []string{"sprout"})...) // so that the cycle finds survivors too
 }
 
 // SameGC returns the JVM's histogram, and the agent's snapshot of the full GC that it took.

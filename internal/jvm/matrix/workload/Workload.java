@@ -49,6 +49,9 @@ public class Workload {
 
     static class Element {}
 
+    /** Its arrays all have one size, which the JVM's histogram therefore tells. */
+    static class Humongous {}
+
     static class Weak extends WeakReference<Object> {
         Weak(Object referent) { super(referent); }
     }
@@ -142,19 +145,22 @@ public class Workload {
             }
         }
 
-        // The JDK has a few float and double arrays of its own, so those have no known count.
+        // The JDK has a few float, int and double arrays of its own, so those have no known count.
         void addArrays() {
             for (int length = 0; length < 500; length++) {
                 held.add(new float[length % 50]);
+                held.add(new int[length]); // what older JDKs make their fillers of
                 hold(new Element[length % 7]);
                 hold(new Element[length % 2][]);
             }
             held.add(new double[HUMONGOUS]);
-            for (int length : new int[] {SLICED, HUMONGOUS}) {
-                Element[] array = hold(new Element[length]);
-                for (int i = 0; i < length; i += 97) {
-                    array[i] = count(new Element());
-                }
+            Element[] sliced = hold(new Element[SLICED]);
+            for (int i = 0; i < SLICED; i += 7) {
+                sliced[i] = count(new Element());
+            }
+            Humongous[] humongous = hold(new Humongous[HUMONGOUS]);
+            for (int i = 0; i < HUMONGOUS; i += 97) {
+                humongous[i] = count(new Humongous());
             }
         }
 
