@@ -24,6 +24,6 @@ func NewCallback(action func(*asm.Frame)) (uintptr, error) {
 		return 0, errors.New("every trampoline for callbacks is taken")
 	}
 	i := asm.MaxSlots - count
-	install(i, Slot{row: row{action: action}}).Arm(true)
+	install(i, 0, action).Arm(true)
 	return asm.Trampoline(i), nil
 }

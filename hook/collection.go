@@ -1,7 +1,6 @@
 package hook
 
 import (
-	"sync/atomic"
 	"time"
 
 	"github.com/heaptap/heaptap/asm"
@@ -41,140 +40,126 @@ func (c *Collection) Time() time.Time { return time.Unix(0, c.wall) }
 // Duration returns how long the collection took.
 func (c *Collection) Duration() time.Duration { return time.Duration(c.end - c.start) }
 
-// running is the collections under way. A young one can run inside a concurrent cycle.
-var running [kinds]Collection
-
-const queueSize = 4096
-
-// finished carries collections from GC threads, which hold the pass's lock, to one goroutine.
-var finished struct {
-	ring          [queueSize]Collection
-	written, read atomic.Uint64
-	dropped       atomic.Uint64
-	eventfd       int
-}
-
-// lastCause is the cause of the latest collection that had one.
-var lastCause mem.Address
-
-// onTraceHeap receives trace_heap(heap, when, tracer), which brackets every collection.
+// onTraceHeap receives trace_heap(heap, when, tracer), which HotSpot calls before and after every collection.
 //
 //go:nosplit
-func onTraceHeap(frame *asm.Frame) {
+func (e *Engine) onTraceHeap(frame *asm.Frame) {
 	const before = 0
-	kind, tracer := Young, mem.Address(frame.Args[2]).Word()
-	for k := range jvm.tracers {
-		for i := range jvm.tracers[k] {
-			if jvm.tracers[k][i] == tracer {
-				kind = Kind(k)
+	kind := e.jvm.kindOf(mem.Address(frame.Args[2]))
+	var awaited uint64
+	e.lock.Acquire()
+	if uint32(frame.Args[1]) == before {
+		e.startCollection(kind)
+	} else {
+		awaited = e.endCollection(kind)
+	}
+	e.lock.Release()
+	if awaited != 0 {
+		e.finished.awaitReader(awaited)
+	}
+}
+
+// kindOf tells a collection's kind by the class of its GCTracer.
+//
+//go:nosplit
+func (j *addresses) kindOf(tracer mem.Address) Kind {
+	for kind := range j.tracers {
+		for i := range j.tracers[kind] {
+			if j.tracers[kind][i] == tracer.Word() {
+				return Kind(kind)
 			}
 		}
 	}
-	pass.lock.Acquire()
-	mayBeLast := false
-	if uint32(frame.Args[1]) == before {
-		startCollection(kind)
-	} else {
-		endCollection(kind)
-		c := &running[kind%kinds]
-		mayBeLast = c.Pass != 0 && jvm.exitsOnExhaustion && c.UsedAfter > jvm.maxHeap/10*8
-	}
-	pass.lock.Release()
-	if mayBeLast {
-		awaitReader(finished.written.Load())
-	}
+	return Young
 }
 
 //go:nosplit
-func startCollection(kind Kind) {
+func (e *Engine) startCollection(kind Kind) {
 	// G1's marking thread learns of its cycle when the pause that had the cause is over.
-	if cause := causeName(jvm.cause.U32()); lastCause == 0 || !mem.Equal(cause.CText(), "No GC") {
-		lastCause = cause
+	if cause := e.jvm.nameOfCause(e.jvm.cause.U32()); e.lastCause == 0 || !mem.Equal(cause.CText(), "No GC") {
+		e.lastCause = cause
 	}
-	c := &running[kind%kinds]
-	*c = Collection{Kind: kind, cause: lastCause, start: mem.Monotonic.Now(), UsedBefore: heapUsed(), epoch: epoch.Load()}
-	if kind == Concurrent {
-		cycleRunning.Store(true)
+	e.running[kind%kinds] = Collection{
+		Kind: kind, cause: e.lastCause, start: mem.Monotonic.Now(), UsedBefore: e.jvm.heapUsed(), epoch: e.epoch.Load(),
 	}
-	if kind == Young && pass.open && pass.kind == Concurrent && active.young != nil {
-		active.young()
+	switch kind {
+	case Young:
+		if e.collector.beforeYoung != nil && e.pass.isOpenFor(Concurrent) {
+			e.collector.beforeYoung(e)
+		}
+		return
+	case Concurrent:
+		e.cycles.running.Store(true)
+		if e.pass.isOpenFor(Full) && e.passIsSound() {
+			return // the full collection has already aborted this cycle
+		}
 	}
-	// A cycle that starts during a full collection has already been aborted by it.
-	overtaken := kind == Concurrent && pass.open && pass.kind == Full && passIsSound()
-	if kind != Young && !overtaken && (active.beginsLate || beginPass(kind)) && active.begin != nil {
-		active.begin(kind)
+	if (e.collector.beginsLate || e.beginPass(kind)) && e.collector.begin != nil {
+		e.collector.begin(e, kind)
 	}
 }
 
+// endCollection queues the collection. If that must wait for the reader, it returns its position.
+//
 //go:nosplit
-func endCollection(kind Kind) {
+func (e *Engine) endCollection(kind Kind) (awaited uint64) {
 	switch {
-	case !pass.open || pass.kind != kind:
+	case kind == Young && e.collector.afterYoung != nil:
+		e.collector.afterYoung(e)
+	case !e.pass.isOpenFor(kind):
 	case kind == Full:
-		endPause()
-	case walk.state == walkOffered:
-		endPass(false) // the cycle was undone before it marked anything
+		e.endPassOfPause()
+	case e.scan.state == scanOffered:
+		e.endPass(false) // the cycle was undone before it marked anything
 	default:
-		abandonPass()
+		e.abandonPass()
 	}
 	if kind == Concurrent {
-		cycleRunning.Store(false)
+		e.cycles.running.Store(false)
 	}
-	c := &running[kind%kinds]
-	if c.epoch != epoch.Load() || c.epoch%2 == 0 || c.start == 0 {
-		return // its start was not seen
+	c := &e.running[kind%kinds]
+	if c.epoch != e.epoch.Load() || !e.isApplied() || c.start == 0 {
+		return 0 // its start was not seen
 	}
 	c.end, c.wall = mem.Monotonic.Now(), mem.Wall.Now()
-	c.UsedAfter, c.Committed = heapUsed(), uint64(mem.Call(jvm.capacity, jvm.heap, 0, 0))
-	written := finished.written.Load()
-	waiting := written - finished.read.Load()
-	if waiting < queueSize {
-		finished.ring[written%queueSize] = *c
-		finished.written.Store(written + 1)
-	} else {
-		finished.dropped.Add(1)
-	}
-	// Waking a thread would lengthen a young pause, and its record can wait for the next poll.
-	if c.Kind != Young || waiting == queueSize/4 {
-		mem.Signal(finished.eventfd)
-	}
-	if c.Pass != 0 && AwaitsReader(c.UsedAfter) {
-		awaitReader(written + 1)
-	}
+	c.UsedAfter, c.Committed = e.jvm.heapUsed(), uint64(mem.Call(e.jvm.capacity, e.jvm.heap, 0, 0))
+	position := e.finished.push(c)
 	c.start = 0
-}
-
-// AwaitsReader reports whether a collection that leaves this much in use is held until it has been read.
-//
-//go:nosplit
-func AwaitsReader(used uint64) bool { return jvm.exitsOnExhaustion && used > jvm.maxHeap/10*8 }
-
-// awaitReader holds the collection briefly until its snapshot is on disk, since a JVM that exits
-// on OutOfMemoryError does so straight after a collection, and tells no agent.
-//
-//go:nosplit
-func awaitReader(position uint64) {
-	const patience = 20 * time.Millisecond
-	for deadline := mem.Monotonic.Now() + int64(patience); finished.read.Load() < position && mem.Monotonic.Now() < deadline; {
-		mem.Yield()
+	if c.Pass == 0 || !e.jvm.mayExitAfter(c.UsedAfter) {
+		return 0
 	}
+	return position
 }
+
+// AwaitsReader reports whether a collection that leaves this much in use is held, for up to 20 ms,
+// until it has been read.
+//
+//go:nosplit
+func AwaitsReader(used uint64) bool { return engine.jvm.mayExitAfter(used) }
+
+// mayExitAfter reports whether a collection that leaves this much in use may be the last. A JVM
+// that exits on OutOfMemoryError does so straight after a collection, and tells no agent.
+//
+//go:nosplit
+func (j *addresses) mayExitAfter(used uint64) bool { return j.exitsOnExhaustion && used > j.nearlyFull }
 
 // onStop receives CollectedHeap::stop, which at exit waits for the collector's threads.
 //
 //go:nosplit
-func onStop(*asm.Frame) {
-	pass.lock.Acquire()
-	walk.exiting.Store(true)
+func (e *Engine) onStop(*asm.Frame) {
+	e.lock.Acquire()
+	e.exiting.Store(true)
 	// The cycle may never be reported as over, but a pass that it completed stands.
-	if running[Concurrent].Pass != 0 {
-		endCollection(Concurrent)
+	if e.running[Concurrent].Pass != 0 {
+		e.endCollection(Concurrent)
 	}
-	pass.lock.Release()
+	e.lock.Release()
 }
 
 //go:nosplit
-func heapUsed() uint64 { return uint64(mem.Call(jvm.used, jvm.heap, 0, 0)) }
+func (j *addresses) heapUsed() uint64 { return uint64(mem.Call(j.used, j.heap, 0, 0)) }
 
 //go:nosplit
-func causeName(cause uint32) mem.Address { return mem.Call(jvm.causeName, mem.Address(cause), 0, 0) }
+func (j *addresses) nameOfCause(cause uint32) mem.Address {
+	return mem.Call(j.causeName, mem.Address(cause), 0, 0)
+}

@@ -6,19 +6,28 @@ import (
 	"sync/atomic"
 )
 
-// cycleRequest starts a concurrent cycle, given JVMTI's ForceGarbageCollection.
-type cycleRequest func(force func() error) error
+// maxCauses is more than any JDK has.
+const maxCauses = 64
+
+// cycleRequests is the state of our own requests for concurrent cycles.
+type cycleRequests struct {
+	// requesting lets one request run at a time, and keeps Restore from removing the hook under it.
+	requesting sync.Mutex
+	running    atomic.Bool // from the start of a concurrent collection to its end
+
+	// The rest is for G1, whose forced collection is a full one unless its cause is swapped.
+	swapCause atomic.Bool
+	started   atomic.Uint64
+	pending   atomic.Int32 // requests whose cycle has not ended; at exit it no longer falls
+}
 
 // forceIsConcurrent is for a collector whose forced collection is an ordinary cycle.
-func forceIsConcurrent(force func() error) error { return force() }
+func forceIsConcurrent(_ *Engine, force func() error) error { return force() }
 
 // HasCycle reports whether RequestCycle works on this JVM.
 func (e *Engine) HasCycle() bool {
-	return active.cycle != nil && (jvm.cycleFlag == 0 || jvm.cycleFlag.U8() != 0)
+	return e.collector.requestCycle != nil && (e.jvm.cycleFlag == 0 || e.jvm.cycleFlag.U8() != 0)
 }
-
-// requesting lets one request run at a time, and keeps Restore from removing the hook under it.
-var requesting sync.Mutex
 
 // RequestCycle starts a concurrent cycle that clears no soft reference, and never a full
 // collection. force must call JVMTI's ForceGarbageCollection.
@@ -26,11 +35,5 @@ func (e *Engine) RequestCycle(force func() error) error {
 	if !e.HasCycle() {
 		return errors.New("this collector has no concurrent cycle to ask for")
 	}
-	return active.cycle(force)
+	return e.collector.requestCycle(e, force)
 }
-
-// maxCauses is more than any JDK has.
-const maxCauses = 64
-
-// cycleRunning is set from the start of a concurrent collection to its end.
-var cycleRunning atomic.Bool

@@ -4,154 +4,174 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/heaptap/heaptap/asm"
 	"github.com/heaptap/heaptap/internal/mem"
 	"github.com/heaptap/heaptap/oop"
 )
 
-// What the trampolines' handlers read. New sets it once, since a GC thread may still be in a
-// trampoline long after Restore.
-var (
-	jvm       addresses
-	active    collector
-	slotCount uint
-	// countInAssembly lets asm.Count keep objects from the first visitor. No other may want them.
-	countInAssembly bool
-)
-
 // Engine is the hooks of this process's JVM. Apply, Restore and Drain are each for one goroutine at a time.
 type Engine struct {
-	patches []patch
+	// New sets these once, since a GC thread may still be in a trampoline long after Restore.
+	jvm          addresses
+	collector    collector
+	slots        [collectorSlots]Slot
+	slotCount    uint
+	patches      []patch
+	visitors     [maxVisitors]Visitor // an array, so that no index needs a check
+	visitorCount uint
+	// countsInAssembly is set if the census is the only visitor that wants objects.
+	countsInAssembly bool
+
+	heap heapState
+
+	// epoch rises at each Apply and Restore, so it is odd while the hooks are in place. A pass that
+	// outlives its epoch has missed objects.
+	epoch   atomic.Uint64
+	exiting atomic.Bool // the JVM is stopping its collector
+
+	// lock guards the plain fields of the collections, the pass and the scan.
+	lock      mem.Lock
+	running   [kinds]Collection // a young collection can run inside a concurrent cycle
+	lastCause mem.Address       // of the latest collection that had one
+	pass      passState
+	scan      bitmapScan
+	cycles    cycleRequests
+	finished  collectionQueue
+	cpuTime   atomic.Int64 // nanoseconds that GC threads have spent in scans and in Finish
+	workers   [MaxWorkers]Worker
 }
+
+// heapState is where each collector keeps what its scan needs. One is in use.
+type heapState struct {
+	parallel   parallelHeap
+	g1         g1Heap
+	z          zHeap
+	shenandoah shenandoahHeap
+}
+
+// engine is the one that the trampolines call.
+var engine Engine
 
 // New makes the one engine that a process can have, and patches nothing yet. It first proves that
 // the plan reads the witnesses correctly, and that no callback can reach the Go runtime.
-func New(plan *Plan, witnesses []Witness, all ...Visitor) (*Engine, error) {
-	if slotCount != 0 {
+func New(plan *Plan, witnesses []Witness, visitors ...Visitor) (*Engine, error) {
+	if engine.slotCount != 0 {
 		return nil, errors.New("this process has an engine already")
 	}
-	if len(all) > maxVisitors {
+	if len(visitors) > maxVisitors {
 		return nil, fmt.Errorf("there can be at most %d visitors", maxVisitors)
 	}
-	if err := checkRuntimeFree(callbacks(plan.collector, all)...); err != nil {
+	if err := checkRuntimeFree(callbacks(plan.collector, visitors)...); err != nil {
 		return nil, err
 	}
 	if err := prove(plan.layout, witnesses); err != nil {
 		return nil, err
 	}
-	eventfd, err := unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK)
-	if err != nil {
-		return nil, fmt.Errorf("making an eventfd: %w", err)
+	if err := engine.configure(plan, visitors); err != nil {
+		return nil, err
 	}
-	finished.eventfd = eventfd
-	return configure(plan, all), nil
-}
-
-func configure(plan *Plan, all []Visitor) *Engine {
-	layout := plan.layout
-	oop.Use(layout)
-	jvm, active = plan.jvm, *plan.collector
-	if plan.commit != nil {
-		plan.commit()
-	}
-	visitorCount, slotCount = uint(copy(visitors[:], all)), uint(len(plan.Slots))
-	wantsObjects := func(v Visitor) bool { return v.Object != nil || v.Elements != nil }
-	countInAssembly = len(all) > 0 && !slices.ContainsFunc(all[1:], wantsObjects) && !layout.ForwardedHeaders
-	asm.Count.KlassOffset, asm.Count.KlassMask = uintptr(layout.KlassOffset), uintptr(layout.KlassMask)
-	asm.Count.LengthOffset, asm.Count.AlignMask = uintptr(layout.LengthOffset), uintptr(layout.Alignment-1)
-
-	e := &Engine{}
-	for i, slot := range plan.Slots {
-		trampoline := install(i, slot)
-		if slot.check == headerMark {
-			trampoline.LiveMask, trampoline.LiveValue = uintptr(layout.LockMask), uintptr(layout.MarkedValue)
-		}
-		if countInAssembly && !slot.alwaysInGo {
-			trampoline.Counts = 1
-		}
-		if slot.bounded {
-			trampoline.Bounded = 1
-		}
-		if slot.object == 0 {
-			trampoline.Arm(true)
-		}
-		e.patches = append(e.patches, slot.patch(i))
-	}
-	return e
+	return &engine, nil
 }
 
 // callbacks lists the functions that the engine calls through its tables.
-func callbacks(c *collector, all []Visitor) []any {
-	functions := []any{zIsMarked, brackets.action, c.begin, c.young, c.walk}
+func callbacks(c *collector, visitors []Visitor) []any {
+	functions := []any{traceHeap.action, c.begin, c.beforeYoung, c.afterYoung, c.scanUnit}
 	for _, r := range c.rows {
 		functions = append(functions, r.action)
 	}
-	for _, v := range all {
+	for _, v := range visitors {
 		functions = slices.Concat(functions, []any{v.Begin, v.Object, v.Elements, v.Finish, v.End}, v.Indirect)
 	}
 	return functions
 }
 
+func (e *Engine) configure(plan *Plan, visitors []Visitor) error {
+	e.jvm, e.collector, e.heap = plan.jvm, *plan.collector, plan.heap
+	if err := e.heap.g1.reserveMemory(); err != nil {
+		return err
+	}
+	if err := e.finished.open(); err != nil {
+		return err
+	}
+	e.visitorCount, e.slotCount = uint(copy(e.visitors[:], visitors)), uint(copy(e.slots[:], plan.Slots))
+
+	layout := plan.layout
+	oop.Use(layout)
+	needsEveryObject := func(v Visitor) bool { return !v.IsCensus && (v.Object != nil || v.Elements != nil) }
+	e.countsInAssembly = !slices.ContainsFunc(visitors, needsEveryObject) && !layout.ForwardedHeaders
+	asm.Count.KlassOffset, asm.Count.KlassMask = uintptr(layout.KlassOffset), uintptr(layout.KlassMask)
+	asm.Count.LengthOffset, asm.Count.AlignMask = uintptr(layout.LengthOffset), uintptr(layout.Alignment-1)
+
+	for i, slot := range plan.Slots {
+		trampoline := &asm.Slots[i]
+		trampoline.Original, trampoline.Object = uintptr(slot.Original), slot.object
+		if slot.check == headerMark {
+			trampoline.LiveMask, trampoline.LiveValue = uintptr(layout.LockMask), uintptr(layout.MarkedValue)
+		}
+		if e.countsInAssembly && !slot.alwaysInGo {
+			trampoline.Counts = 1
+		}
+		if slot.bounded {
+			trampoline.Bounded = 1
+		}
+		trampoline.Arm(slot.armed == always)
+		e.patches = append(e.patches, slot.patch(i))
+	}
+	return nil
+}
+
+//go:nosplit
+func (e *Engine) isApplied() bool { return e.epoch.Load()%2 == 1 }
+
 // Apply patches every slot, or none. Collections that are under way are not seen.
 func (e *Engine) Apply() error {
-	if epoch.Load()%2 == 1 {
+	if e.isApplied() {
 		return errors.New("the hooks are in place already")
 	}
 	// Until the epoch turns, the hooks start nothing.
 	if err := applyPatches(e.patches); err != nil {
 		return err
 	}
-	cycleRunning.Store(false)
-	epoch.Add(1)
+	e.cycles.running.Store(false)
+	e.epoch.Add(1)
 	return nil
 }
 
 // Restore gives every slot back, even during a collection. It reports whether the visitors are
 // idle; if not, they may get a few more calls, and their End comes after the next Apply.
 func (e *Engine) Restore() (idle bool, err error) {
-	requesting.Lock()
-	defer requesting.Unlock()
-	idle = stopPasses()
-	return idle, revertPatches(e.patches)
+	e.cycles.requesting.Lock()
+	defer e.cycles.requesting.Unlock()
+	return e.stopPasses(), revertPatches(e.patches)
 }
 
-// stopPasses is nosplit so that its goroutine is not put aside while it holds the lock.
+// stopPasses is nosplit so that its goroutine is not preempted while it holds the lock.
 //
 //go:nosplit
-func stopPasses() (idle bool) {
-	pass.lock.Acquire()
-	epoch.Add(epoch.Load() % 2)
-	armObjectSlots(false)
-	idle = !pass.open
-	pass.lock.Release()
+func (e *Engine) stopPasses() (idle bool) {
+	e.lock.Acquire()
+	e.epoch.Add(e.epoch.Load() % 2)
+	e.armObjectSlots(false)
+	idle = !e.pass.open
+	e.lock.Release()
 	return idle
 }
 
 // Wait returns when there may be something to Drain: at once after a collection that had a pass,
 // within a second after any other, and on Wake.
-func (e *Engine) Wait() {
-	const pollMilliseconds = 1000
-	// Either call fails only for a signal, or for having nothing to read.
-	_, _ = unix.Poll([]unix.PollFd{{Fd: int32(finished.eventfd), Events: unix.POLLIN}}, pollMilliseconds)
-	_, _ = unix.Read(finished.eventfd, make([]byte, 8))
-}
+func (e *Engine) Wait() { e.finished.wait(time.Second) }
 
 // Wake ends a Wait.
-func (e *Engine) Wake() { mem.Signal(finished.eventfd) }
+func (e *Engine) Wake() { mem.Signal(e.finished.eventfd) }
 
 // Drain hands over the collections that have finished, oldest first.
-func (e *Engine) Drain(receive func(*Collection)) {
-	for end := finished.written.Load(); finished.read.Load() < end; finished.read.Add(1) {
-		receive(&finished.ring[finished.read.Load()%queueSize])
-	}
-}
+func (e *Engine) Drain(receive func(*Collection)) { e.finished.drain(receive) }
 
-// Cost returns the CPU time that GC threads have spent in walks and in Finish, and the number of
-// collections that were lost because Drain fell behind.
+// Cost returns the CPU time that GC threads have spent in bitmap scans and in Finish, and the
+// number of collections that were lost because Drain fell behind.
 func (e *Engine) Cost() (cpu time.Duration, dropped uint64) {
-	return time.Duration(cpuTime.Load()), finished.dropped.Load()
+	return time.Duration(e.cpuTime.Load()), e.finished.dropped.Load()
 }

@@ -56,7 +56,7 @@ func growStack(kilobytes int) byte {
 }
 
 func TestSerialMarkRowsRejectAnUnmarkedObject(t *testing.T) {
-	t.Cleanup(func() { slotCount = 0 })
+	t.Cleanup(func() { engine = Engine{} })
 	returns := map[string][]byte{"amd64": {0xc3}, "arm64": {0xc0, 0x03, 0x5f, 0xd6}}
 	original := page(t, returns[runtime.GOARCH], unix.PROT_READ|unix.PROT_EXEC)
 	const marked, unlocked = 3, 1
@@ -70,7 +70,9 @@ func TestSerialMarkRowsRejectAnUnmarkedObject(t *testing.T) {
 		}
 		plan := &Plan{collector: serial, layout: oop.Layout{LockMask: 3, MarkedValue: marked}, Slots: []Slot{{Original: original, row: r}}}
 		asm.Slots[0] = asm.Slot{}
-		configure(plan, []Visitor{{Object: rememberLast}})
+		if err := engine.configure(plan, []Visitor{{Object: rememberLast}}); err != nil {
+			t.Fatal(err)
+		}
 		asm.Slots[0].Arm(true)
 		for object, wantsVisit := range map[mem.Address]bool{heap: true, heap + 16: !isMarkRow} {
 			lastVisited = 0
@@ -80,7 +82,7 @@ func TestSerialMarkRowsRejectAnUnmarkedObject(t *testing.T) {
 			}
 		}
 	}
-	if markRows != 3 {
+	if markRows != 2 {
 		t.Errorf("Serial has %d mark rows", markRows)
 	}
 }

@@ -16,7 +16,7 @@ type Feature struct {
 	rows []row // at most one function slot, and any flags after it
 }
 
-// The features. Each owns one of the last trampolines.
+// The features. Each owns a trampoline.
 var (
 	// HeapWalk intercepts the safepoint of JVMTI's FollowReferences, on the VM thread.
 	HeapWalk = &Feature{"object graph", []row{{
@@ -73,11 +73,9 @@ func (p *FeaturePlan) Apply(action func(*asm.Frame)) error {
 	if err := checkRuntimeFree(action); err != nil {
 		return err
 	}
-	i := p.trampoline()
 	for _, slot := range p.Slots {
 		if slot.text == "" {
-			slot.action = action
-			install(i, slot).Arm(true)
+			install(p.trampoline(), slot.Original, action).Arm(true)
 		}
 	}
 	return applyPatches(p.patches())

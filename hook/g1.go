@@ -1,6 +1,8 @@
 package hook
 
 import (
+	"errors"
+
 	"github.com/heaptap/heaptap/asm"
 	"github.com/heaptap/heaptap/internal/mem"
 	"github.com/heaptap/heaptap/jvmversion"
@@ -9,66 +11,66 @@ import (
 
 // A G1 cycle marks the old regions in a bitmap, and takes the survivors (its root regions) to be
 // live without marking them. So survivors come through slots as they are scanned, and the rest from
-// a walk on the marking thread, just before the Cleanup pause.
+// the bitmap, on the marking thread, just before the Cleanup pause.
 var g1 = &collector{
 	name:    "G1",
 	jdks:    []jvmversion.Range{jdk(8, 8), jdk(11, 11), jdk(17, 17), since(20)},
 	heaps:   []string{"G1CollectedHeap"},
 	tracers: map[Kind][]string{Full: {"SerialOldTracer", "G1FullGCTracer"}, Concurrent: {"G1OldTracer"}},
 	rows: []row{
-		{jdks: jdk(8, 8), purpose: "know when survivors are being scanned", action: onRootRegionScan, site: task("CMRootRegionScanTask")},
-		{jdks: since(11), purpose: "know when survivors are being scanned", action: onRootRegionScan, site: task("G1CMRootRegionScanTask")},
-		objects(jdk(8, 8), "survivors, as a cycle scans them", Concurrent, unchecked,
-			klassMethod(butTypeArrays, "oop_oop_iterate_nv(oopDesc*, G1RootRegionScanClosure*)")),
-		survivingArrays(jdk(8, 8), klassMethod(typeArrays, "oop_oop_iterate_nv(oopDesc*, G1RootRegionScanClosure*)")),
-		objects(jdk(11, 17), "survivors, as a cycle scans them", Concurrent, unchecked,
-			dispatch(butTypeArrays, "G1RootRegionScanClosure")),
-		survivingArrays(jdk(11, 17), dispatch(typeArrays, "G1RootRegionScanClosure")),
-		objects(since(20), "survivors, as a cycle scans them", Concurrent, unchecked,
-			dispatch(allKlasses, "G1RootRegionScanClosure")),
-		walkAt(jdk(8, 11), "old objects, before Cleanup", onCleanup, virtual("VM_CGC_Operation", "VM_CGC_Operation::doit_prologue")),
-		walkAt(since(17), "old objects, before Cleanup", onCleanup, virtual("VM_G1PauseCleanup", "VM_G1PauseConcurrent::doit_prologue")),
+		{
+			purpose: "know when survivors are being scanned", action: (*Engine).onRootRegionScan,
+			site: firstOf(task("G1CMRootRegionScanTask"), task("CMRootRegionScanTask")),
+		},
+		objects(fillersHaveAClass, "survivors, as a cycle scans them", Concurrent, unchecked, rootRegionScan(allKlasses)),
+		objects(fillersAreIntArrays, "survivors, as a cycle scans them", Concurrent, unchecked, rootRegionScan(butTypeArrays)),
+		{
+			jdks: fillersAreIntArrays, purpose: "surviving primitive arrays, less fillers", action: (*Engine).onSurvivingArray,
+			site: rootRegionScan(typeArrays), object: 1, armed: during(Concurrent), alwaysInGo: true,
+		},
+		{
+			jdks: oldFillersAreScanned, purpose: "know which young pause starts a cycle", action: (*Engine).onConcurrentStart,
+			site: virtual("NoteStartOfMarkHRClosure", "NoteStartOfMarkHRClosure::do_heap_region"),
+		},
+		{
+			jdks: oldFillersAreScanned, purpose: "tag the fillers of that pause", action: (*Engine).onFill,
+			site: heapMethod("fill_with_dummy_object"), armed: inConcurrentStart,
+		},
+		scanAt(since(8), "old objects, before Cleanup", (*Engine).onCleanup, firstOf(
+			virtual(g1CleanupOperation, "VM_G1PauseConcurrent::doit_prologue"),
+			virtual("VM_G1Concurrent", "VM_G1Concurrent::doit_prologue"),
+			virtual("VM_CGC_Operation", "VM_CGC_Operation::doit_prologue"))),
 
 		markSweepRows[0], // JDK 8's full collection is Serial's
-		walkAt(since(11), "objects, after a full collection's marking", onPauseWorker, task("G1FullGCPrepareTask")),
-		walkAt(since(21), "the same, when nothing is compacted", onPauseWorker, task("G1FullGCResetMetadataTask")),
+		scanAt(since(11), "objects, after a full collection's marking", (*Engine).onPauseWorker, task("G1FullGCPrepareTask")),
+		scanAt(since(21), "the same, when nothing is compacted", (*Engine).onPauseWorker, task("G1FullGCResetMetadataTask")),
 
-		{purpose: "turn our own request into a concurrent cycle", action: onCollect, site: heapMethod("collect")},
-		{jdks: jdk(8, 8), purpose: stopAtExit.purpose, site: stopAtExit.site, action: onStopUnlessAsking},
-		{jdks: since(11), purpose: stopAtExit.purpose, site: stopAtExit.site, action: onStop},
+		{purpose: "turn our own request into a concurrent cycle", action: (*Engine).onCollect, site: heapMethod("collect")},
+		{jdks: jdk(8, 8), purpose: stopAtExit.purpose, site: stopAtExit.site, action: (*Engine).onStopUnlessRequested},
+		{jdks: since(11), purpose: stopAtExit.purpose, site: stopAtExit.site, action: (*Engine).onStop},
 	},
-	locate: locateG1,
-	begin:  beginG1,
-	young:  forgetYoungRegions,
-	walk:   walkG1,
-	cycle:  requestG1Cycle,
+	locate:       locateG1,
+	begin:        (*Engine).beginG1,
+	beforeYoung:  (*Engine).forgetYoungRegions,
+	afterYoung:   (*Engine).stopTaggingFillers,
+	scanUnit:     (*Engine).scanG1Region,
+	requestCycle: (*Engine).requestG1Cycle,
 }
 
-// survivingArrays is a row for the JDKs whose fillers are plain int arrays.
-func survivingArrays(jdks jvmversion.Range, at site) row {
-	r := objects(jdks, "surviving primitive arrays, less fillers", Concurrent, unchecked, at)
-	r.action, r.alwaysInGo = onSurvivingArray, true
-	return r
+// g1CleanupOperation is missing where one VM operation runs both Remark and Cleanup, by a closure.
+const g1CleanupOperation = "VM_G1PauseCleanup"
+
+func rootRegionScan(selected klasses) site {
+	return firstOf(
+		dispatch(selected, "G1RootRegionScanClosure"),
+		klassMethod(selected, "oop_oop_iterate_nv(oopDesc*, G1RootRegionScanClosure*)"))
 }
 
-// onSurvivingArray tells a filler by its header: whatever was copied to a survivor region has an age.
-//
-//go:nosplit
-func onSurvivingArray(frame *asm.Frame) {
-	h, array := &g1Found, mem.Address(frame.Args[1])
-	region := h.region((array - h.marks[0].start) >> (h.regionShift & 63))
-	isYoung := h.tag == 0 || (region+h.tag).U32()&h.youngMask != 0
-	if !isYoung || array.Word()&h.ageAndLock != h.unlocked {
-		onObject(frame)
-	}
-}
-
-// g1Heap is where G1 keeps what the walk needs.
+// g1Heap is where G1 keeps what the scan needs.
 type g1Heap struct {
 	regions, regionCount mem.Address // the table of pointers to regions
 	bottom, top, tag     mem.Address // offsets in a region; tag is 0 on JDK 8
 	regionShift          mem.Address
-	ageAndLock, unlocked mem.Address // of a header
 	youngMask            uint32
 	archiveMask          uint32
 	marks                [2]bitmap
@@ -76,57 +78,68 @@ type g1Heap struct {
 	// one that holds its marks, and first is the value that stands for marks[0].
 	choice [kinds]mem.Address
 	first  mem.Address
-	// cleanup is the vtable of the closure that tells Cleanup from Remark, where one operation runs both.
-	cleanup      mem.Address
-	fullIsWalked bool
-	cycles       g1Cycles
+	// The vtables of the closures that tell Remark from Cleanup, where one operation runs both.
+	remark, cleanup mem.Address
+	fullIsScanned   bool
+	fillers         g1Fillers
+	cycles          g1Cycles
+
+	// oldAtStart has a bool for each region: whether it was old when the cycle began.
+	oldAtStart       mem.Address
+	isTaggingFillers bool
 }
 
-var (
-	g1Found g1Heap
-	// g1WasOld has a byte for each region: whether it was old when the cycle began.
-	g1WasOld mem.Buffer
-)
+func (h *g1Heap) reserveMemory() error {
+	if h.regionCount == 0 {
+		return nil
+	}
+	if h.oldAtStart = mem.Map(h.regionCount); h.oldAtStart == 0 {
+		return errors.New("there is no memory for a table of G1's regions")
+	}
+	return nil
+}
 
 //go:nosplit
 func (h *g1Heap) region(i mem.Address) mem.Address { return *mem.Index[mem.Address](h.regions, i) }
 
 //go:nosplit
-func beginG1(kind Kind) {
-	h := &g1Found
-	if kind == Full && !h.fullIsWalked {
-		return
-	}
-	offerWalk(h.regionCount, kind == Concurrent)
+func (h *g1Heap) isYoung(region mem.Address) bool { return (region+h.tag).U32()&h.youngMask != 0 }
+
+//go:nosplit
+func (h *g1Heap) wasOld(i mem.Address) *bool { return mem.Index[bool](h.oldAtStart, i) }
+
+//go:nosplit
+func (e *Engine) beginG1(kind Kind) {
+	h := &e.heap.g1
 	if kind == Full {
+		if h.fullIsScanned {
+			e.offerScan(h.regionCount, false)
+		}
 		return
 	}
-	cyclesStarted.Add(1)
-	if !g1WasOld.Reserve(h.regionCount) {
-		pass.spoiled.Store(true)
-		return
-	}
+	e.offerScan(h.regionCount, true)
+	e.cycles.started.Add(1)
 	// A failed evacuation later in the cycle can set marks in a young region, whose objects were
 	// counted as survivors or are newer than the cycle. No young collection can start before this ends.
 	for i := range h.regionCount {
 		region := h.region(i)
-		old := region != 0 && (region+h.top).Word() > (region+h.bottom).Word()
-		*mem.Index[bool](g1WasOld.Base, i) = old && (region+h.tag).U32()&h.youngMask == 0 || h.tag == 0
+		isUsed := region != 0 && (region+h.top).Word() > (region+h.bottom).Word()
+		*h.wasOld(i) = isUsed && !h.isYoung(region) || h.tag == 0
 	}
 }
 
 // forgetYoungRegions runs before each young collection of a cycle. Remark frees empty old regions,
 // and on JDK 11 to 17 a failed evacuation of one that has since become young sets marks in the
-// very bitmap that is walked.
+// very bitmap that is scanned.
 //
 //go:nosplit
-func forgetYoungRegions() {
-	h := &g1Found
-	if h.tag == 0 || h.choice[Concurrent] == 0 || !passIsSound() {
+func (e *Engine) forgetYoungRegions() {
+	h := &e.heap.g1
+	if h.tag == 0 || h.choice[Concurrent] == 0 || !e.passIsSound() {
 		return
 	}
 	for i := range h.regionCount {
-		if wasOld := mem.Index[bool](g1WasOld.Base, i); *wasOld && (h.region(i)+h.tag).U32()&h.youngMask != 0 {
+		if wasOld := h.wasOld(i); *wasOld && h.isYoung(h.region(i)) {
 			*wasOld = false
 		}
 	}
@@ -136,61 +149,63 @@ func forgetYoungRegions() {
 // wait for it before starting a pass. A young one does wait, inside its pause.
 //
 //go:nosplit
-func onRootRegionScan(frame *asm.Frame) {
-	w, _ := currentWorker()
+func (e *Engine) onRootRegionScan(frame *asm.Frame) {
+	w := e.currentWorker()
 	if w == nil {
 		return
 	}
 	// The pause that started the cycle may not be quite over, and would seem to be waiting.
-	for w.setConcurrent(true); !w.Interrupted() && w.isAwaited(); {
+	w.watchSafepoints(e.jvm.suspendAll)
+	for !w.Interrupted() && w.safepointIsWaiting() {
 		mem.Yield()
 	}
-	pass.scanners.Add(1)
+	e.pass.rootRegionThreads.Add(1)
 	frame.CallOriginal()
-	pass.scanners.Add(-1)
-	w.setConcurrent(false)
+	e.pass.rootRegionThreads.Add(-1)
+	w.watchSafepoints(0)
 }
 
 //go:nosplit
-func onCleanup(frame *asm.Frame) {
-	if g1Found.cleanup == 0 || holdsCleanupClosure(mem.Address(frame.Args[0])) {
-		joinWalk(Concurrent, true)
+func (e *Engine) onCleanup(frame *asm.Frame) {
+	if h := &e.heap.g1; h.cleanup == 0 || h.closureOf(mem.Address(frame.Args[0])) == h.cleanup {
+		e.joinScan(Concurrent, true)
 	}
 }
 
-// holdsCleanupClosure looks through the operation's fields for the closure. Both are locals of the
-// marking thread's loop, so only a pointer into that frame is followed.
+// closureOf looks through an operation's fields for its closure, and returns that one's vtable.
+// Both are locals of one frame of the marking thread, so only a pointer into that frame is followed.
 //
 //go:nosplit
-func holdsCleanupClosure(operation mem.Address) bool {
+func (h *g1Heap) closureOf(operation mem.Address) mem.Address {
 	const fields, frameSize = 7, 2048
 	for i := range mem.Address(fields) {
 		field := *mem.Index[mem.Address](operation, i)
-		if field-operation+frameSize < 2*frameSize && field%mem.WordSize == 0 && field.Word() == g1Found.cleanup {
-			return true
+		isLocal := field-operation+frameSize < 2*frameSize && field%mem.WordSize == 0
+		if isLocal && (field.Word() == h.cleanup || field.Word() == h.remark) {
+			return field.Word()
 		}
 	}
-	return false
+	return 0
 }
 
 //go:nosplit
-func walkG1(w *Worker, i mem.Address) bool {
-	h := &g1Found
+func (e *Engine) scanG1Region(w *Worker, i mem.Address) bool {
+	h := &e.heap.g1
 	region := h.region(i)
-	if region == 0 || w.concurrent && !*mem.Index[bool](g1WasOld.Base, i) {
+	if region == 0 || w.isConcurrent() && !*h.wasOld(i) {
 		return true
 	}
 	bottom, top := (region + h.bottom).Word(), (region + h.top).Word()
 	// Marking may pass over the closed regions of the class archive, where all is live.
 	if tag := (region + h.tag).U32(); tag&h.archiveMask != 0 && tag&1 != 0 {
 		for o := oop.Object(bottom); o < oop.Object(top); o += oop.Object(o.Size()) {
-			w.visit(o, false)
+			e.visit(w, o, false)
 		}
 		return true
 	}
 	marks := &h.marks[0]
-	if choice := h.choice[pass.kind%kinds]; choice != 0 && choice.Word() != h.first {
+	if choice := h.choice[e.pass.kind%kinds]; choice != 0 && choice.Word() != h.first {
 		marks = &h.marks[1]
 	}
-	return w.scan(marks, bottom, top)
+	return e.scanRange(w, marks, bottom, top)
 }

@@ -26,79 +26,72 @@ func locateG1Cycles(p *planner, cause string) g1Cycles {
 	return c
 }
 
-var (
-	wantCycle     atomic.Bool
-	cyclesStarted atomic.Uint64
-	// asking counts the requests whose cycle has not ended. At exit it no longer falls.
-	asking atomic.Int32
-)
-
 // onCollect receives G1CollectedHeap::collect(cause).
 //
 //go:nosplit
-func onCollect(frame *asm.Frame) {
-	if !wantCycle.Load() || !mem.Equal(causeName(uint32(frame.Args[1])).CText(), "JvmtiEnv ForceGarbageCollection") {
+func (e *Engine) onCollect(frame *asm.Frame) {
+	if !e.cycles.swapCause.Load() || !mem.Equal(e.jvm.nameOfCause(uint32(frame.Args[1])).CText(), "JvmtiEnv ForceGarbageCollection") {
 		return
 	}
 	for cause := range uint32(maxCauses) {
-		if !walk.exiting.Load() && mem.Equal(causeName(cause).CText(), g1Found.cycles.cause) {
+		if !e.exiting.Load() && mem.Equal(e.jvm.nameOfCause(cause).CText(), e.heap.g1.cycles.cause) {
 			frame.Args[1] = uintptr(cause)
 			return
 		}
 	}
-	frame.Done = 1 // better no collection than a full one
+	frame.Return(0) // better no collection than a full one
 }
 
-// onStopUnlessAsking leaves JDK 8's marking thread running if we are asking for a cycle as the JVM
+// onStopUnlessRequested leaves JDK 8's marking thread running if we are asking for a cycle as the JVM
 // exits. Were the cycle to start without that thread, the next pause would wait for it for ever.
 //
 //go:nosplit
-func onStopUnlessAsking(frame *asm.Frame) {
-	onStop(frame)
-	if asking.Load() > 0 {
-		frame.Done = 1
+func (e *Engine) onStopUnlessRequested(frame *asm.Frame) {
+	e.onStop(frame)
+	if e.cycles.pending.Load() > 0 {
+		frame.Return(0)
 	}
 }
 
-func requestG1Cycle(force func() error) error {
+func (e *Engine) requestG1Cycle(force func() error) error {
 	// While mixed collections are due G1 answers with those, of which it plans about eight.
-	const attempts, settle = 24, 20 * time.Millisecond
-	asking.Add(1)
+	const attempts, timeToStart = 24, 20 * time.Millisecond
+	e.cycles.pending.Add(1)
 	defer func() {
-		if !walk.exiting.Load() {
-			asking.Add(-1)
+		if !e.exiting.Load() {
+			e.cycles.pending.Add(-1)
 		}
 	}()
-	release := keepHeapSize(g1Found.cycles.freeRatio)
+	release := keepHeapSize(e.heap.g1.cycles.freeRatio)
 	defer release()
-	before := cyclesStarted.Load()
+	before := e.cycles.started.Load()
 	for range attempts {
 		// The pass of a cycle that is under way may be lost already, so let it end first.
-		awaitCycleEnd()
-		if cyclesStarted.Load() != before {
+		e.awaitCycleEnd()
+		if e.cycles.started.Load() != before {
 			return nil
 		}
-		if err := forceAsCycle(force); err != nil {
+		if err := e.forceAsCycle(force); err != nil {
 			return err
 		}
-		time.Sleep(settle)
+		time.Sleep(timeToStart)
 	}
 	return errors.New("G1 did not start a concurrent cycle; try again")
 }
 
-func forceAsCycle(force func() error) error {
-	requesting.Lock()
-	defer requesting.Unlock()
-	if epoch.Load()%2 == 0 {
+func (e *Engine) forceAsCycle(force func() error) error {
+	e.cycles.requesting.Lock()
+	defer e.cycles.requesting.Unlock()
+	if !e.isApplied() {
 		return errors.New("the hooks have been removed")
 	}
-	wantCycle.Store(true)
-	defer wantCycle.Store(false)
+	e.cycles.swapCause.Store(true)
+	defer e.cycles.swapCause.Store(false)
 	return force()
 }
 
-func awaitCycleEnd() {
-	for cycleRunning.Load() && epoch.Load()%2 == 1 && !walk.exiting.Load() {
+func (e *Engine) awaitCycleEnd() {
+	for e.cycles.running.Load() && e.isApplied() && !e.exiting.Load() {
 		time.Sleep(5 * time.Millisecond)
 	}
 }

@@ -15,32 +15,29 @@ var g1Versions = []struct {
 	jdks    jvmversion.Range
 	bitmaps int
 	marks   mem.Address // which of two bitmaps has a cycle's marks at Cleanup
-	cleanup string      // Cleanup's closure, where Remark shares its operation
 	cause   string      // one that starts a cycle, and for which G1 neither undoes it nor clears soft references
 }{
-	{jdk(8, 8), 2, next, "CMCleanUp", "G1 Humongous Allocation"},
-	{jdk(11, 11), 2, previous, "CMCleanup", "G1 Humongous Allocation"},
-	{jdk(17, 17), 2, previous, "", "G1 Periodic Collection"},
-	{since(20), 1, 0, "", "G1 Periodic Collection"},
+	{jdk(8, 8), 2, next, "G1 Humongous Allocation"},
+	{jdk(11, 11), 2, previous, "G1 Humongous Allocation"},
+	{jdk(17, 17), 2, previous, "G1 Periodic Collection"},
+	{since(20), 1, 0, "G1 Periodic Collection"},
 }
 
-func locateG1(p *planner) func() {
+func locateG1(p *planner) {
 	table := p.jvm.heap + p.Field("G1CollectedHeap::_hrm") + p.Field("G1HeapRegionManager::_regions", "HeapRegionManager::_regions")
 	h := g1Heap{
-		regions:      p.Word(table + p.Field("G1HeapRegionTable::_base")),
-		regionCount:  p.Word(table + p.Field("G1HeapRegionTable::_length")),
-		bottom:       p.Field("G1HeapRegion::_bottom", "HeapRegion::_bottom", "Space::_bottom"),
-		top:          p.Field("G1HeapRegion::_top", "HeapRegion::_top", "G1ContiguousSpace::_top", "G1OffsetTableContigSpace::_top"),
-		fullIsWalked: since(11).Contains(p.Version),
+		regions:       p.Word(table + p.Field("G1HeapRegionTable::_base")),
+		regionCount:   p.Word(table + p.Field("G1HeapRegionTable::_length")),
+		bottom:        p.Field("G1HeapRegion::_bottom", "HeapRegion::_bottom", "Space::_bottom"),
+		top:           p.Field("G1HeapRegion::_top", "HeapRegion::_top", "G1ContiguousSpace::_top", "G1OffsetTableContigSpace::_top"),
+		fullIsScanned: since(11).Contains(p.Version),
 	}
 	start, words := p.reserved()
 	regionSize := p.Word(p.Field("G1HeapRegion::GrainBytes", "HeapRegion::GrainBytes"))
 	p.Check(h.regionCount*regionSize == words*mem.WordSize && p.Word(p.Word(h.regions)+h.bottom) == start,
 		"G1's regions do not cover the heap")
 	h.regionShift = mem.Address(bits.TrailingZeros(uint(regionSize)))
-	h.ageAndLock = mem.Address(p.Constant("markWord::age_mask_in_place", "markOopDesc::age_mask_in_place")) | p.layout.LockMask
-	h.unlocked = mem.Address(p.Constant("markWord::unlocked_value", "markOopDesc::unlocked_value"))
-	if h.fullIsWalked {
+	if h.fullIsScanned {
 		h.tag = p.Field("G1HeapRegion::_type", "HeapRegion::_type") + p.Field("G1HeapRegionType::_tag", "HeapRegionType::_tag")
 		h.youngMask = uint32(p.Constant("G1HeapRegionType::YoungMask", "HeapRegionType::YoungMask"))
 	}
@@ -52,15 +49,17 @@ func locateG1(p *planner) func() {
 		if v.bitmaps == 2 {
 			h.choice[Concurrent], h.choice[Full] = pair+v.marks*mem.WordSize, pair+next*mem.WordSize
 		}
-		if v.cleanup != "" {
-			h.cleanup = p.Symbol("vtable for "+v.cleanup) + vtableHeader
-		}
 		h.cycles = locateG1Cycles(p, v.cause)
 	}
 	if p.Has("HeapRegionType::ArchiveMask") {
 		h.archiveMask = uint32(p.Constant("HeapRegionType::ArchiveMask"))
 	}
-	return func() { g1Found = h }
+	if !p.HasSymbol("vtable for " + g1CleanupOperation) {
+		h.remark = p.Symbol("vtable for CMRemark", "vtable for CMCheckpointRootsFinalClosure") + vtableHeader
+		h.cleanup = p.Symbol("vtable for CMCleanup", "vtable for CMCleanUp") + vtableHeader
+	}
+	h.fillers = locateG1Fillers(p, &h)
+	p.heap.g1 = h
 }
 
 // findBitmaps fills in marks, and with two bitmaps returns where G1 points to the previous and the

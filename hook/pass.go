@@ -7,53 +7,56 @@ import (
 	"github.com/heaptap/heaptap/internal/mem"
 )
 
-// pass is the pass under way. The lock guards its changes of state.
-var pass struct {
+// passState is the pass under way. A pass is begun, and then either finished or abandoned. The
+// functions that change that need the engine's lock.
+type passState struct {
 	Pass
-	lock    mem.Lock
-	open    bool
-	kind    Kind   // of the collection that it belongs to
-	epoch   uint64 // when it began
-	spoiled atomic.Bool
-	// current is the number of the open pass, or 0, for walkers to poll.
+	open  bool
+	kind  Kind   // of the collection that it belongs to
+	epoch uint64 // when it began
+	// missedObjects is set by a thread that could not do its share.
+	missedObjects atomic.Bool
+	// current is the number of the open pass, or 0, for workers to poll without the lock.
 	current atomic.Uint64
-	// scanners counts the threads that feed the pass through object slots outside a pause.
-	scanners atomic.Int32
+	// rootRegionThreads counts G1's threads that feed the pass through object slots outside a pause.
+	rootRegionThreads atomic.Int32
 }
 
-// epoch rises at each Apply and Restore, so it is odd while the engine runs. A pass that outlives
-// its epoch has missed objects.
-var epoch atomic.Uint64
+//go:nosplit
+func (p *passState) isOpenFor(kind Kind) bool { return p.open && p.kind == kind }
 
-// beginPass starts a pass, in place of any that is open. The caller holds the lock.
+// beginPass starts a pass, in place of any that is open. It does not once the hooks are restored.
 //
 //go:nosplit
-func beginPass(kind Kind) bool {
-	abandonPass()
-	if pass.epoch = epoch.Load(); pass.epoch%2 == 0 {
+func (e *Engine) beginPass(kind Kind) bool {
+	e.abandonPass()
+	pass := &e.pass
+	if pass.epoch = e.epoch.Load(); pass.epoch%2 == 0 {
 		return false
 	}
 	pass.Number++
 	pass.Elements, pass.Concurrent, pass.open, pass.kind = false, kind == Concurrent, true, kind
-	pass.spoiled.Store(false)
-	walk.state = noWalk
-	for i := range visitorCount {
-		if begin := visitors[i%maxVisitors].Begin; begin != nil {
+	pass.missedObjects.Store(false)
+	e.scan.state = noScan
+	for i := range e.visitorCount {
+		if begin := e.visitors[i%maxVisitors].Begin; begin != nil {
 			begin(&pass.Pass)
 		}
 	}
 	pass.current.Store(pass.Number)
-	armObjectSlots(true)
+	e.armObjectSlots(true)
 	return true
 }
 
+// armObjectSlots arms the slots that feed the open pass, or disarms them all.
+//
 //go:nosplit
-func armObjectSlots(armed bool) {
-	for i := range slotCount {
-		s, trampoline := &installed[i%asm.MaxSlots], &asm.Slots[i%asm.MaxSlots]
+func (e *Engine) armObjectSlots(armed bool) {
+	for i := range e.slotCount {
+		s, trampoline := &e.slots[i%collectorSlots], &asm.Slots[i%asm.MaxSlots]
 		switch {
-		case trampoline.Object == 0:
-		case !armed || s.during != pass.kind || s.blind && pass.Elements:
+		case s.object == 0:
+		case !armed || s.armed != during(e.pass.kind) || s.unlessElements && e.pass.Elements:
 			trampoline.Arm(false)
 		default:
 			// A lazy entry that was resolving itself during Apply has overwritten the trampoline.
@@ -65,13 +68,14 @@ func armObjectSlots(armed bool) {
 	}
 }
 
-// finishPass gives the visitors their last turns. It returns false if w had to give up.
+// finishPass calls each visitor's Finish until it is done. A worker, if there is one, yields in
+// between, and then the result is false if the pass was given up meanwhile.
 //
 //go:nosplit
-func finishPass(w *Worker) bool {
-	for i := range visitorCount {
-		for finish := visitors[i%maxVisitors].Finish; finish != nil && !finish(); {
-			if w != nil && !w.yield() {
+func (e *Engine) finishPass(w *Worker) bool {
+	for i := range e.visitorCount {
+		for finish := e.visitors[i%maxVisitors].Finish; finish != nil && !finish(); {
+			if w != nil && !e.yield(w) {
 				return false
 			}
 		}
@@ -79,48 +83,51 @@ func finishPass(w *Worker) bool {
 	return true
 }
 
-//go:nosplit
-func passIsSound() bool { return !pass.spoiled.Load() && pass.epoch == epoch.Load() }
-
-// endPass closes the open pass. The caller holds the lock.
+// passIsSound reports whether the pass has missed no object so far.
 //
 //go:nosplit
-func endPass(complete bool) {
+func (e *Engine) passIsSound() bool {
+	return !e.pass.missedObjects.Load() && e.pass.epoch == e.epoch.Load()
+}
+
+//go:nosplit
+func (e *Engine) endPass(complete bool) {
+	pass := &e.pass
 	pass.open = false
 	pass.current.Store(0)
-	armObjectSlots(false)
-	for pass.scanners.Load() > 0 {
+	e.armObjectSlots(false)
+	for pass.rootRegionThreads.Load() > 0 {
 		mem.Yield()
 	}
-	for i := range visitorCount {
-		if end := visitors[i%maxVisitors].End; end != nil {
+	for i := range e.visitorCount {
+		if end := e.visitors[i%maxVisitors].End; end != nil {
 			end(complete)
 		}
 	}
 	if complete {
-		running[pass.kind%kinds].Pass = pass.Number
+		e.running[pass.kind%kinds].Pass = pass.Number
 	}
 }
 
-// abandonPass gives up the open pass, if there is one. The caller holds the lock.
+// abandonPass gives up the open pass, if there is one.
 //
 //go:nosplit
-func abandonPass() {
-	if pass.open {
-		running[pass.kind%kinds].Abandoned = pass.epoch == epoch.Load()
-		endPass(false)
+func (e *Engine) abandonPass() {
+	if e.pass.open {
+		e.running[e.pass.kind%kinds].Abandoned = e.pass.epoch == e.epoch.Load()
+		e.endPass(false)
 	}
 }
 
-// endPause closes the pass of a stop-the-world collection, which is over. The caller holds the lock.
+// endPassOfPause closes the pass of a stop-the-world collection, which is over.
 //
 //go:nosplit
-func endPause() {
-	if !passIsSound() || walk.state != noWalk {
-		abandonPass()
+func (e *Engine) endPassOfPause() {
+	if !e.passIsSound() || e.scan.state != noScan {
+		e.abandonPass()
 		return
 	}
 	started := mem.ThreadCPU.Now()
-	endPass(finishPass(nil))
-	cpuTime.Add(mem.ThreadCPU.Now() - started)
+	e.endPass(e.finishPass(nil))
+	e.cpuTime.Add(mem.ThreadCPU.Now() - started)
 }

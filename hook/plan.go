@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -22,7 +23,7 @@ type Plan struct {
 	collector *collector
 	layout    oop.Layout
 	jvm       addresses
-	commit    func()
+	heap      heapState
 }
 
 // addresses is what every collector's hooks use of the JVM.
@@ -32,7 +33,7 @@ type addresses struct {
 	join, leave, suspendAll   mem.Address // the suspendible thread set
 	tracers                   [kinds][2]mem.Address
 	cycleFlag                 mem.Address // if not 0, a flag without which no cycle can be asked for
-	maxHeap                   uint64
+	maxHeap, nearlyFull       uint64
 	exitsOnExhaustion         bool
 }
 
@@ -40,6 +41,7 @@ type addresses struct {
 type planner struct {
 	*vmvars.Query
 	*Plan
+	vm           *vmvars.VM
 	heapClasses  []string      // the heap's class, and then those that it inherits from
 	klassVtables []mem.Address // the archive's copies
 }
@@ -57,18 +59,19 @@ func NewPlan(vm *vmvars.VM) (*Plan, error) {
 	p.layout = oop.ReadLayout(p.Query, p.Version)
 	p.readAddresses()
 	if p.collector.locate != nil {
-		p.commit = p.collector.locate(p)
+		p.collector.locate(p)
 	}
-	p.resolve(slices.Concat(p.collector.rows, []row{brackets}))
+	p.resolve(slices.Concat(p.collector.rows, []row{traceHeap}))
 	if !p.Check(len(p.Slots) <= collectorSlots, "the plan has %d slots, which is too many", len(p.Slots)) {
-		return nil, fmt.Errorf("JDK %s with %s: %w; try a standard OpenJDK build", p.Version, p.Collector, p.Err())
+		return nil, fmt.Errorf("JDK %s with %s: %w; use the latest OpenJDK update of this release, or a newer heaptap",
+			p.Version, p.Collector, p.Err())
 	}
 	return p.Plan, nil
 }
 
 // newPlanner refuses a JVM that is still starting, or whose release has no tables.
 func newPlanner(vm *vmvars.VM) (*planner, error) {
-	p := &planner{Query: vm.Query(), Plan: &Plan{}}
+	p := &planner{Query: vm.Query(), Plan: &Plan{}, vm: vm}
 	release := p.CString(p.Word(p.Field("Abstract_VM_Version::_s_vm_release")))
 	p.jvm.heap = p.Word(p.Field("Universe::_collectedHeap"))
 	if !p.Check(p.jvm.heap != 0, "the JVM has no heap yet; try again once it has started") {
@@ -142,6 +145,7 @@ func (p *planner) readAddresses() {
 	j.causeName = p.Symbol("GCCause::to_string")
 	j.used, j.capacity = p.Symbol(p.heapFunction("used")...), p.Symbol(p.heapFunction("capacity")...)
 	j.maxHeap = uint64(p.Word(p.Flag("MaxHeapSize")))
+	j.nearlyFull = j.maxHeap / 100 * cmp.Or(p.collector.nearlyFull, 80)
 	j.exitsOnExhaustion = p.Enabled("ExitOnOutOfMemoryError") || p.Enabled("CrashOnOutOfMemoryError")
 	for kind := range kinds {
 		for i, class := range p.collector.tracers[kind] {
@@ -172,6 +176,9 @@ func (p *Plan) String() string {
 	_, _ = fmt.Fprintln(table, "  SLOT\tLIVENESS CHECK\tPURPOSE")
 	for _, slot := range p.Slots {
 		_, _ = fmt.Fprintf(table, "  %s\t%s\t%s\n", slot.Name, checkNames[slot.check], slot.purpose)
+	}
+	if p.heap.g1.cycles.freeRatio != 0 {
+		_, _ = fmt.Fprintln(table, "  flag MaxHeapFreeRatio\tnone\tkeep the heap's size, only during a cycle of our own")
 	}
 	_ = table.Flush()
 	return text.String()

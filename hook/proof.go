@@ -65,18 +65,8 @@ func (w Witness) check() (err error) {
 		return fmt.Errorf("of %d bytes reads as %d", w.Size, o.Size())
 	case w.Element != "" && o.Reference(o.Elements(klass.Shape()).At(0)).Klass().Name() != w.Element:
 		return errors.New("reads as holding another class")
-	case w.Field != "" && !isReferenceField(klass, klass.Field(w.Field)):
+	case w.Field != "" && !klass.Spans().Contains(klass.Field(w.Field)):
 		return fmt.Errorf("has no reference field %s", w.Field)
 	}
 	return nil
-}
-
-func isReferenceField(klass oop.Klass, offset oop.Offset) bool {
-	spans := klass.Spans()
-	for i := range spans.Count {
-		if span := spans.At(i); span.Start <= offset && offset < span.At(span.Count) {
-			return true
-		}
-	}
-	return false
 }

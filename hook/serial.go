@@ -9,16 +9,14 @@ import "github.com/heaptap/heaptap/jvmversion"
 var markSweepRows = []row{
 	objects(jdk(8, 8), "objects, as they are marked", Full, headerMark,
 		klassMethod(allKlasses, "oop_follow_contents(oopDesc*)")),
-	objects(jdk(9, 10), "objects, as they are marked", Full, headerMark,
-		klassMethod(butObjectArrays, "oop_oop_iterate_nv(oopDesc*, MarkAndPushClosure*)")),
+	objects(since(9), "objects, as they are marked", Full, headerMark, firstOf(
+		dispatch(butObjectArrays, "MarkAndPushClosure"),
+		klassMethod(butObjectArrays, "oop_oop_iterate_nv(oopDesc*, MarkAndPushClosure*)"))),
 	objects(jdk(9, 9), "object arrays, as they are adjusted", Full, unchecked,
 		klassMethod(objectArrays, "oop_ms_adjust_pointers(oopDesc*)")),
-	objects(jdk(10, 10), "object arrays, as they are adjusted", Full, unchecked,
-		klassMethod(objectArrays, "oop_oop_iterate_nv(oopDesc*, AdjustPointerClosure*)")),
-	objects(since(11), "objects, as they are marked", Full, headerMark,
-		dispatch(butObjectArrays, "MarkAndPushClosure")),
-	objects(since(11), "object arrays, as they are adjusted", Full, unchecked,
-		dispatch(objectArrays, "AdjustPointerClosure")),
+	objects(since(10), "object arrays, as they are adjusted", Full, unchecked, firstOf(
+		dispatch(objectArrays, "AdjustPointerClosure"),
+		klassMethod(objectArrays, "oop_oop_iterate_nv(oopDesc*, AdjustPointerClosure*)"))),
 }
 
 var serial = &collector{
@@ -31,10 +29,11 @@ var serial = &collector{
 
 // markSweep is Parallel with -XX:-UseParallelOldGC, whose full collection is Serial's.
 var markSweep = &collector{
-	name:    "Parallel",
-	jdks:    []jvmversion.Range{jdk(8, 11)},
-	heaps:   []string{"ParallelScavengeHeap"},
-	flag:    "-UseParallelOldGC",
-	tracers: serial.tracers,
-	rows:    markSweepRows,
+	name:       "Parallel",
+	jdks:       []jvmversion.Range{jdk(8, 11)},
+	heaps:      []string{"ParallelScavengeHeap"},
+	flag:       "-UseParallelOldGC",
+	tracers:    serial.tracers,
+	nearlyFull: parallelOldShare,
+	rows:       markSweepRows,
 }

@@ -17,13 +17,13 @@ var shenandoah = &collector{
 	heaps:   []string{"ShenandoahGenerationalHeap", "ShenandoahHeap"},
 	tracers: map[Kind][]string{Concurrent: {"ShenandoahTracer"}},
 	rows: []row{
-		walkAt(since(17), "objects, after marking", onShenandoahMarked, task("ShenandoahReferenceProcessorTask")),
+		scanAt(since(17), "objects, after marking", (*Engine).onShenandoahMarked, task("ShenandoahReferenceProcessorTask")),
 		stopAtExit,
 	},
 	locate:     locateShenandoah,
-	begin:      beginShenandoahCollection,
+	begin:      (*Engine).beginShenandoahCollection,
 	beginsLate: true,
-	walk:       walkShenandoah,
+	scanUnit:   (*Engine).scanShenandoahRegion,
 }
 
 type shenandoahHeap struct {
@@ -33,11 +33,11 @@ type shenandoahHeap struct {
 	marks                bitmap
 	inPause              mem.Address
 	global, globalSize   mem.Address // in generational mode, the generation that spans the heap
+
+	hadPass bool // the running collection has had its pass
 }
 
-var shen shenandoahHeap
-
-func locateShenandoah(p *planner) func() {
+func locateShenandoah(p *planner) {
 	heap := p.jvm.heap
 	h := shenandoahHeap{
 		regions:     p.Word(heap + p.Field("ShenandoahHeap::_regions")),
@@ -66,48 +66,47 @@ func locateShenandoah(p *planner) func() {
 		}
 	}
 	p.Check(h.marks.words != 0, "Shenandoah's mark bitmap was not found")
-	return func() { shen = h }
+	p.heap.shenandoah = h
 }
 
-// shenandoahMarked is set once the running collection has had its pass.
-var shenandoahMarked bool
-
 //go:nosplit
-func beginShenandoahCollection(Kind) {
-	shenandoahMarked = false
-	if shen.global != 0 {
-		running[Concurrent].Kind = Young // until it proves to be global
+func (e *Engine) beginShenandoahCollection(Kind) {
+	h := &e.heap.shenandoah
+	h.hadPass = false
+	if h.global != 0 {
+		e.running[Concurrent].Kind = Young // until it proves to be global
 	}
 }
 
 //go:nosplit
-func onShenandoahMarked(frame *asm.Frame) {
-	if shen.global != 0 && !isGlobal(mem.Address(frame.Args[0])) {
+func (e *Engine) onShenandoahMarked(frame *asm.Frame) {
+	h := &e.heap.shenandoah
+	if h.global != 0 && !h.isGlobal(mem.Address(frame.Args[0])) {
 		return
 	}
-	inPause, c := shen.inPause.U8() != 0, &running[Concurrent]
-	pass.lock.Acquire()
-	if !shenandoahMarked && c.start != 0 && beginPass(Concurrent) {
-		offerWalk(shen.regionCount, true)
+	inPause, c := h.inPause.U8() != 0, &e.running[Concurrent]
+	e.lock.Acquire()
+	if !h.hadPass && c.start != 0 && e.beginPass(Concurrent) {
+		e.offerScan(h.regionCount, true)
 		if c.Kind = Concurrent; inPause {
 			c.Kind = Full
 		}
 	}
-	shenandoahMarked = true
-	pass.lock.Release()
-	joinWalk(Concurrent, !inPause)
+	h.hadPass = true
+	e.lock.Release()
+	e.joinScan(Concurrent, !inPause)
 }
 
 // isGlobal reports whether a task works for the global generation: both then point to that
 // generation's reference processor.
 //
 //go:nosplit
-func isGlobal(task mem.Address) bool {
+func (h *shenandoahHeap) isGlobal(task mem.Address) bool {
 	const firstField, taskWords, lowestPointer = 3, 5, 1 << 16
 	for i := mem.Address(firstField); i < taskWords; i++ {
 		field := *mem.Index[mem.Address](task, i)
-		for j := range shen.globalSize / mem.WordSize {
-			if field >= lowestPointer && field == *mem.Index[mem.Address](shen.global, j) {
+		for j := range h.globalSize / mem.WordSize {
+			if field >= lowestPointer && field == *mem.Index[mem.Address](h.global, j) {
 				return true
 			}
 		}
@@ -116,10 +115,11 @@ func isGlobal(task mem.Address) bool {
 }
 
 //go:nosplit
-func walkShenandoah(w *Worker, i mem.Address) bool {
-	region := *mem.Index[mem.Address](shen.regions, i)
-	if shen.withoutObjects>>((region+shen.state).U32()%32)&1 != 0 {
+func (e *Engine) scanShenandoahRegion(w *Worker, i mem.Address) bool {
+	h := &e.heap.shenandoah
+	region := *mem.Index[mem.Address](h.regions, i)
+	if h.withoutObjects>>((region+h.state).U32()%32)&1 != 0 {
 		return true
 	}
-	return w.scan(&shen.marks, (region + shen.bottom).Word(), (region + shen.top).Word())
+	return e.scanRange(w, &h.marks, (region + h.bottom).Word(), (region + h.top).Word())
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/heaptap/heaptap/internal/mem"
+	"github.com/heaptap/heaptap/vmvars"
 )
 
 // ErrPatched is part of the error for a slot that does not hold the function that libjvm put there.
@@ -24,6 +25,20 @@ type Slot struct {
 
 // site finds the slots of a row.
 type site func(p *planner) []Slot
+
+// firstOf is the first of the sites whose symbols are all there. Even the updates of one release differ.
+func firstOf(sites ...site) site {
+	return func(p *planner) []Slot {
+		for _, candidate := range sites {
+			trial := *p
+			trial.Query = p.vm.Query()
+			if candidate(&trial); !errors.Is(trial.Err(), vmvars.ErrMissing) {
+				return candidate(p)
+			}
+		}
+		return sites[0](p) // to name what is missing
+	}
+}
 
 // vtableHeader is the offset-to-top and type-info words, which come before the functions.
 const vtableHeader = 2 * mem.WordSize

@@ -25,18 +25,22 @@ type collector struct {
 	tracers map[Kind][]string
 	rows    []row
 
-	// locate finds what the walker needs, and returns what makes that the walker's.
-	locate func(p *planner) (commit func())
-	// begin runs at the start of each collection that is not young, and offers its walk. Its pass
+	// nearlyFull, if not 0, is the percentage of the heap in use from which it can run out. Otherwise it is 80.
+	nearlyFull uint64
+
+	// locate fills in the collector's part of the plan's heapState.
+	locate func(*planner)
+	// begin runs at the start of each collection that is not young, and offers its scan. Its pass
 	// has begun by then, unless beginsLate leaves that to a row's action.
-	begin      func(Kind)
+	begin      func(*Engine, Kind)
 	beginsLate bool
-	// young runs at the start of each young collection that falls inside a cycle's pass.
-	young func()
-	// walk visits one unit of the heap, and returns false if it could not.
-	walk func(w *Worker, unit mem.Address) bool
-	// cycle is how to ask for a concurrent cycle that has no side effects, where there is one.
-	cycle cycleRequest
+	// beforeYoung runs at the start of each young collection that falls inside a cycle's pass, and
+	// afterYoung at the end of every one.
+	beforeYoung, afterYoung func(*Engine)
+	// scanUnit visits one unit of the heap, and returns false if it could not.
+	scanUnit func(e *Engine, w *Worker, unit mem.Address) bool
+	// requestCycle asks for a concurrent cycle that has no side effects, where there is one.
+	requestCycle func(e *Engine, force func() error) error
 }
 
 var collectors = []*collector{
@@ -55,36 +59,53 @@ type liveness uint8
 const (
 	unchecked  liveness = iota // the collector brings only live objects here
 	headerMark                 // mark & lock_mask_in_place == marked_value
-	markBitmap                 // the slot starts a walk of the collector's bitmap
+	markBitmap                 // the slot starts a scan of the collector's bitmap
 )
 
-// row is one hook: which slots, on which JDKs, and what happens there.
+// arming is when a slot's action runs. At other times its trampoline only passes the call on.
+type arming uint8
+
+const (
+	always            arming = iota
+	inConcurrentStart        // G1's young pause that starts a cycle
+	inPass                   // plus the Kind of the pass
+)
+
+//go:nosplit
+func during(kind Kind) arming { return inPass + arming(kind) }
+
+// action is what happens at a slot, before the function that it replaced.
+type action = func(*Engine, *asm.Frame)
+
+// row is one hook: which slots, and what happens there.
 type row struct {
+	// jdks limits the row to the releases that behave as it assumes. What only has another name in
+	// some builds is chosen by the symbols that are there, with firstOf.
 	jdks    jvmversion.Range
 	purpose string
 	site    site
-	action  func(*asm.Frame)
+	action  action
 	check   liveness
+	armed   arming
 
 	// These are for slots that get an object.
-	object     uintptr // which argument it is
-	during     Kind    // the slot is armed only in passes of this kind
-	blind      bool    // a pass that wants elements gets a walk instead
-	alwaysInGo bool    // the action decides which objects count
-	bounded    bool    // an object comes once for each region that it crosses
+	object         uintptr // which argument it is
+	unlessElements bool    // a pass that wants elements scans the bitmap instead
+	alwaysInGo     bool    // the action decides which objects count
+	bounded        bool    // an object comes once for each region that it crosses
 }
 
 // objects is a row for a slot whose second argument is a live object.
-func objects(jdks jvmversion.Range, purpose string, during Kind, check liveness, at site) row {
-	return row{jdks: jdks, purpose: purpose, site: at, action: onObject, check: check, object: 1, during: during}
+func objects(jdks jvmversion.Range, purpose string, kind Kind, check liveness, at site) row {
+	return row{jdks: jdks, purpose: purpose, site: at, action: (*Engine).onObject, check: check, object: 1, armed: during(kind)}
 }
 
-// walkAt is a row for a slot at the end of marking, whose action walks the bitmap.
-func walkAt(jdks jvmversion.Range, purpose string, action func(*asm.Frame), at site) row {
+// scanAt is a row for a slot at the end of marking, whose action scans the bitmap.
+func scanAt(jdks jvmversion.Range, purpose string, action action, at site) row {
 	return row{jdks: jdks, purpose: purpose, site: at, action: action, check: markBitmap}
 }
 
-// brackets is the row that every collector has. It is patched last, since it starts the passes.
-var brackets = row{purpose: "start and end of each collection", site: heapMethod("trace_heap"), action: onTraceHeap}
+// traceHeap is the row that every collector has. It is patched last, since it starts the passes.
+var traceHeap = row{purpose: "start and end of each collection", site: heapMethod("trace_heap"), action: (*Engine).onTraceHeap}
 
-var stopAtExit = row{purpose: "give up the walk at exit", site: heapMethod("stop"), action: onStop}
+var stopAtExit = row{purpose: "give up the scan at exit", site: heapMethod("stop"), action: (*Engine).onStop}

@@ -8,24 +8,31 @@ import (
 	"github.com/heaptap/heaptap/internal/runtimefree"
 )
 
-// collectorSlots is how many trampolines, from the first, a collector's plan can have.
-const collectorSlots = asm.MaxSlots - len(Features) - maxCallbacks
+// The first trampolines are for the collector's slots. Then each feature has one, and each callback.
+const (
+	otherSlots     = 3 + maxCallbacks
+	collectorSlots = asm.MaxSlots - otherSlots
+)
 
-// installed has the slot that each trampoline stands in. A JVM thread may still be in a trampoline
-// long after its slot was restored, so an entry is never cleared.
-var installed [asm.MaxSlots]Slot
+// otherActions is never cleared, since a JVM thread may be in a trampoline long after Restore.
+var otherActions [otherSlots]func(*asm.Frame)
 
 func init() { asm.Handler = runtimefree.Indirect(handle) }
 
 //go:nosplit
-func handle(frame *asm.Frame) { installed[frame.Slot%asm.MaxSlots].action(frame) }
+func handle(frame *asm.Frame) {
+	if i := frame.Slot; i < collectorSlots {
+		engine.slots[i].action(&engine, frame)
+	} else {
+		otherActions[(i-collectorSlots)%otherSlots](frame)
+	}
+}
 
-// install gives trampoline i to a slot, and patches nothing.
-func install(i int, slot Slot) *asm.Slot {
-	installed[i] = slot
-	trampoline := &asm.Slots[i]
-	trampoline.Original, trampoline.Object = uintptr(slot.Original), slot.object
-	return trampoline
+// install gives one of the other trampolines its action and its original function. It patches nothing.
+func install(i int, original mem.Address, action func(*asm.Frame)) *asm.Slot {
+	otherActions[i-collectorSlots] = action
+	asm.Slots[i].Original = uintptr(original)
+	return &asm.Slots[i]
 }
 
 // patch returns the change that puts trampoline i in the slot, or its text in a flag.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/heaptap/heaptap/asm"
 	"github.com/heaptap/heaptap/internal/mem"
+	"github.com/heaptap/heaptap/internal/runtimefree"
 	"github.com/heaptap/heaptap/jvmversion"
 	"github.com/heaptap/heaptap/oop"
 )
@@ -17,31 +18,31 @@ var generationalZ = &collector{
 	heaps:   []string{"ZCollectedHeap"},
 	tracers: map[Kind][]string{Concurrent: {"ZMajorTracer"}},
 	rows: []row{
-		walkAt(since(21), "objects, before a generation is relocated", onZGenerationMarked, task("ZRelocationSetInstallTask")),
+		scanAt(since(21), "objects, before a generation is relocated", (*Engine).onZGenerationMarked, task("ZRelocationSetInstallTask")),
 		{
-			purpose: "know which young collection is the major cycle's", action: onZMajorMarkStart,
+			purpose: "know which young collection is the major cycle's", action: (*Engine).onZMajorMarkStart,
 			site: virtual("VM_ZMarkStartYoungAndOld", "VM_ZOperation::doit_prologue"),
 		},
 		stopAtExit,
 	},
-	locate: locateGenerationalZ,
-	begin:  beginGenerationalZ,
-	walk:   walkZ,
-	cycle:  forceIsConcurrent,
+	locate:       locateGenerationalZ,
+	begin:        (*Engine).beginGenerationalZ,
+	scanUnit:     (*Engine).scanZ,
+	requestCycle: forceIsConcurrent,
 }
 
 // singleZ is ZGC with one generation. Its names start with X while the two kinds coexist.
 func singleZ(prefix string, jdks jvmversion.Range) *collector {
 	return &collector{
-		name:    "ZGC",
-		jdks:    []jvmversion.Range{jdks},
-		heaps:   []string{prefix + "CollectedHeap"},
-		tracers: map[Kind][]string{Concurrent: {prefix + "Tracer"}},
-		rows:    []row{walkAt(jdks, "objects, before relocation", onZMarked, task(prefix+"RelocationSetInstallTask")), stopAtExit},
-		locate:  func(p *planner) func() { return locateSingleZ(p, prefix) },
-		begin:   beginSingleZ,
-		walk:    walkZ,
-		cycle:   forceIsConcurrent,
+		name:         "ZGC",
+		jdks:         []jvmversion.Range{jdks},
+		heaps:        []string{prefix + "CollectedHeap"},
+		tracers:      map[Kind][]string{Concurrent: {prefix + "Tracer"}},
+		rows:         []row{scanAt(jdks, "objects, before relocation", (*Engine).onZMarked, task(prefix+"RelocationSetInstallTask")), stopAtExit},
+		locate:       func(p *planner) { locateSingleZ(p, prefix) },
+		begin:        (*Engine).beginSingleZ,
+		scanUnit:     (*Engine).scanZ,
+		requestCycle: forceIsConcurrent,
 	}
 }
 
@@ -51,7 +52,7 @@ const (
 	zUnit = 512
 )
 
-// zHeap is where ZGC keeps what the walk needs.
+// zHeap is where ZGC keeps what the scan needs.
 type zHeap struct {
 	table, granules, granuleShift mem.Address
 	base                          mem.Address // where the bits that turn an offset into an address are
@@ -63,13 +64,10 @@ type zHeap struct {
 
 	cycles [2]mem.Address // where each generation keeps the number of its cycle
 	owners [2]mem.Address // the generations; 0 where there is only one
-}
 
-var (
-	z zHeap
-	// zWalking is the generation whose walk is on offer, or is the next to be.
-	zWalking uint8
-)
+	scanning     uint8  // the generation whose scan is on offer, or is the next to be
+	youngOffered uint64 // the last pass whose young generation was offered for a scan
+}
 
 // Offsets in a live map, from its cycle number.
 const (
@@ -83,32 +81,32 @@ const (
 func (h *zHeap) units() mem.Address { return (h.granules + zUnit - 1) / zUnit }
 
 //go:nosplit
-func beginSingleZ(Kind) {
-	zWalking = zYoung
-	offerWalk(z.units(), true)
+func (e *Engine) beginSingleZ(Kind) {
+	z := &e.heap.z
+	z.scanning = zYoung
+	e.offerScan(z.units(), true)
 }
 
 //go:nosplit
-func onZMarked(*asm.Frame) { joinWalk(Concurrent, true) }
+func (e *Engine) onZMarked(*asm.Frame) { e.joinScan(Concurrent, true) }
 
 //go:nosplit
-func beginGenerationalZ(Kind) { zWalking = zYoung }
+func (e *Engine) beginGenerationalZ(Kind) { e.heap.z.scanning = zYoung }
 
 //go:nosplit
-func onZMajorMarkStart(*asm.Frame) {
-	pass.lock.Acquire()
-	if pass.open && zWalking == zYoung {
-		offerWalk(z.units(), false)
-		zYoungOffered = pass.Number
+func (e *Engine) onZMajorMarkStart(*asm.Frame) {
+	z := &e.heap.z
+	e.lock.Acquire()
+	if e.pass.open && z.scanning == zYoung {
+		e.offerScan(z.units(), false)
+		z.youngOffered = e.pass.Number
 	}
-	pass.lock.Release()
+	e.lock.Release()
 }
 
-// zYoungOffered is the last pass whose young generation was offered for a walk.
-var zYoungOffered uint64
-
 //go:nosplit
-func onZGenerationMarked(frame *asm.Frame) {
+func (e *Engine) onZGenerationMarked(frame *asm.Frame) {
+	z := &e.heap.z
 	// The task's first field points into its generation. The two generations lie side by side.
 	const taskWords = 8
 	generation, size := uint8(zYoung), max(z.owners[0], z.owners[1])-min(z.owners[0], z.owners[1])
@@ -117,20 +115,21 @@ func onZGenerationMarked(frame *asm.Frame) {
 			generation = zOld
 		}
 	}
-	pass.lock.Acquire()
-	if generation == zOld && zWalking == zYoung && pass.open && zYoungOffered == pass.Number && walk.state == noWalk {
-		zWalking = zOld
-		offerWalk(z.units(), true)
+	e.lock.Acquire()
+	if generation == zOld && z.scanning == zYoung && e.pass.open && z.youngOffered == e.pass.Number && e.scan.state == noScan {
+		z.scanning = zOld
+		e.offerScan(z.units(), true)
 	}
-	wanted := generation == zWalking
-	pass.lock.Release()
+	wanted := generation == z.scanning
+	e.lock.Release()
 	if wanted {
-		joinWalk(Concurrent, true)
+		e.joinScan(Concurrent, true)
 	}
 }
 
 //go:nosplit
-func walkZ(w *Worker, unit mem.Address) (ok bool) {
+func (e *Engine) scanZ(w *Worker, unit mem.Address) (ok bool) {
+	z := &e.heap.z
 	var used mem.Address
 	end := min((unit+1)*zUnit, z.granules)
 	for i := unit * zUnit; i < end; i++ {
@@ -144,20 +143,20 @@ func walkZ(w *Worker, unit mem.Address) (ok bool) {
 	ok = true
 	for i := unit * zUnit; ok && i < end; i++ {
 		if page := (z.table + i*mem.WordSize).Acquire(); page != 0 && (page+z.start).Word() == i<<(z.granuleShift&63) {
-			ok = w.walkZPage(page)
+			ok = e.scanZPage(w, page)
 		}
 	}
 	mem.Call(z.release, z.allocator, 0, 0)
 	return ok
 }
 
-// hasMarks reports whether a page's live map is that of the cycle being walked.
+// hasMarks reports whether a page's live map is that of the cycle being scanned.
 //
 //go:nosplit
 func (h *zHeap) hasMarks(page mem.Address) bool {
-	cycle := h.cycles[zWalking%2].U32()
+	cycle := h.cycles[h.scanning%2].U32()
 	// The generation's number follows the page's kind.
-	return (h.owners[zOld] == 0 || (page+h.kind+1).U8() == zWalking) && (page+h.sequence).U32() < cycle && (page+h.liveMap).U32() == cycle
+	return (h.owners[zOld] == 0 || (page+h.kind+1).U8() == h.scanning) && (page+h.sequence).U32() < cycle && (page+h.liveMap).U32() == cycle
 }
 
 // marks reads the live map of a page that is not large. It returns the size of a segment, or 0 if
@@ -185,10 +184,13 @@ func (h *zHeap) liveSegments(page mem.Address) uint64 {
 	return uint64((page + h.liveMap + zLiveSegments).Word())
 }
 
+var zIsMarkedIndirect = runtimefree.Indirect(zIsMarked)
+
 // zIsMarked reports whether a marked object starts at an address, which can be any at all.
 //
 //go:nosplit
 func zIsMarked(o oop.Object) bool {
+	z := &engine.heap.z
 	offset := mem.Address(o) &^ z.base.Word()
 	granule := offset >> (z.granuleShift & 63)
 	if granule >= z.granules {
@@ -209,12 +211,13 @@ func zIsMarked(o oop.Object) bool {
 }
 
 //go:nosplit
-func (w *Worker) walkZPage(page mem.Address) bool {
+func (e *Engine) scanZPage(w *Worker, page mem.Address) bool {
+	z := &e.heap.z
 	if !z.hasMarks(page) {
 		return true
 	}
 	if (page + z.kind).U8() == z.largeKind {
-		return w.visit(oop.Object((page+z.start).Word()|z.base.Word()), true) && w.carryOn()
+		return e.visit(w, oop.Object((page+z.start).Word()|z.base.Word()), true) && e.poll(w)
 	}
 	var marks bitmap
 	segmentSize := z.marks(page, &marks)
@@ -224,17 +227,17 @@ func (w *Worker) walkZPage(page mem.Address) bool {
 	for segments := z.liveSegments(page); segments != 0; segments &= segments - 1 {
 		from := marks.start + mem.Address(bits.TrailingZeros64(segments))*segmentSize
 		if segmentSize>>(marks.shift&31) >= 64 {
-			if !w.scan(&marks, from, from+segmentSize) {
+			if !e.scanRange(w, &marks, from, from+segmentSize) {
 				return false
 			}
 			continue
 		}
 		// From JDK 25 a medium page can be so small that segments share a word.
 		for at := from; at < from+segmentSize; at += 2 << (marks.shift & 31) {
-			if marks.has(at) && !w.visit(oop.Object(at), true) {
+			if marks.has(at) && !e.visit(w, oop.Object(at), true) {
 				return false
 			}
 		}
 	}
-	return w.carryOn()
+	return e.poll(w)
 }

@@ -38,15 +38,15 @@ func locateZ(p *planner, prefix string) zHeap {
 	return h
 }
 
-func locateSingleZ(p *planner, prefix string) func() {
+func locateSingleZ(p *planner, prefix string) {
 	h := locateZ(p, prefix)
 	h.cycles[zYoung], h.base = p.Symbol(prefix+"GlobalSeqNum"), p.Symbol(prefix+"AddressGoodMask")
 	// Marking has healed every reference in a live object, so only its color can be out of date.
-	p.layout.Colors = oop.Colors{OffsetMask: p.Word(p.Symbol(prefix + "AddressOffsetMask")), GoodMask: h.base, IsMarked: zIsMarked}
-	return func() { z = h }
+	p.layout.Colors = oop.Colors{OffsetMask: p.Word(p.Symbol(prefix + "AddressOffsetMask")), GoodMask: h.base, IsMarked: zIsMarkedIndirect}
+	p.heap.z = h
 }
 
-func locateGenerationalZ(p *planner) func() {
+func locateGenerationalZ(p *planner) {
 	h := locateZ(p, "Z")
 	h.base = p.Symbol("ZAddressHeapBase")
 	h.owners = [2]mem.Address{zYoung: p.Word(p.Symbol("ZGeneration::_young")), zOld: p.Word(p.Symbol("ZGeneration::_old"))}
@@ -71,7 +71,7 @@ func locateGenerationalZ(p *planner) func() {
 		old := p.Int(h.cycles[zOld])
 		p.Check(old >= 1 && old <= p.Int(h.cycles[zYoung]), "ZGC's cycle numbers are not where its code says")
 	}
-	return func() { z = h }
+	p.heap.z = h
 }
 
 // intLoads list the offsets from which some code loads 32-bit fields.

@@ -178,3 +178,15 @@ func (s Spans) At(i uint32) Span {
 	block := s.start + 8*mem.Address(i)
 	return Span{Offset(block.U32()), (block + 4).U32()}
 }
+
+// Contains reports whether a reference field starts at an offset.
+//
+//go:nosplit
+func (s Spans) Contains(offset Offset) bool {
+	for i := range s.Count {
+		if span := s.At(i); span.Start <= offset && offset < span.At(span.Count) {
+			return true
+		}
+	}
+	return false
+}

@@ -10,6 +10,9 @@ import (
 	"github.com/heaptap/heaptap/symbols"
 )
 
+// ErrMissing is part of the error for lookups that found nothing.
+var ErrMissing = errors.New("libjvm lacks")
+
 // Query is a run of lookups and reads. One that fails yields zero and is remembered, so no result
 // counts until Err returns nil; Err then names everything that was missing at once.
 //
@@ -26,7 +29,7 @@ func (vm *VM) Query() *Query { return &Query{vm: vm} }
 // Err reports what was missing, or else the first read or check that failed.
 func (q *Query) Err() error {
 	if len(q.missing) > 0 {
-		return errors.New("libjvm lacks " + strings.Join(q.missing, ", "))
+		return fmt.Errorf("%w %s", ErrMissing, strings.Join(q.missing, ", "))
 	}
 	return q.failure
 }

@@ -18,7 +18,7 @@ import (
 // Visitor returns the census. A process has one.
 func Visitor() hook.Visitor {
 	return hook.Visitor{
-		Begin: begin, Object: object, Elements: elements, Finish: finish, End: end,
+		Begin: begin, Object: object, Elements: elements, Finish: finish, End: end, IsCensus: true,
 		Indirect: []any{
 			addClassIndirect, learnIndirect, makeRoomIndirect, moduleIndirect, fieldsIndirect,
 			readSpanIndirect, searchIndirect, counterValueIndirect, isOutlierIndirect, reachOutliersIndirect,

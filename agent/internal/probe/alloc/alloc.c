@@ -20,7 +20,7 @@ static __thread uint64_t drawn_with __attribute__((tls_model("initial-exec")));
 heaptap_sampler_fix heaptap_fix;
 
 // Has HotSpot draw the distance to this thread's next sample again. Returns the thread, or NULL.
-static char *pick_next_sample(void) {
+char *heaptap_pick_next_sample(void) {
 	const uint64_t longest_distance = UINT64_C(1) << 36;
 	const heaptap_sampler_fix *plan = &heaptap_fix;
 	char *thread = plan->on ? ((char *(*)(void))plan->current_thread)() : NULL;
@@ -28,20 +28,6 @@ static char *pick_next_sample(void) {
 	((void (*)(void *, uintptr_t))plan->pick_next_sample)(thread + plan->countdown, 0);
 	drawn_with = __atomic_load_n(&heaptap_heap.interval, __ATOMIC_RELAXED);
 	return thread;
-}
-
-// Stands in for the heap's mem_allocate; samplerfix.go says why. The thread is in the VM, so no
-// collection can take its buffer meanwhile.
-void *heaptap_allocate_outside_tlab(void *heap, uintptr_t words, bool *overhead_limit_exceeded) {
-	const heaptap_sampler_fix *plan = &heaptap_fix;
-	void *memory = ((void *(*)(void *, uintptr_t, bool *))plan->mem_allocate)(heap, words, overhead_limit_exceeded);
-	char *thread = pick_next_sample();
-	if (thread != NULL) {
-		// The next allocation takes the slow path, where HotSpot marks the new distance in the buffer.
-		*(uintptr_t *)(thread + plan->tlab_end) = *(uintptr_t *)(thread + plan->tlab_top);
-		*(uintptr_t *)(thread + plan->tlab_uncounted) = 0;
-	}
-	return memory;
 }
 
 void heaptap_on_sampled_alloc(void *jvmti, void *jni, void *thread, void *object, void *class, int64_t size) {
@@ -54,7 +40,7 @@ void heaptap_on_sampled_alloc(void *jvmti, void *jni, void *thread, void *object
 	              (uint64_t)size <= __atomic_load_n(&heaptap_max_size, __ATOMIC_RELAXED);
 	if (exact && !wanted) return;
 	// JDK 11 shortens the distance that follows a large sample.
-	pick_next_sample();
+	heaptap_pick_next_sample();
 
 	int64_t now = heaptap_now();
 	int cost = EVENT_NS;

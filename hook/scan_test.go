@@ -31,7 +31,7 @@ func markedHeap(tb testing.TB, objects, classes mem.Address) (*bitmap, *[4]uint3
 	thread.Objects, thread.Classes = uintptr(counters), uint32(classes)
 	asm.Count.KlassOffset, asm.Count.KlassMask = 8, math.MaxUint32
 	asm.Count.Table.Store(uintptr(table))
-	countInAssembly, active = true, collector{}
+	engine.countsInAssembly = true
 	tb.Cleanup(func() {
 		asm.Count.Table.Store(0)
 		mem.Unmap(heap, objects*size)
@@ -44,7 +44,7 @@ func TestScanCountsEachMarkedObjectOnce(t *testing.T) {
 	for _, objects := range []mem.Address{1, 15, 16, 17, 8192, 8193, 100_003} {
 		t.Run(fmt.Sprint(objects), func(t *testing.T) {
 			marks, counters := markedHeap(t, objects, 1)
-			if !workers[0].scan(marks, marks.start, marks.start+32*objects) || counters[0] != uint32(objects) {
+			if !engine.scanRange(&Worker{}, marks, marks.start, marks.start+32*objects) || counters[0] != uint32(objects) {
 				t.Errorf("counted %d", counters[0])
 			}
 		})
@@ -57,7 +57,7 @@ func BenchmarkScan(b *testing.B) {
 			b.Run(fmt.Sprintf("objects=%d/classes=%d", objects, classes), func(b *testing.B) {
 				marks, counters := markedHeap(b, objects, classes)
 				for b.Loop() {
-					workers[0].scan(marks, marks.start, marks.start+32*objects)
+					engine.scanRange(&Worker{}, marks, marks.start, marks.start+32*objects)
 					clear(counters[:])
 				}
 				b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N)/float64(objects), "ns/object")
