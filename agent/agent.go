@@ -2,7 +2,6 @@ package agent
 
 import (
 	"errors"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -10,7 +9,6 @@ import (
 	"github.com/heaptap/heaptap/agent/internal/bridge/jvmti"
 	"github.com/heaptap/heaptap/agent/internal/guard"
 	"github.com/heaptap/heaptap/agent/internal/log"
-	"github.com/heaptap/heaptap/internal/control"
 	"github.com/heaptap/heaptap/internal/options"
 )
 
@@ -30,33 +28,35 @@ var errAlreadyActive = errors.New("the agent is already in this JVM, and the fir
 // the extensions. Call it once, from an init function of the main package. It returns at once.
 func Start(extra ...Extension) {
 	extensions = extra
+	if !bridge.Open() {
+		return
+	}
 	go stopAtPanics()
+	tuneRuntime()
 	guard.Go(func() {
 		for {
 			b := bridge.NextEvent()
 			guard.Go(func() { handle(b) })
 		}
 	})
-	bridge.Announce()
 }
 
 func handle(b *bridge.Borrowed) {
 	defer b.Release(false)
-	bridge.OutliveFatalErrors()
+	var err error
 	switch b.Event {
 	case bridge.Load:
 		bridge.RouteFaults()
+		err = dispatch(b)
 	case bridge.Attach:
 		bridge.RouteFaultsLate()
+		err = onAttach(b)
 	case bridge.DataDumpRequest: // its thread has not waited
 		if s := active.Load(); s != nil {
 			s.snapshotOnSignal()
 		}
-		return
-	}
-	t, err := b.Thread()
-	if err == nil {
-		err = dispatch(b, t)
+	default:
+		err = dispatch(b)
 	}
 	if err != nil {
 		log.Printf("not started: %v", err)
@@ -64,19 +64,18 @@ func handle(b *bridge.Borrowed) {
 	b.Release(err == nil)
 }
 
-func dispatch(b *bridge.Borrowed, t *jvmti.Thread) error {
+// dispatch handles the events whose own thread makes the calls to the JVM.
+func dispatch(b *bridge.Borrowed) error {
+	t, err := b.Thread()
+	if err != nil {
+		return err
+	}
 	switch b.Event {
 	case bridge.Load:
 		return load(t, b.Text)
 	case bridge.VMInit:
 		defer bridge.EndSignalCheck()
 		return initialize(t)
-	case bridge.Attach:
-		if path, ok := strings.CutPrefix(b.Text, control.Prefix); ok {
-			return answerRequest(t, path)
-		}
-		_, err := attach(t, b.Text)
-		return err
 	case bridge.VMDeath:
 		detach(t)
 	case bridge.ResourceExhausted:

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -130,7 +131,7 @@ func (s *session) start(t *jvmti.Thread) (notice string, err error) {
 		log.Printf("%s", notice)
 	}
 	guard.Go(s.runTimer)
-	guard.Go(tuneRuntime)
+	guard.Go(debug.FreeOSMemory) // the index of libjvm's symbols is garbage by now
 	return strings.Join(notices, "; "), nil
 }
 

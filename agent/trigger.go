@@ -1,57 +1,81 @@
 package agent
 
 import (
+	"context"
 	"errors"
 	"sync/atomic"
 	"time"
 
 	"github.com/heaptap/heaptap/agent/internal/bridge"
 	"github.com/heaptap/heaptap/agent/internal/bridge/jvmti"
+	"github.com/heaptap/heaptap/agent/internal/hooked"
 	"github.com/heaptap/heaptap/agent/internal/log"
 	"github.com/heaptap/heaptap/internal/options"
 )
 
-// snapshotTimeout is how long a snapshot may take to arrive after its collection was asked for.
-const snapshotTimeout = 5 * time.Minute
-
-var errPassAbandoned = errors.New("the cycle's walk was abandoned, as the application needed the collector; try again")
+var (
+	errPassAbandoned = errors.New("the cycle's walk was abandoned, as the application needed the collector; try again")
+	errHalted        = errors.New("the agent stopped before the snapshot was taken")
+)
 
 // snapshotNow takes a snapshot whatever it costs, and returns once that is on disk.
-func (s *session) snapshotNow(t *jvmti.Thread) (notice string, err error) {
+func (s *session) snapshotNow(ctx context.Context, t *jvmti.Thread, progress func(string)) (notice string, err error) {
 	const attempts = 3
 	asked := time.Now()
 	for range attempts {
 		abandoned := s.engine.Stats().Abandoned
-		if notice, err = s.engine.Collect(t, true); err != nil {
+		progress("waiting for a collection")
+		if notice, err = s.collectPastGCLocker(ctx, t, true, progress); err != nil {
 			return "", err
 		}
-		// A collection of the JVM's own may have come first, and ours is the one to answer with.
-		s.engine.Flush()
-		if err = s.awaitSnapshot(asked, abandoned); !errors.Is(err, errPassAbandoned) {
+		if err = s.awaitSnapshot(ctx, asked, abandoned); !errors.Is(err, errPassAbandoned) {
 			break
 		}
 	}
 	return notice, err
 }
 
+// collectPastGCLocker asks for a collection until the JVM does one. While a thread is in a JNI
+// critical section, older JDKs skip a full GC, and do a young one when the last such thread leaves.
+// New sections wait for that, so a request that comes just then succeeds.
+func (s *session) collectPastGCLocker(ctx context.Context, t *jvmti.Thread, mayForce bool, progress func(string)) (notice string, err error) {
+	// Each refused request is a safepoint, so they grow rare while one section lasts.
+	const longestWait = 50 * time.Millisecond
+	for start := time.Now(); ; {
+		if notice, err = s.engine.Collect(t, mayForce); !errors.Is(err, hooked.ErrSkipped) {
+			return notice, err
+		}
+		progress(err.Error())
+		select {
+		case <-ctx.Done():
+			return "", err
+		case <-s.halted:
+			return "", errHalted
+		case <-time.After(min(time.Since(start)/100, longestWait)):
+		}
+	}
+}
+
 // awaitSnapshot passes over a collection that began before it was asked for: that shows an older heap.
-func (s *session) awaitSnapshot(asked time.Time, abandoned uint64) error {
-	timeout, poll := time.After(snapshotTimeout), time.Tick(200*time.Millisecond)
+func (s *session) awaitSnapshot(ctx context.Context, asked time.Time, abandoned uint64) error {
+	// A collection of the JVM's own may have come first, and ours is the one to answer with.
+	s.engine.Flush()
+	poll := time.Tick(200 * time.Millisecond)
 	for {
 		newest := s.recorder.Progress()
 		if !newest.Began.Before(asked) {
 			return newest.Err
 		}
+		if s.engine.HasCycle() && s.engine.Stats().Abandoned != abandoned {
+			return errPassAbandoned
+		}
 		select {
 		case <-newest.Superseded():
 		case <-poll:
-			if s.engine.HasCycle() && s.engine.Stats().Abandoned != abandoned {
-				return errPassAbandoned
-			}
 		case <-s.halted:
-			return errors.New("the agent stopped before the snapshot was taken")
-		case <-timeout:
-			return errors.New("the collection gave no snapshot within 5 minutes; see `heaptap status` for abandoned walks")
+			return errHalted
+		case <-ctx.Done():
+			return ctx.Err()
 		}
 	}
 }
@@ -69,8 +93,11 @@ func (s *session) snapshotOnSignal() {
 
 // collect asks for a snapshot from a thread of the agent's own.
 func (s *session) collect(reason string, mayForce bool) {
+	const patience = 5 * time.Second // with GCLocker
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
 	err := bridge.WithThread(func(t *jvmti.Thread) error {
-		_, err := s.engine.Collect(t, mayForce)
+		_, err := s.collectPastGCLocker(ctx, t, mayForce, func(string) {})
 		return err
 	})
 	if err != nil && active.Load() == s && !s.collectFailing.Swap(true) {

@@ -23,7 +23,8 @@ work=$(mktemp -d "$out.XXXXXX")
 trap 'rm -rf "$work"' EXIT
 
 # A Go heap at a random address may lie where JDK 11's ZGC must have its own, and the JVM would not start.
-GOEXPERIMENT=norandomizedheapbase64 CGO_ENABLED=1 CC=$CC go build -trimpath -buildmode=c-archive -tags osusergo,netgo \
+# zstd links crypto/rand, whose later FIPS modules have a 32 MB variable that mlockall and RLIMIT_DATA count.
+GOEXPERIMENT=norandomizedheapbase64 GOFIPS140=v1.0.0 CGO_ENABLED=1 CC=$CC go build -trimpath -buildmode=c-archive -tags osusergo,netgo \
 	-ldflags "-w ${GO_LDFLAGS:-}" -o "$work/agent.a" "$package"
 $OBJCOPY --remove-section .init_array \
 	--globalize-symbol "$entry" --globalize-symbol runtime.sigtable "$work/agent.a"
@@ -31,7 +32,7 @@ $OBJCOPY --remove-section .init_array \
 # shellcheck disable=SC2086 # the flags are lists of words
 $CC -O2 -Wall -Wextra -std=gnu11 -D_GNU_SOURCE -fPIC -shared ${CGO_CFLAGS:-} -DGO_ENTRY="$entry" \
 	-o "$work/agent.so" "$boot"/*.c -Wl,--whole-archive "$work/agent.a" -Wl,--no-whole-archive \
-	-Wl,--wrap=sigaction,--wrap=pthread_create,--version-script="$boot/exports.map" \
+	-Wl,--wrap=sigaction,--wrap=pthread_create,--wrap=pthread_attr_init,--wrap=mmap,--version-script="$boot/exports.map" \
 	-Wl,-soname,libheaptap.so,-Bsymbolic,--build-id,-z,nodelete,-z,now,-z,defs,-z,noexecstack \
 	${CGO_LDFLAGS:-} -pthread -ldl
 

@@ -27,7 +27,7 @@ func TestBugsInTheAgentLeaveTheApplicationRunning(t *testing.T) {
 		if err := os.Symlink(bug, jvm.path("bug")); err != nil {
 			t.Fatal(err)
 		}
-		testenv.Eventually(t, "the message", func() bool { return len(messages(jvm.Stderr())) > 0 })
+		testenv.Eventually(t, "the message", func() bool { return jvm.Stderr() != "" })
 		return jvm
 	}
 
@@ -52,6 +52,7 @@ func TestBugsInTheAgentLeaveTheApplicationRunning(t *testing.T) {
 		t.Run(bug, func(t *testing.T) {
 			t.Parallel()
 			jvm := afterBug(t, jvmtest.Newest(t), bug, ",alloc=on,offheap=on")
+			testenv.Eventually(t, "the stacks", func() bool { return strings.Contains(jvm.Stderr(), "goroutine ") })
 			jvm.Ask("gc")
 			jvm.Ask("exhaust 1")
 			if _, err := jvm.connect().Control(t.Context(), control.Request{Command: control.Status}); err == nil {

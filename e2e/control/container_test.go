@@ -1,6 +1,7 @@
 package control
 
 import (
+	"errors"
 	"io/fs"
 	"net"
 	"os"
@@ -135,12 +136,18 @@ func publicDir(t *testing.T) string {
 // startAsNobody runs a target among the caller's files, with a JDK and classes that it may read.
 func startAsNobody(t *testing.T, jdk *jvmrun.JDK) target {
 	t.Helper()
+	return startUnder(t, jdk, asNobody)
+}
+
+// startUnder is startAsNobody for any wrapper program that changes the user.
+func startUnder(t *testing.T, jdk *jvmrun.JDK, wrapper []string, options ...string) target {
+	t.Helper()
 	needRoot(t)
 	dir := publicDir(t)
 	check(t, os.CopyFS(dir, os.DirFS(classes(t))))
 	cmd := exec.Command(testenv.Tool(t, "unshare"), slices.Concat(
 		[]string{"--mount", "sh", "-c", `mkdir jdk && mount --bind "$0" jdk && exec "$@"`, jdk.Home},
-		asNobody, []string{"jdk/bin/java", "-XX:+UseSerialGC", "-XX:-UsePerfData", "Target"})...)
+		wrapper, []string{"jdk/bin/java", "-XX:+UseSerialGC", "-XX:-UsePerfData"}, options, []string{"Target"})...)
 	cmd.Dir = dir
 	jvm := jvmtest.StartCommand(t, cmd)
 	return target{jvm, t, strconv.Itoa(jvm.PID)}.filled()
@@ -173,6 +180,37 @@ func TestCallersWithFewerPrivileges(t *testing.T) {
 		t.Errorf("root of a container, without CAP_SYS_PTRACE: %v\n%s", err, out)
 	}
 	j.finishQuietly()
+}
+
+// The kernel hides such a process's mappings and root from its own user.
+func TestAmbientCapability(t *testing.T) {
+	withCapability := slices.Concat(asNobody, []string{"--inh-caps=+net_bind_service", "--ambient-caps=+net_bind_service"})
+	jvmtest.EachJDK(t, []int{8, 25}, func(t *testing.T, jdk *jvmrun.JDK) {
+		needRoot(t)
+		dir := publicDir(t)
+		run(t, "cp", jvmtest.CLI(t), jvmtest.Agent(t), dir)
+		// In one mount namespace: the JVM, a process that is none, and the command.
+		const script = `mkdir jdk && mount --bind "$0" jdk || exit; "$@" sleep 600 & echo $! >sleeper; exec "$@" jdk/bin/java -XX:+UseSerialGC Target`
+		check(t, os.CopyFS(dir, os.DirFS(classes(t))))
+		cmd := exec.Command("unshare", slices.Concat([]string{"--mount", "sh", "-c", script, jdk.Home}, withCapability)...)
+		cmd.Dir = dir
+		jvm := jvmtest.StartCommand(t, cmd)
+		j := target{jvm, t, strconv.Itoa(jvm.PID)}.filled()
+		sleeper := strings.TrimSpace(read(t, filepath.Join(dir, "sleeper")))
+		snapshot := func(pid string) ([]byte, error) {
+			arguments := slices.Concat([]string{"--mount", "--target", j.pid}, asNobody, []string{filepath.Join(dir, "heaptap"), "snapshot", pid, "--format", "json"})
+			return exec.Command(testenv.Tool(t, "nsenter"), arguments...).Output()
+		}
+		_, err := snapshot(sleeper)
+		if failure, ok := errors.AsType[*exec.ExitError](err); !ok || !strings.Contains(string(failure.Stderr), "not a HotSpot JVM") {
+			t.Errorf("a process that is no JVM: %v", err)
+		}
+		run(t, "kill", sleeper)
+		histogram, err := snapshot(j.pid)
+		check(t, err)
+		wantHeld(t, string(histogram), held)
+		j.finishQuietly()
+	})
 }
 
 func TestPathsStayInTheJVMsRootAndRights(t *testing.T) {

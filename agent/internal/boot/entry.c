@@ -1,9 +1,7 @@
 // The two functions that the JVM looks up.
 #include <dlfcn.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 
 #include "boot.h"
 
@@ -13,9 +11,9 @@ entry_point Agent_OnLoad, Agent_OnAttach;
 enum {
 	JNI_OK = 0,
 	JNI_ERR = -1,
-	// Attaching may have to wait for a snapshot of a large heap.
 	LOAD_TIMEOUT_MS = 30 * 1000,
-	ATTACH_TIMEOUT_MS = 10 * 60 * 1000,
+	// jcmd and jstack wait while the attach listener is in here. The agent's work goes on without it.
+	ATTACH_TIMEOUT_MS = 800,
 };
 
 // Returns the entry point of the copy of this library that was loaded first, unless this is it.
@@ -29,22 +27,25 @@ static entry_point *earlier_copy(const char *name, entry_point *own) {
 }
 
 static int refuse(const char *why) {
-	dprintf(2, "heaptap: not started: %s\n", why);
+	heaptap_log("heaptap: not started: ", why);
 	return JNI_ERR;
 }
 
 static int enter(void *vm, enum heaptap_event event, const char *options, int timeout_ms) {
+	heaptap_vm = vm;
 	const char *failure = start_go();
 	if (failure != NULL) return refuse(failure);
-	heaptap_vm = vm;
-	return heaptap_lend(event, NULL, options, timeout_ms);
+	int status = heaptap_lend(event, NULL, options, timeout_ms);
+	if (status != HEAPTAP_TIMED_OUT) return status;
+	if (event == HEAPTAP_LOAD) return refuse("Go did not answer; check that the main package's init calls agent.Start");
+	return JNI_OK;
 }
 
 static char *deferred_options;
 
 static void deferred_start(void *jvmti, void *jni, void *thread) {
 	(void)jvmti, (void)jni, (void)thread;
-	Agent_OnAttach(heaptap_vm, deferred_options, NULL);
+	enter(heaptap_vm, HEAPTAP_ATTACH, deferred_options, LOAD_TIMEOUT_MS);
 }
 
 // Starts the agent at VMInit, as if it were attached then.
@@ -70,12 +71,11 @@ int Agent_OnLoad(void *vm, char *options, void *reserved) {
 	entry_point *earlier = earlier_copy("Agent_OnLoad", Agent_OnLoad);
 	if (earlier != NULL) return earlier(vm, options, reserved);
 
-	// Where address space is limited, the Java heap gets its share first.
-	struct rlimit space;
-	if (getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur != RLIM_INFINITY)
-		defer_start(vm, options);
-	else
+	// Under a tight limit the JVM takes its share first, and the agent starts only if enough is left.
+	if (has_room_for_jvm_too())
 		enter(vm, HEAPTAP_LOAD, options, LOAD_TIMEOUT_MS);
+	else
+		defer_start(vm, options);
 	return JNI_OK;
 }
 

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -25,9 +26,10 @@ enum { CHECK_SECONDS = 1 };
 
 void *heaptap_vm;
 void (*heaptap_route_faults)(void);
-static int go_is_ready;
+void (*heaptap_finish_go_start)(void);
+static int wake_fd = -1;
+static bool refusing;
 static pthread_mutex_t queue_lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t queue_filled = PTHREAD_COND_INITIALIZER;
 static heaptap_borrowed *queue, **queue_end = &queue;
 
 int64_t heaptap_now(void) {
@@ -55,19 +57,35 @@ static bool move(int *word, int from, int to) {
 	return true;
 }
 
+void heaptap_wake_through(int eventfd) { __atomic_store_n(&wake_fd, eventfd, __ATOMIC_SEQ_CST); }
+
+void heaptap_wake_go(void) {
+	int fd = __atomic_load_n(&wake_fd, __ATOMIC_SEQ_CST);
+	if (fd >= 0) eventfd_write(fd, 1);
+}
+
+void heaptap_log(const char *prefix, const char *message) {
+	struct pollfd error = {STDERR_FILENO, POLLOUT, 0};
+	if (poll(&error, 1, 0) == 1 && error.revents == POLLOUT) dprintf(STDERR_FILENO, "%s%s\n", prefix, message);
+}
+
+void heaptap_refuse_events(const char *why) {
+	heaptap_log("heaptap: not started: ", why);
+	__atomic_store_n(&refusing, true, __ATOMIC_RELAXED);
+}
+
 static int crash_output = -1, crash_output_filled;
 
 void heaptap_watch_crash_output(int pipe, int filled) { crash_output = pipe, crash_output_filled = filled; }
 
-// Reports whether Go has begun to print a fatal error. The first thread to find that out tells the user.
+// Reports whether Go could not start, or has begun to print a fatal error. The first thread to find that out tells the user.
 static bool go_has_died(void) {
 	static bool told;
 	int filled;
+	if (__atomic_load_n(&refusing, __ATOMIC_RELAXED)) return true;
 	if (crash_output < 0 || ioctl(crash_output, FIONREAD, &filled) != 0 || filled <= crash_output_filled) return false;
-	// This may be a JVM thread, which must not wait for a stderr that is full.
-	struct pollfd output = {STDERR_FILENO, POLLOUT};
-	if (poll(&output, 1, 0) > 0 && !__atomic_exchange_n(&told, true, __ATOMIC_RELAXED))
-		dprintf(STDERR_FILENO, "\nheaptap: stopped until the JVM restarts, and the application goes on; please report the fatal error above\n");
+	if (!__atomic_exchange_n(&told, true, __ATOMIC_RELAXED))
+		heaptap_log("\nheaptap: ", "stopped until the JVM restarts, and the application goes on; please report the fatal error above");
 	return true;
 }
 
@@ -91,7 +109,8 @@ static int serve(heaptap_borrowed *borrowed, int64_t deadline) {
 		int state = wait_while(&borrowed->state, IDLE, check < deadline ? check : deadline);
 		if (state == RELEASED) return (int)borrowed->result;
 		if (state == IDLE) {
-			if ((heaptap_now() >= deadline || go_has_died()) && move(&borrowed->state, IDLE, GONE)) return -1;
+			bool died = go_has_died();
+			if ((died || heaptap_now() >= deadline) && move(&borrowed->state, IDLE, GONE)) return died ? HEAPTAP_FAILED : HEAPTAP_TIMED_OUT;
 			continue;
 		}
 		const uintptr_t *a = borrowed->arguments;
@@ -103,7 +122,7 @@ static int serve(heaptap_borrowed *borrowed, int64_t deadline) {
 int heaptap_lend(enum heaptap_event event, void *jni, const char *text, int timeout_ms) {
 	int saved_errno = errno;
 	heaptap_borrowed *borrowed = go_has_died() ? NULL : new_borrowed(IDLE);
-	if (borrowed == NULL) return -1;
+	if (borrowed == NULL) return HEAPTAP_FAILED;
 	borrowed->event = event;
 	borrowed->jni = jni;
 	borrowed->text = text != NULL ? strdup(text) : NULL;
@@ -111,8 +130,8 @@ int heaptap_lend(enum heaptap_event event, void *jni, const char *text, int time
 	pthread_mutex_lock(&queue_lock);
 	*queue_end = borrowed;
 	queue_end = &borrowed->next;
-	pthread_cond_signal(&queue_filled);
 	pthread_mutex_unlock(&queue_lock);
+	heaptap_wake_go();
 
 	int status = serve(borrowed, after(timeout_ms));
 	drop_reference(borrowed);
@@ -120,17 +139,10 @@ int heaptap_lend(enum heaptap_event event, void *jni, const char *text, int time
 	return status;
 }
 
-heaptap_borrowed *heaptap_next_event(void) {
+heaptap_borrowed *heaptap_take_event(void) {
 	pthread_mutex_lock(&queue_lock);
-	while (queue == NULL) {
-		struct timespec check = {.tv_sec = time(NULL) + 1 + CHECK_SECONDS};
-		if (pthread_cond_timedwait(&queue_filled, &queue_lock, &check) != ETIMEDOUT) continue;
-		pthread_mutex_unlock(&queue_lock); // stderr may block
-		go_has_died();
-		pthread_mutex_lock(&queue_lock);
-	}
 	heaptap_borrowed *borrowed = queue;
-	queue = borrowed->next;
+	if (borrowed != NULL) queue = borrowed->next;
 	if (queue == NULL) queue_end = &queue;
 	pthread_mutex_unlock(&queue_lock);
 	return borrowed;
@@ -183,7 +195,3 @@ void heaptap_release(heaptap_borrowed *borrowed, int status) {
 	move(&borrowed->state, IDLE, RELEASED);
 	drop_reference(borrowed);
 }
-
-void heaptap_announce_go(void) { move(&go_is_ready, 0, 1); }
-
-bool heaptap_await_go(int timeout_ms) { return wait_while(&go_is_ready, 0, after(timeout_ms)) != 0; }

@@ -49,6 +49,9 @@ var errThreadLeft = errors.New("the JVM's thread stopped waiting for the agent")
 // ErrExiting means that VMDeath has come.
 var ErrExiting = errors.New("the JVM is exiting")
 
+// ErrNoThread means that WithThread did not run its function.
+var ErrNoThread = errors.New("could not attach a thread to the JVM: it is out of memory or threads, or is exiting")
+
 // exiting is set at VMDeath, after which no thread may attach.
 var exiting atomic.Bool
 
@@ -69,12 +72,14 @@ func newBorrowed(c *C.heaptap_borrowed) *Borrowed {
 	return &Borrowed{Event: Event(c.event), Text: C.GoString(c.text), jni: c.jni, c: c}
 }
 
-// Announce lets the JVM's thread, which waits for Go to start, go on to lend itself.
-func Announce() { C.heaptap_announce_go() }
-
 // NextEvent waits for an event, and returns its thread, which the caller must release.
 func NextEvent() *Borrowed {
-	b := newBorrowed(C.heaptap_next_event())
+	var c *C.heaptap_borrowed
+	Await(func() bool {
+		c = C.heaptap_take_event()
+		return c != nil
+	})
+	b := newBorrowed(c)
 	if b.Event == VMDeath {
 		exiting.Store(true)
 	}
@@ -144,7 +149,7 @@ func WithThread(use func(*jvmti.Thread) error) error {
 	}
 	c := C.heaptap_borrow()
 	if c == nil {
-		return errors.New("could not attach a thread to the JVM: it is out of memory or threads, or is exiting")
+		return ErrNoThread
 	}
 	b := newBorrowed(c)
 	defer b.Release(true)

@@ -33,27 +33,34 @@ typedef struct {
 	bool made; // false if the thread has left
 } heaptap_result;
 
-// The start-up code sets these two before the first event.
+// The start-up code sets these before it starts Go. Outside a JVM they are NULL.
 extern void *heaptap_vm;
 extern void (*heaptap_route_faults)(void);
+extern void (*heaptap_finish_go_start)(void);
 
-// On a JVM thread: lends it. Returns the status it was released with, or -1 after the timeout
-// or once the Go runtime has died.
+enum { HEAPTAP_FAILED = -1, HEAPTAP_TIMED_OUT = -2 };
+
+// On a JVM thread: lends it. Returns the status it was released with, HEAPTAP_TIMED_OUT, or
+// HEAPTAP_FAILED once Go has stopped. Go gets the event even after a timeout.
 int heaptap_lend(enum heaptap_event event, void *jni, const char *text, int timeout_ms);
 
 // The monotonic clock, in nanoseconds.
 int64_t heaptap_now(void);
 
-// Waits until Go takes events.
-bool heaptap_await_go(int timeout_ms);
+// Has each goroutine in bridge.Await look again at what it waits for.
+void heaptap_wake_go(void);
+
+// Prints a line on stderr, unless that would block.
+void heaptap_log(const char *prefix, const char *message);
 
 // The body of a thread that heaptap_borrow starts.
 void *heaptap_attach_and_lend(void *borrowed);
 
 // For Go. Each thread that it gets is released once.
 void heaptap_watch_crash_output(int pipe, int filled);
-void heaptap_announce_go(void);
-heaptap_borrowed *heaptap_next_event(void);
+void heaptap_wake_through(int eventfd);
+void heaptap_refuse_events(const char *why);
+heaptap_borrowed *heaptap_take_event(void); // NULL if there is none
 heaptap_borrowed *heaptap_borrow(void);
 heaptap_result heaptap_call(heaptap_borrowed *borrowed, uintptr_t function, const uintptr_t *arguments);
 void heaptap_release(heaptap_borrowed *borrowed, int status);

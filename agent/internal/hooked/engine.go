@@ -41,6 +41,7 @@ type Engine struct {
 	before snapshot.AgentStats // the process's totals when the session started
 
 	dropped, abandoned atomic.Uint64
+	fullGCs            atomic.Uint64 // that gave a snapshot
 	stopped            atomic.Bool
 
 	decoder            census.Decoder
@@ -98,6 +99,9 @@ func (e *Engine) deliver(c *hook.Collection) {
 			log.Printf("a snapshot has no references, since over %d pairs of a field and a class were found; use refs=sampled or refs=off", census.MaxEdges)
 		}
 		e.config.Gauge.Measure(s, e.decoder.Arrays)
+		if c.Kind == hook.Full {
+			e.fullGCs.Add(1)
+		}
 		s.Agent = e.Stats()
 		e.config.Output.Snapshot(s)
 		return
@@ -118,12 +122,32 @@ func (e *Engine) Collect(t *jvmti.Thread, mayForce bool) (notice string, err err
 	case !mayForce:
 		return "", errors.New("this collector has no concurrent cycle to ask for; option force allows a collection")
 	case e.config.Collector != "Shenandoah":
-		return "forced a full GC, since " + e.config.Collector + " has no concurrent cycle to ask for", t.ForceGarbageCollection()
+		return "forced a full GC, since " + e.config.Collector + " has no concurrent cycle to ask for", e.forceFullGC(t)
 	}
 	if vm, err := hotspot.VM(); err == nil && vm.Query().Enabled("DisableExplicitGC") {
 		return "", errors.New("under -XX:+DisableExplicitGC Shenandoah cannot be asked to collect; wait for its next cycle")
 	}
 	return "forced a Shenandoah cycle, which clears soft references", t.ForceGarbageCollection()
+}
+
+// ErrSkipped means that the JVM did not do the full GC that it was asked for.
+var ErrSkipped = errors.New("the JVM puts off a full GC while a thread is in a JNI critical section (GCLocker)")
+
+// forceFullGC fails if the collection gave no snapshot, so that nobody waits for one.
+func (e *Engine) forceFullGC(t *jvmti.Thread) error {
+	e.Flush()
+	fullGCs, before := e.fullGCs.Load(), e.Stats()
+	if err := t.ForceGarbageCollection(); err != nil {
+		return err
+	}
+	e.Flush()
+	switch after := e.Stats(); {
+	case e.fullGCs.Load() != fullGCs:
+		return nil
+	case after.Dropped != before.Dropped || after.Abandoned != before.Abandoned:
+		return errors.New("the full GC's snapshot was dropped, as the agent is short of memory or the disk is slow; try again")
+	}
+	return ErrSkipped
 }
 
 // SetRefs sets how the next passes read references.

@@ -3,7 +3,6 @@ package attach
 import (
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -30,19 +29,12 @@ func TestLoadFailure(t *testing.T) {
 	}
 }
 
-func TestParseStatus(t *testing.T) {
-	const common = "Name:\tx\\nUid:\t0\t0\nState:\tS (sleeping)\nTgid:\t900\nUid:\t1\t2\t3\t4\nGid:\t5\t6\t7\t8\nGroups:\t9 10 \nCapEff:\t00000000000000c0\n"
-	owner := credentials{uid: 2, gid: 6, groups: []int{9, 10}, capabilities: 0xc0}
-	for text, want := range map[string]status{
-		common + "NStgid:\t900\t40\t1\nSigCgt:\t0000000000000004\n": {pid: 900, innerPID: 1, owner: owner, catchesSIGQUIT: true},
-		common + "SigCgt:\tfffffffffffffffb\n":                      {pid: 900, innerPID: 900, owner: owner}, // before Linux 4.1
-	} {
-		if got, err := parseStatus(text); err != nil || !reflect.DeepEqual(got, want) {
-			t.Errorf("%q: %+v, %v; want %+v", text, got, err, want)
+func TestGroupsAndSIGQUIT(t *testing.T) {
+	const common = "Name:\tx\\nGroups:\t0\nGroups:\t9 10 \n"
+	for mask, want := range map[string]bool{"0000000000000004": true, "fffffffffffffffb": false} {
+		if groups, caught := groupsAndSIGQUIT(common + "SigCgt:\t" + mask + "\n"); caught != want || !slices.Equal(groups, []int{9, 10}) {
+			t.Errorf("%s: groups %v, caught %v", mask, groups, caught)
 		}
-	}
-	if _, err := parseStatus(common); err == nil {
-		t.Error("no error without SigCgt")
 	}
 }
 

@@ -90,6 +90,9 @@ func (j *JVM) HostPath(name string) string {
 
 // Contained reports whether the JVM has a file system view of its own.
 func (j *JVM) Contained() bool {
+	if j.ownRoot {
+		return false
+	}
 	shared := false
 	_ = j.asOwner(func() error {
 		shared = sameFile(handlePath(j.root), "/") && sameFile(procPath(j.PID, "ns/mnt"), "/proc/self/ns/mnt")

@@ -5,11 +5,13 @@
 package attach
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -23,21 +25,27 @@ var ErrNotJVM = errors.New("not a HotSpot JVM")
 // JVM is a running HotSpot process.
 type JVM struct {
 	PID    int
-	Libjvm string // as the JVM sees its file system
+	Libjvm string // as the JVM sees its file system; empty if the caller may not see its mappings
+	// Progress, if set, is told again and again what a request is waiting for.
+	Progress func(string)
 
 	innerPID int // in the JVM's own pid namespace
 	owner    credentials
 	musl     bool
+	ownRoot  bool // the JVM's root cannot be opened, and is the caller's
 	proc     procfs.Proc
 	process  *os.Process // a pidfd where the kernel has them, so no signal reaches a reused pid
 	root     *os.File
 }
 
 // Open inspects a JVM without disturbing it. It waits for one that has only just been launched.
-func Open(pid int) (*JVM, error) {
+func Open(pid int) (*JVM, error) { return OpenContext(context.Background(), pid) }
+
+// OpenContext is Open, and waits no longer than ctx lasts.
+func OpenContext(ctx context.Context, pid int) (*JVM, error) {
 	for {
 		jvm, err := inspect(pid)
-		if !errors.Is(err, ErrNotJVM) || !launching(pid) {
+		if !errors.Is(err, ErrNotJVM) || !launching(pid) || ctx.Err() != nil {
 			return jvm, err
 		}
 		sleepBriefly()
@@ -49,7 +57,7 @@ func inspect(pid int) (*JVM, error) {
 	if err != nil {
 		return nil, fmt.Errorf("no process has pid %d; `heaptap status` lists the JVMs", pid)
 	}
-	state, err := readStatus(pid)
+	state, err := readStatus(proc)
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +67,7 @@ func inspect(pid int) (*JVM, error) {
 	jvm := &JVM{PID: pid, innerPID: state.innerPID, owner: state.owner, proc: proc}
 	err = jvm.peek(jvm.readProcess)
 	if errors.Is(err, fs.ErrPermission) {
-		return nil, jvm.denied()
+		err = jvm.readPrivilegedProcess()
 	}
 	if err != nil {
 		return nil, err
@@ -97,13 +105,39 @@ func (j *JVM) readProcess() error {
 		}
 	}
 	if j.Libjvm == "" {
-		return fmt.Errorf("process %d is %w; `heaptap status` lists the JVMs", j.PID, ErrNotJVM)
+		return j.notJVM()
 	}
 	if !sameFile(procPath(j.PID, "ns/user"), "/proc/self/ns/user") {
 		j.owner.capabilities = 0 // they hold in its own user namespace only
 	}
 	j.root, err = os.OpenFile(procPath(j.PID, "root"), unix.O_PATH|unix.O_DIRECTORY, 0)
 	return err
+}
+
+// readPrivilegedProcess is for a process of the caller's user that has a capability which the
+// caller lacks, such as systemd's AmbientCapabilities give. The kernel hides its mappings and its
+// root, but not its threads' names or its mounts.
+func (j *JVM) readPrivilegedProcess() error {
+	if os.Geteuid() != j.owner.uid {
+		return j.denied()
+	}
+	if !j.hasThread("VM Thread") {
+		return j.notJVM()
+	}
+	its, itsErr := j.proc.MountInfo()
+	ours, ourErr := procfs.GetMounts()
+	sameMount := func(a, b *procfs.MountInfo) bool { return a.MountID == b.MountID && a.MountPoint == b.MountPoint }
+	if itsErr != nil || ourErr != nil || !slices.EqualFunc(its, ours, sameMount) {
+		return fmt.Errorf("%w: JVM %d has its own mounts, and privileges that you lack; run heaptap as root", fs.ErrPermission, j.PID)
+	}
+	var err error
+	j.root, err = os.OpenFile("/", unix.O_PATH|unix.O_DIRECTORY, 0)
+	j.ownRoot = true
+	return err
+}
+
+func (j *JVM) notJVM() error {
+	return fmt.Errorf("process %d is %w; `heaptap status` lists the JVMs", j.PID, ErrNotJVM)
 }
 
 // Close releases the handles on the process. The JVM and its agent carry on.

@@ -14,10 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const (
-	listenerTimeout = 10 * time.Second
-	firstResend     = 250 * time.Millisecond
-)
+const firstResend = 250 * time.Millisecond
 
 // connect reaches the JVM's attach listener, and starts it if need be.
 func (j *JVM) connect(ctx context.Context) (net.Conn, error) {
@@ -99,26 +96,24 @@ func (j *JVM) startListener(ctx context.Context) (net.Conn, error) {
 	defer trigger.remove()
 	start := time.Now()
 	elapsed, _ := age(j.proc)
-	starting := elapsed < startupTime
 	signalled, signalAt := false, start
 	for ; ctx.Err() == nil; sleepBriefly() {
 		if conn, err := j.dial(ctx); !notListening(err) {
 			return conn, err
 		}
-		state, err := readStatus(j.PID)
+		state, err := readStatus(j.proc)
 		if err != nil || state.exited {
 			return nil, fmt.Errorf("JVM %d has exited", j.PID)
 		}
-		timedOut := time.Since(start) > listenerTimeout
+		j.report("waiting for the JVM to open its attach socket; it may be in a long pause, or have attaching disabled")
+		starting := elapsed+time.Since(start) < startupTime
 		switch {
-		case !state.catchesSIGQUIT && (timedOut || !starting):
+		case !state.catchesSIGQUIT && !starting:
 			return nil, fmt.Errorf("JVM %d has no attach socket and does not catch SIGQUIT, so it was left alone; "+
 				"with -Xrs, %s must not be deleted", j.PID, j.socketPath())
 		case state.stopped && !signalled:
 			// It would find the signal after the trigger file has gone.
 			return nil, fmt.Errorf("JVM %d is stopped; resume it with `kill -CONT %d`, or leave the debugger", j.PID, j.PID)
-		case timedOut:
-			return nil, fmt.Errorf("JVM %d did not open its attach socket within %v; it may be stopped, or have attaching disabled", j.PID, listenerTimeout)
 		case state.catchesSIGQUIT && (!signalled || starting && time.Now().After(signalAt)):
 			// A starting JVM drops the signal. Any other gets one only, since a needless one prints a thread dump.
 			if err := trigger.pull(); err != nil {

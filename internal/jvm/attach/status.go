@@ -1,6 +1,7 @@
 package attach
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path"
@@ -12,7 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// status is the part of /proc/PID/status that attaching needs; procfs omits signals and groups.
+// status is the part of a process's state that attaching needs.
 type status struct {
 	pid             int // of the process, where a thread was asked for
 	innerPID        int
@@ -21,45 +22,43 @@ type status struct {
 	exited, stopped bool
 }
 
-func readStatus(pid int) (status, error) {
-	text, err := os.ReadFile(procPath(pid, "status"))
-	if err != nil {
-		return status{}, fmt.Errorf("process %d has exited: %w", pid, err)
+func readStatus(proc procfs.Proc) (status, error) {
+	rows, statusErr := proc.NewStatus()
+	stat, statErr := proc.Stat()
+	text, textErr := os.ReadFile(procPath(proc.PID, "status"))
+	if err := cmp.Or(statusErr, statErr, textErr); err != nil {
+		return status{}, fmt.Errorf("process %d has exited: %w", proc.PID, err)
 	}
-	return parseStatus(string(text))
+	state := status{
+		pid:      rows.TGID,
+		innerPID: rows.TGID,
+		owner:    credentials{uid: int(rows.UIDs[1]), gid: int(rows.GIDs[1]), capabilities: rows.CapEff},
+		exited:   stat.State == "Z",
+		stopped:  strings.EqualFold(stat.State, "T"),
+	}
+	if n := len(rows.NSpids); n > 0 { // outermost first; from Linux 4.1
+		state.innerPID = int(rows.NSpids[n-1])
+	}
+	state.owner.groups, state.catchesSIGQUIT = groupsAndSIGQUIT(string(text))
+	return state, nil
 }
 
-func parseStatus(text string) (status, error) {
-	rows := map[string]string{}
+// groupsAndSIGQUIT reads the two rows of /proc/PID/status that procfs leaves out.
+func groupsAndSIGQUIT(text string) (groups []int, caught bool) {
 	for line := range strings.Lines(text) {
-		key, value, _ := strings.Cut(line, ":")
-		rows[key] = strings.TrimSpace(value)
-	}
-	uids, gids := numbers(rows["Uid"]), numbers(rows["Gid"])
-	pids := numbers(rows["Tgid"] + " " + rows["NStgid"]) // outermost first
-	caught, signalErr := strconv.ParseUint(rows["SigCgt"], 16, 64)
-	capabilities, capabilityErr := strconv.ParseUint(rows["CapEff"], 16, 64)
-	if len(uids) < 2 || len(gids) < 2 || len(pids) == 0 || signalErr != nil || capabilityErr != nil {
-		return status{}, fmt.Errorf("unexpected process status %q", text)
-	}
-	return status{
-		pid:            pids[0],
-		innerPID:       pids[len(pids)-1],
-		owner:          credentials{uid: uids[1], gid: gids[1], groups: numbers(rows["Groups"]), capabilities: capabilities},
-		catchesSIGQUIT: caught&(1<<(unix.SIGQUIT-1)) != 0,
-		exited:         strings.HasPrefix(rows["State"], "Z"),
-		stopped:        strings.HasPrefix(strings.ToUpper(rows["State"]), "T"),
-	}, nil
-}
-
-func numbers(text string) []int {
-	var list []int
-	for field := range strings.FieldsSeq(text) {
-		if n, err := strconv.Atoi(field); err == nil {
-			list = append(list, n)
+		switch key, value, _ := strings.Cut(line, ":"); key {
+		case "Groups":
+			for field := range strings.FieldsSeq(value) {
+				if group, err := strconv.Atoi(field); err == nil {
+					groups = append(groups, group)
+				}
+			}
+		case "SigCgt":
+			signals, _ := strconv.ParseUint(strings.TrimSpace(value), 16, 64)
+			caught = signals&(1<<(unix.SIGQUIT-1)) != 0
 		}
 	}
-	return list
+	return groups, caught
 }
 
 const (

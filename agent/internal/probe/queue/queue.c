@@ -43,7 +43,7 @@ bool heaptap_push(heaptap_queue *queue, const heaptap_record *record, int patien
 		append(buffer, &record->numbers, sizeof record->numbers);
 		append(buffer, sizes, sizeof sizes);
 		for (int i = 0; i < 4; i++) append(buffer, parts[i], sizes[i]);
-		if (buffer->size >= BATCH_SIZE && buffer->size - size < BATCH_SIZE) pthread_cond_broadcast(&queue->filled);
+		if (buffer->size >= BATCH_SIZE && buffer->size - size < BATCH_SIZE) heaptap_wake_go();
 	} else if (queue->open) {
 		queue->lost++;
 	}
@@ -55,16 +55,14 @@ void heaptap_set_open(heaptap_queue *queue, bool open) {
 	pthread_mutex_lock(&queue->lock);
 	queue->open = open;
 	if (open) queue->lost = 0;
-	pthread_cond_broadcast(&queue->filled);
 	pthread_mutex_unlock(&queue->lock);
 }
 
-bool heaptap_await(heaptap_queue *queue) {
+bool heaptap_has_batch(heaptap_queue *queue) {
 	pthread_mutex_lock(&queue->lock);
-	while (queue->open && queue->filling.size < BATCH_SIZE) pthread_cond_wait(&queue->filled, &queue->lock);
-	bool open = queue->open;
+	bool filled = queue->filling.size >= BATCH_SIZE;
 	pthread_mutex_unlock(&queue->lock);
-	return open;
+	return filled;
 }
 
 heaptap_buffer heaptap_take(heaptap_queue *queue) {

@@ -8,8 +8,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	_ "github.com/heaptap/heaptap/agent/internal/bridge" // the callbacks use its clock
-
+	"github.com/heaptap/heaptap/agent/internal/bridge"
 	"github.com/heaptap/heaptap/agent/internal/guard"
 )
 
@@ -19,6 +18,7 @@ type Queue struct {
 	c       *C.heaptap_queue
 	receive func(*Record)
 	ended   chan struct{}
+	closing atomic.Bool
 	mu      sync.Mutex
 	closed  bool
 }
@@ -30,9 +30,12 @@ func Open(cQueue unsafe.Pointer, receive func(*Record)) *Queue {
 	C.heaptap_set_open(c, true)
 	guard.Go(func() {
 		defer close(q.ended)
-		for C.heaptap_await(c) {
-			q.With(func() {})
-		}
+		bridge.Await(func() bool {
+			for C.heaptap_has_batch(c) {
+				q.With(func() {})
+			}
+			return q.closing.Load()
+		})
 	})
 	return q
 }
@@ -60,6 +63,8 @@ func (q *Queue) Lost() uint64 { return atomic.LoadUint64((*uint64)(&q.c.lost)) }
 // Close receives the last records. The C queue may then be opened again.
 func (q *Queue) Close() {
 	C.heaptap_set_open(q.c, false)
+	q.closing.Store(true)
+	C.heaptap_wake_go()
 	<-q.ended
 	q.With(func() {
 		C.heaptap_free_buffers(q.c)

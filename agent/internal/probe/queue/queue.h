@@ -37,13 +37,12 @@ typedef struct {
 typedef struct {
 	// No thread calls the JVM while it holds the lock, so none is ever suspended with it.
 	pthread_mutex_t lock;
-	pthread_cond_t filled;
 	bool open;
 	heaptap_buffer filling, taken;
 	uint64_t lost; // records that found no room
 } heaptap_queue;
 
-#define HEAPTAP_QUEUE {.lock = PTHREAD_MUTEX_INITIALIZER, .filled = PTHREAD_COND_INITIALIZER}
+#define HEAPTAP_QUEUE {.lock = PTHREAD_MUTEX_INITIALIZER}
 
 // Reports whether the record was queued. A full queue is given patience_ms to empty.
 bool heaptap_push(heaptap_queue *queue, const heaptap_record *record, int patience_ms);
@@ -52,9 +51,9 @@ bool heaptap_push(heaptap_queue *queue, const heaptap_record *record, int patien
 char *heaptap_class_name(void *jvmti, void *class);
 char *heaptap_thread_name(void *jvmti, void *thread);
 
-// For Go. heaptap_await waits for a good batch, and returns false once the queue is closed.
+// For Go. heaptap_push wakes it when the queue comes to have a batch.
 // What heaptap_take returns is valid until the next call.
 void heaptap_set_open(heaptap_queue *queue, bool open);
-bool heaptap_await(heaptap_queue *queue);
+bool heaptap_has_batch(heaptap_queue *queue);
 heaptap_buffer heaptap_take(heaptap_queue *queue);
 void heaptap_free_buffers(heaptap_queue *queue);

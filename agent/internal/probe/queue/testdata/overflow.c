@@ -6,6 +6,8 @@
 
 #include "queue.h"
 
+void heaptap_wake_go(void) {}
+
 static heaptap_queue queue = HEAPTAP_QUEUE;
 
 static bool push(enum heaptap_kind kind, uint64_t id, int patience_ms) {

@@ -31,18 +31,31 @@ func onJVM(cmd *cobra.Command, patience time.Duration, action jvmAction) func(*c
 		if *timeout <= 0 {
 			return usageErrorf("--timeout must be more than 0")
 		}
-		jvm, err := attach.Open(pid)
-		if err != nil {
-			return err
-		}
-		defer jvm.Close()
 		interruptible, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 		defer stop()
 		context.AfterFunc(interruptible, stop)
 		ctx, cancel := context.WithTimeoutCause(interruptible, *timeout,
 			fmt.Errorf("gave up after %v; it may be stopped or in a long pause, and --timeout waits longer", *timeout))
 		defer cancel()
+		jvm, err := attach.OpenContext(ctx, pid)
+		if err != nil {
+			return err
+		}
+		defer jvm.Close()
+		jvm.Progress = progressPrinter(cmd)
 		return action(ctx, jvm, args[1:])
+	}
+}
+
+// progressPrinter prints what a slow command is waiting for, when that changes. A quick one prints nothing.
+func progressPrinter(cmd *cobra.Command) func(string) {
+	const quiet = 2 * time.Second
+	printed, printedAt := "", time.Now()
+	return func(progress string) {
+		if progress != printed && time.Since(printedAt) > quiet {
+			warnf(cmd, "%s", progress)
+			printed, printedAt = progress, time.Now()
+		}
 	}
 }
 
