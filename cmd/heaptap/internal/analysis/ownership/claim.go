@@ -14,7 +14,7 @@ type owners struct {
 	roots    []rootOffer
 	compared bool
 
-	earlier   baseline
+	earlier   *baseline
 	sharing   []sharing
 	loaders   map[graph.Object]*loader // the candidates for being stale
 	loaderSet objectSet                // the same
@@ -25,7 +25,7 @@ type owners struct {
 // cell is a path's objects of one class.
 type cell struct {
 	pathClass
-	objects, bytes uint64
+	Weight
 }
 
 type pathClass struct {
@@ -72,8 +72,9 @@ type tail struct {
 const tailPiece = 1 << 16
 
 // claim gives each reachable object to a path.
-func claim(g *graph.Graph, sole map[string]bool, accept func(string) bool) *owners {
+func claim(g *graph.Graph, sole map[string]bool, accept func(string) bool, progress *progress) *owners {
 	h := newHeap(g)
+	h.progress = progress
 	o := &owners{heap: h, pathTree: newPathTree(&h.steps), owner: make([]pathID, g.Len()+1), cells: []cell{{}}}
 	for i := range g.Classes {
 		o.counted = append(o.counted, accept == nil || accept(g.Classes[i].Name))
@@ -87,7 +88,7 @@ func claim(g *graph.Graph, sole map[string]bool, accept func(string) bool) *owne
 	c.run()
 	c.log.findLargest(o.paths)
 	for _, cell := range o.cells {
-		o.paths[cell.path].own.add(Weight{Objects: cell.objects, Bytes: cell.bytes})
+		o.paths[cell.path].own.add(cell.Weight)
 	}
 	o.sum()
 	return o
@@ -131,6 +132,7 @@ func (c *claimer) drain(p pathID) {
 			c.scan(p, object)
 		}
 		if len(batch) > 0 {
+			c.progress.advance(len(batch))
 			continue
 		}
 		if len(c.tails) == 0 {
@@ -148,9 +150,11 @@ func (c *claimer) scan(p pathID, object claimed) {
 	r := c.Record(o)
 	c.owner[o] = p
 	if object.head&entered != 0 {
-		if c.paths[p].entries++; c.paths[p].named {
+		into := &c.paths[p]
+		if into.named {
 			head = c.log.add(head, p)
 		}
+		into.entries, into.example = into.entries+1, head
 	}
 	if c.counted[r.Class] {
 		c.count(pathClass{p, r.Class}, r.Size)
@@ -228,8 +232,8 @@ func (c *claimer) count(key pathClass, bytes uint64) {
 		}
 		c.lastCell[key.class] = index
 	}
-	c.cells[index].objects++
-	c.cells[index].bytes += bytes
+	c.cells[index].Objects++
+	c.cells[index].Bytes += bytes
 }
 
 func (o *owners) unreachable() (w Weight) {

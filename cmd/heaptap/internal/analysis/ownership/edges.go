@@ -4,22 +4,25 @@ import (
 	"strings"
 
 	"github.com/heaptap/heaptap/graph"
+	"github.com/heaptap/heaptap/internal/javaname"
 )
 
 // heap is a graph whose references have steps.
 type heap struct {
 	*graph.Graph
 	steps
+	progress     *progress
 	plans        []plan                  // by class
 	threadLocals map[graph.Object]stepID // a ThreadLocal -> the step to its values
 }
 
 // plan says which step each reference of a class's objects takes.
 type plan struct {
-	slots   []stepID
-	statics []stepID
-	tail    stepID
-	mirror  graph.Object // 0 if the class is never unloaded
+	stableName string
+	slots      []stepID
+	statics    []stepID
+	tail       stepID
+	mirror     graph.Object // 0 if the class is never unloaded
 	// threadLocalValue is the slot of a ThreadLocalMap entry's value, or -1.
 	threadLocalValue int
 
@@ -58,7 +61,8 @@ func newHeap(g *graph.Graph) *heap {
 	for i := range g.Classes {
 		id, class := graph.ClassID(i), &g.Classes[i]
 		p := plan{
-			slots: stepsOf(Field, class.Slots), statics: stepsOf(Static, class.Statics),
+			stableName: javaname.Stable(class.Name),
+			slots:      stepsOf(Field, class.Slots), statics: stepsOf(Static, class.Statics),
 			threadLocalValue: g.Slot(id, threadLocalEntry, "value"),
 			isMirror:         class.Name == graph.MirrorClass,
 			isLoader:         g.Extends(id, "java.lang.ClassLoader"),

@@ -29,7 +29,7 @@ func (o *owners) freed(scenarios [][]stepID) []uint64 {
 	members := make([][]uint32, len(o.all))
 	for i, cut := range scenarios {
 		for _, s := range cut {
-			if o.all[s].kind != Classes && o.all[s].kind != VM { // the JVM never lets go of these
+			if o.all[s].canLetGo() {
 				members[s] = append(members[s], uint32(i))
 			}
 		}
@@ -94,6 +94,7 @@ func (f *freeing) run() {
 		}
 		count := copy(batch[:], f.stack[max(0, len(f.stack)-len(batch)):])
 		f.stack = f.stack[:len(f.stack)-count]
+		f.progress.advance(count)
 		for _, o := range batch[:count] { // independent loads, whose cache misses overlap
 			f.touched += f.ClassOf(o)
 		}

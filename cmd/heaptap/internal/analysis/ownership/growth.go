@@ -1,25 +1,44 @@
 package ownership
 
-// baseline is the paths of an earlier graph, by the hash of their names.
-type baseline map[uint64]size
+// baseline is what is kept of an earlier graph. Paths are known by the hash of their names.
+type baseline struct {
+	paths map[uint64]size
+	cells map[cellName]uint64 // bytes
+}
 
 type size struct{ entries, bytes uint64 }
 
-func (o *owners) baseline() baseline {
-	b := make(baseline, len(o.paths))
+type cellName struct {
+	path  uint64
+	class string
+}
+
+func (o *owners) nameOf(c cell) cellName {
+	return cellName{o.paths[c.path].hash, o.plans[c.class].stableName}
+}
+
+func (o *owners) baseline() *baseline {
+	b := &baseline{make(map[uint64]size, len(o.paths)), make(map[cellName]uint64, len(o.cells))}
 	for _, p := range o.paths[top:] {
-		b[p.hash] = size{p.entries, p.total.Bytes}
+		b.paths[p.hash] = size{p.entries, p.total.Bytes}
+	}
+	for _, c := range o.cells {
+		b.cells[o.nameOf(c)] += c.Bytes
 	}
 	return b
 }
 
-func (o *owners) compareWith(earlier baseline) {
+func (o *owners) compareWith(earlier *baseline) {
 	if o.earlier, o.compared = earlier, earlier != nil; !o.compared {
 		return
 	}
 	for id := range o.paths {
 		p := &o.paths[id]
-		p.total.Growth = int64(p.total.Bytes - earlier[p.hash].bytes)
+		p.total.Growth = int64(p.total.Bytes - earlier.paths[p.hash].bytes)
+	}
+	for i, c := range o.cells {
+		o.cells[i].Growth = int64(c.Bytes - earlier.cells[o.nameOf(c)])
+		delete(earlier.cells, o.nameOf(c)) // another loader's class may have the same name
 	}
 }
 
@@ -27,7 +46,7 @@ func (o *owners) compareWith(earlier baseline) {
 // the change belongs to a step above, which holds more of them.
 func (o *owners) changedInPlace(id pathID) bool {
 	p := &o.paths[id]
-	small, large := o.earlier[p.hash], size{p.entries, p.total.Bytes}
+	small, large := o.earlier.paths[p.hash], size{p.entries, p.total.Bytes}
 	if small.bytes > large.bytes {
 		small, large = large, small
 	}

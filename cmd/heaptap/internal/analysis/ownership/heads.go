@@ -63,18 +63,18 @@ func (l *headLog) weigh(h headID, words uint64) {
 
 // findLargest gives each path its largest head's bytes and thread.
 func (l *headLog) findLargest(paths []path) {
-	largest := make([]headID, len(paths))
 	id := headID(len(l.heads) - 1)
 	for i := len(l.runs) - 1; i >= 0; i-- {
 		run := l.runs[i]
 		for p := &paths[run.path]; id >= max(run.first, 1); id-- {
 			words := uint64(l.heads[id].words)
 			if l.weigh(l.heads[id].parent, words); 8*words >= p.largest {
-				p.largest, largest[run.path] = 8*words, id
+				p.largest, p.example = 8*words, id
 			}
 		}
 	}
-	for p, h := range largest {
+	for p := range paths {
+		h := paths[p].example
 		for l.heads[h].parent != 0 {
 			h = l.heads[h].parent
 		}

@@ -30,7 +30,7 @@ func (o *owners) findDuplicateLoaders() {
 		if owner == noPath || o.paths[owner].phase > ofSoft || hasBuiltInLoader(o.Graph, class) || javaname.IsJDK(class.Name) {
 			continue
 		}
-		key := duplicate{className(o.Graph, class.Loader.Object), serialNumber.ReplaceAllString(javaname.Stable(class.Name), "")}
+		key := duplicate{className(o.Graph, class.Loader.Object), serialNumber.ReplaceAllString(o.plans[i].stableName, "")}
 		if known := definers[key]; len(known) == 0 || known[len(known)-1] != class.Loader.Object {
 			definers[key] = append(known, class.Loader.Object)
 		}

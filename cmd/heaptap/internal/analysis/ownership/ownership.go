@@ -25,6 +25,8 @@ type Options struct {
 	TreeNodes int
 	// TreeFrees gives the tree's nodes their Release too.
 	TreeFrees bool
+	// Progress, if set, is told now and then what share of the work is done.
+	Progress func(done float64)
 }
 
 // Weight is an amount of heap.
@@ -95,13 +97,13 @@ type Release struct {
 	Frees uint64 // the bytes that become unreachable
 	// AlsoHeldBy names up to three other holders, if much of the memory stays.
 	AlsoHeldBy []string
-	FreesWith  uint64 // if those let go too
+	FreesWith  uint64 // if those let go too; equal to Frees if that gains nothing, or one of them is the JVM
 }
 
 // ClassWeight is the objects of one class, and their shallow size.
 type ClassWeight struct {
-	Class          string
-	Objects, Bytes uint64
+	Class string
+	Weight
 }
 
 // StaleLoaders are class loaders that define the same classes as another, and that no field manages.
@@ -114,13 +116,15 @@ type StaleLoaders struct {
 // Analyze works out who holds the heap.
 func Analyze(g *graph.Graph, options Options) *Result {
 	sole := soleLoaders(g)
-	var earlier baseline
+	progress := &progress{report: options.Progress, total: 2 * g.Len()}
+	var earlier *baseline
 	if options.Earlier != nil {
-		earlier = claim(options.Earlier, sole, options.Class).baseline()
+		progress.total += options.Earlier.Len()
+		earlier = claim(options.Earlier, sole, options.Class, progress).baseline()
 		options.Earlier = nil
 		runtime.GC() // the second graph's tables can then take the place of the first one's
 	}
-	o := claim(g, sole, options.Class)
+	o := claim(g, sole, options.Class, progress)
 	o.compareWith(earlier)
 	o.findSharing()
 	o.findStaleLoaders()
@@ -141,4 +145,17 @@ func Analyze(g *graph.Graph, options Options) *Result {
 	}
 	o.answer(questions)
 	return result
+}
+
+// progress counts the objects that the traversals have scanned.
+type progress struct {
+	report            func(float64)
+	done, next, total int
+}
+
+func (p *progress) advance(objects int) {
+	if p.done += objects; p.done >= p.next && p.report != nil {
+		p.next = p.done + 1<<16
+		p.report(min(1, float64(p.done)/float64(max(p.total, 1))))
+	}
 }

@@ -48,7 +48,8 @@ type path struct {
 	own, total Weight // total includes the longer paths
 	entries    uint64 // the objects that it claimed through its last step
 	largest    uint64 // the most bytes that hang from one of those
-	thread     int32  // 1 + the index of the thread that the largest hangs from; 0 for none
+	example    headID // the largest, or for an unnamed step one that its objects hang from
+	thread     int32  // 1 + the index of the thread that the example hangs from; 0 for none
 
 	first, end uint32 // its descendants have a first in [first, end)
 }

@@ -19,37 +19,50 @@ const maxSharers = 3
 func (o *owners) answer(questions []question) {
 	sharers := o.sharers(questions)
 	var scenarios [][]stepID
-	first := make([]int, len(questions))
 	for i, q := range questions {
-		first[i] = len(scenarios)
-		cut := append([]stepID{q.step}, sharers[i]...)
-		for n := range cut {
-			scenarios = append(scenarios, cut[:n+1])
+		for n := range len(sharers[i]) + 1 {
+			scenarios = append(scenarios, append([]stepID{q.step}, sharers[i][:n]...), sharers[i][:n])
 		}
 	}
 	freed := o.freed(scenarios)
 	for i, q := range questions {
-		var held uint64
-		for _, end := range q.ends {
-			held += o.paths[end].total.Bytes
+		outcomes := make([]outcome, len(sharers[i])+1)
+		for n := range outcomes {
+			outcomes[n], freed = outcome{together: freed[0], throughHolder: freed[0] - freed[1]}, freed[2:]
 		}
-		frees := freed[first[i]:][:1+len(sharers[i])]
-		if kind := o.all[q.step].kind; kind == Finalizers || kind == Weak {
-			frees = []uint64{held} // it is garbage already
-		}
-		// Sharers are named until nine tenths would go, or else as far as they make a difference.
-		enough, named := min(held, frees[len(frees)-1])/10*9, 0
-		for frees[named] < enough {
-			named++
-		}
-		if named == 0 && len(frees) > 1 && frees[0] < held/2 {
-			named = 1
-		}
-		*q.answer = Release{Frees: frees[0], FreesWith: frees[named]}
-		for _, s := range sharers[i][:named] {
-			q.answer.AlsoHeldBy = append(q.answer.AlsoHeldBy, o.all[s].holderName())
+		*q.answer = o.release(q, sharers[i], outcomes)
+	}
+}
+
+// outcome is the bytes that go if a holder and its first few sharers let go.
+type outcome struct {
+	together      uint64
+	throughHolder uint64 // those that the sharers alone would not free
+}
+
+// release names as many sharers as it takes to free nine tenths of the holder's memory, or as make a difference.
+func (o *owners) release(q question, sharers []stepID, outcomes []outcome) Release {
+	var held, most uint64
+	for _, end := range q.ends {
+		held += o.paths[end].total.Bytes
+	}
+	if kind := o.all[q.step].kind; kind == Finalizers || kind == Weak {
+		return Release{Frees: held, FreesWith: held} // it is garbage already
+	}
+	for _, outcome := range outcomes {
+		most = max(most, outcome.throughHolder)
+	}
+	named := slices.IndexFunc(outcomes, func(c outcome) bool { return 10*c.throughHolder >= 9*min(held, most) })
+	r := Release{Frees: outcomes[0].together, FreesWith: outcomes[named].together}
+	if named == 0 && r.Frees < held/2 {
+		named = len(sharers)
+	}
+	for _, s := range sharers[:named] {
+		if r.AlsoHeldBy = append(r.AlsoHeldBy, o.all[s].holderName()); !o.all[s].canLetGo() {
+			r.FreesWith = r.Frees
 		}
 	}
+	return r
 }
 
 // sharers returns for each question the other holders that refer to the most of its memory.

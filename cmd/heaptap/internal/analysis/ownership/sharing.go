@@ -115,5 +115,11 @@ func (o *owners) sharer(s sharing) stepID {
 	if o.all[s.step].named && o.paths[s.from].own.Objects <= few {
 		return s.step
 	}
-	return o.paths[o.lastOfFew(s.from)].step
+	holder := o.lastOfFew(s.from)
+	if t := o.stepOf(holder); t.kind == Thread || t.kind == Local && t.library == "" {
+		return runningThreads
+	} else if t.kind == Classes {
+		return o.id(stepName{kind: Classes})
+	}
+	return o.paths[holder].step
 }

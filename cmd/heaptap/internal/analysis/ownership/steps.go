@@ -19,6 +19,7 @@ const (
 	weakStep                // to a WeakReference's or a PhantomReference's
 	classStep               // from an object to its class
 	virtualLocalStep
+	runningThreads // on no path: it stands for all threads and the JDK's frames, where they share memory
 )
 
 // step is one hop of a path. It is known by name, so that it is the same in every graph and class loader.
@@ -47,6 +48,7 @@ func newSteps() steps {
 		s.id(stepName{name: name})
 	}
 	s.id(stepName{kind: VirtualLocal})
+	s.id(stepName{name: "running threads"})
 	return s
 }
 
@@ -102,6 +104,9 @@ func libraryOf(class string) string {
 	return strings.Join(segments[:min(2, len(segments)-1)], ".") + "."
 }
 
+// canLetGo is false for what the JVM keeps for itself.
+func (s *step) canLetGo() bool { return s.kind != "" && s.kind != Classes && s.kind != VM }
+
 // holderName is how Holder.Name spells the step.
 func (s *step) holderName() string {
 	switch s.kind {
@@ -127,7 +132,7 @@ func (s *step) holderName() string {
 func (s *step) label(first bool) string {
 	name := s.holderName()
 	if !first && s.class != "" {
-		name = name[strings.LastIndexByte(s.class, '.')+1:]
+		name = javaname.Simple(s.class) + "." + s.name
 	}
 	switch {
 	case s.kind == Static:

@@ -36,6 +36,7 @@ Exit status: 0 success, 1 failure, 2 wrong usage, 3 too little data for a verdic
 		newDoctorCommand(),
 		newRefsCommand(),
 		newLeaksCommand(),
+		newHoldersCommand(),
 		newMatrixCommand(),
 		newExportCommand(),
 		newReportCommand(),
