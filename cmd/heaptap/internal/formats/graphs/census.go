@@ -52,6 +52,7 @@ func (c *Census) History(name string) *snapshot.History {
 		Collection: snapshot.Collection{Time: g.Time, Kind: snapshot.Walk, Cause: Describe(g.Header)},
 		Header: &snapshot.Header{
 			PID: g.PID, Started: g.Started, Host: g.Host, Main: g.Main, Version: g.Version, Collector: g.Collector, MaxHeap: g.MaxHeap,
+			Agent: censusAgent,
 		},
 		Refs: snapshot.RefsExact,
 	}
@@ -70,6 +71,14 @@ var descriptions = map[graph.Trigger]string{
 // Describe says what kind of graph a header belongs to, such as "heap dump".
 func Describe(header graph.Header) string { return cmp.Or(descriptions[header.Trigger], "graph") }
 
+// IsCensus reports whether a snapshot is a graph's census. Its Cause then describes the graph.
+func IsCensus(e *snapshot.Entry) bool { return e.Header != nil && e.Header.Agent == censusAgent }
+
+const censusAgent = "graph"
+
+// ForgetGraph frees the graph, once History has been called. That history then has no references.
+func (c *Census) ForgetGraph() { c.graph = nil }
+
 type censusSource struct{ *Census }
 
 func (censusSource) Close() error { return nil }
@@ -81,7 +90,7 @@ func (c censusSource) Load(_ int, s *snapshot.Snapshot, parts snapshot.Parts, in
 			s.Classes = append(s.Classes, row)
 		}
 	}
-	if parts&snapshot.References == 0 {
+	if parts&snapshot.References == 0 || c.graph == nil {
 		return nil
 	}
 	totals, fields := c.references(), map[snapshot.Field]*snapshot.Field{}

@@ -46,11 +46,11 @@ func List(path string) ([]*Source, error) {
 	}), nil
 }
 
-// OfRun returns the graphs of one of a history's processes, oldest first: those beside the file, and an
-// archive's own. It leaves out files that cannot be read.
+// OfRun returns the graphs of one of a history's processes, oldest first: those beside the file, and the
+// file's own. It leaves out files that cannot be read.
 func OfRun(h *snapshot.History, run *snapshot.Header) []*Source {
 	sources := slices.DeleteFunc(beside(h.Name()), func(s *Source) bool { return !s.isOf(run) })
-	if own, err := find(h.Name()); err == nil && own.isOf(run) {
+	if own, err := find(h.Name()); err == nil && (own.isOf(run) || Is(h.Name())) {
 		sources = append(slices.DeleteFunc(sources, func(s *Source) bool { return s.Time.Equal(own.Time) }), own)
 		sortByTime(sources)
 	}
@@ -78,7 +78,7 @@ func (s *Source) Load(watcher Watcher) (g *graph.Graph, err error) {
 }
 
 func (s *Source) isOf(run *snapshot.Header) bool {
-	return run != nil && s.PID == run.PID && s.Host == run.Host && s.Started.Sub(run.Started).Abs() < time.Second
+	return run != nil && s.PID != 0 && s.PID == run.PID && s.Host == run.Host && s.Started.Sub(run.Started).Abs() < time.Second
 }
 
 func sortByTime(sources []*Source) {

@@ -91,3 +91,13 @@ func typeOfLetter(letter byte) basicType {
 	}
 	return objectType
 }
+
+// typeOfName takes the name of a primitive type. Any other is a reference's.
+func typeOfName(name string) basicType {
+	for kind, basic := range basicTypes {
+		if basic.name == name && basic.size != 0 {
+			return basicType(kind)
+		}
+	}
+	return objectType
+}

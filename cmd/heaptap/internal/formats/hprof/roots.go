@@ -1,6 +1,7 @@
 package hprof
 
 import (
+	"cmp"
 	"encoding/binary"
 	"maps"
 	"slices"
@@ -52,6 +53,20 @@ func (d *dump) addRoots(t *classTable) {
 	}
 }
 
+// follow returns the target of an object's field, or 0.
+func follow(g *graph.Graph, o graph.Object, declarer, field string) graph.Object {
+	if slot := g.Slot(g.ClassOf(o), declarer, field); slot >= 0 {
+		return g.Record(o).Slots[slot]
+	}
+	return 0
+}
+
+// threadName returns the String that names a thread, and its array. In early builds of JDK 8 both are the array.
+func threadName(g *graph.Graph, thread graph.Object) (text, characters graph.Object) {
+	text = follow(g, thread, threadClass, "name")
+	return text, cmp.Or(follow(g, text, stringClass, "value"), text)
+}
+
 // maxThreadName is in bytes.
 const maxThreadName = 4096
 
@@ -59,17 +74,9 @@ const maxThreadName = 4096
 func (b *builder) nameThreads(g *graph.Graph) error {
 	type name struct{ text, characters graph.Object }
 	names, wanted, parts := make([]name, len(g.Threads)), map[graph.Object]*[]byte{}, map[int]bool{}
-	follow := func(o graph.Object, declarer, field string) graph.Object {
-		if slot := g.Slot(g.ClassOf(o), declarer, field); slot >= 0 {
-			return g.Record(o).Slots[slot]
-		}
-		return 0
-	}
 	for i, thread := range g.Threads {
-		n := name{text: follow(thread.Object, threadClass, "name")}
-		if n.characters = follow(n.text, stringClass, "value"); n.characters == 0 {
-			n.characters = n.text // early builds of JDK 8 have no String there
-		}
+		var n name
+		n.text, n.characters = threadName(g, thread.Object)
 		if names[i] = n; g.Length(n.characters) == 0 {
 			continue
 		}

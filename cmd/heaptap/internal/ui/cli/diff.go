@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/heaptap/heaptap/cmd/heaptap/internal/formats/graphs"
 	"github.com/heaptap/heaptap/cmd/heaptap/internal/ui/table"
 	"github.com/heaptap/heaptap/snapshot"
 )
@@ -28,9 +29,9 @@ func newDiffCommand() *cobra.Command {
 		Long: `Print the classes that changed, by growth in bytes.
 
 With one file it compares the newest snapshot with the first of the same process.
-With two it compares the newest snapshot of each. Classes are matched by name, across
-loaders, and all lambdas of a class count as one.`,
-		Example: "  heaptap diff app.htap\n  heaptap diff app.htap --from -2\n  heaptap diff before.htap after.htap",
+With two it compares the newest snapshot of each; either may also be a graph or a heap dump.
+Classes are matched by name, across loaders, and all lambdas of a class count as one.`,
+		Example: "  heaptap diff app.htap\n  heaptap diff app.htap --from -2\n  heaptap diff before.htap after.htap\n  heaptap diff app-1.hgraph app-2.hgraph",
 		Args:    cobra.RangeArgs(1, 2),
 	}
 	d := diffCommand{
@@ -39,11 +40,14 @@ loaders, and all lambdas of a class count as one.`,
 		to:   addSnapshotFlag(cmd, "to", "end at snapshot `N` of FILE2, or of FILE if there is only one (default: the newest)"),
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return withSnapshots(cmd, args[0], func(first *snapshot.History) error {
+		if len(args) == 1 && graphs.Is(args[0]) {
+			return usageErrorf("%s is one moment of a heap; name a second file to compare it with", args[0])
+		}
+		return withClasses(cmd, args[0], func(first *snapshot.History) error {
 			if len(args) == 1 {
 				return d.run(first, first)
 			}
-			return withSnapshots(cmd, args[1], func(second *snapshot.History) error { return d.run(first, second) })
+			return withClasses(cmd, args[1], func(second *snapshot.History) error { return d.run(first, second) })
 		})
 	}
 	return cmd

@@ -7,29 +7,33 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/heaptap/heaptap/cmd/heaptap/internal/formats/export"
+	"github.com/heaptap/heaptap/cmd/heaptap/internal/formats/hprof"
 	"github.com/heaptap/heaptap/cmd/heaptap/internal/ui/table"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
 const (
+	hprofFormat     = "hprof"
 	pprofFormat     = "pprof"
 	heapstatsFormat = "heapstats"
 )
 
 func newExportCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "export FILE --format pprof|heapstats|csv -o OUTPUT",
-		Short: "Convert snapshots to the format of another tool",
-		Long: `Convert snapshots to the format of another tool.
+		Use:   "export FILE --format pprof|hprof|heapstats|csv -o OUTPUT",
+		Short: "Convert snapshots or a graph to the format of another tool",
+		Long: `Convert snapshots to the format of another tool. A graph or heap dump counts as one snapshot.
 
   pprof      the newest snapshot: inuse_objects and inuse_space, with each class under the
              fields that hold most of it, and alloc_objects and alloc_space by allocating stack
+  hprof      the newest graph as a heap dump for Eclipse MAT, VisualVM and IntelliJ, with threads'
+             names and stacks; every other value is zero, and an array's null elements come last
   heapstats  every snapshot, for the HeapStats analyzer
   csv        every snapshot, one row for each class`,
-		Example: "  heaptap export app.htap --format pprof -o heap.pb.gz\n  heaptap export app.htap --format csv -o classes.csv",
+		Example: "  heaptap export app.htap --format pprof -o heap.pb.gz\n  heaptap export app.htap --format csv -o classes.csv\n  heaptap export app-1.hgraph --format hprof -o app.hprof",
 		Args:    cobra.ExactArgs(1),
 	}
-	format := addChoiceFlag(cmd, "format", "", "output format", pprofFormat, heapstatsFormat, table.CSV)
+	format := addChoiceFlag(cmd, "format", "", "output format", pprofFormat, hprofFormat, heapstatsFormat, table.CSV)
 	cobra.CheckErr(cmd.MarkFlagRequired("format"))
 	output := cmd.Flags().StringP("output", "o", toStdout, "write to `FILE`; - is standard output")
 	at := addSnapshotFlag(cmd, "at", "export only snapshot `N` of heaptap list; -1 is the newest")
@@ -41,7 +45,16 @@ func newExportCommand() *cobra.Command {
 		if *format != table.CSV && *output == toStdout && table.IsTerminal(cmd.OutOrStdout()) {
 			return usageErrorf("%s is a binary format; name a file with -o", *format)
 		}
-		return withHistory(cmd, args[0], func(h *snapshot.History) error {
+		if err := refuseToOverwrite(*output, args[0]); err != nil {
+			return err
+		}
+		if *format == hprofFormat {
+			if *at != 0 {
+				return usageErrorf("--at counts snapshots, and hprof is made from a graph; name the graph's own file")
+			}
+			return exportHprof(cmd, args[0], *output)
+		}
+		return withSnapshots(cmd, args[0], func(h *snapshot.History) error {
 			write, err := exporter(h, *format, at, *sites)
 			if err != nil {
 				return err
@@ -50,6 +63,16 @@ func newExportCommand() *cobra.Command {
 		})
 	}
 	return cmd
+}
+
+func exportHprof(cmd *cobra.Command, path, output string) error {
+	g, err := loadNewestGraph(cmd, path, hprof.WriteBytesPerObject)
+	if err != nil {
+		return err
+	}
+	progress := startProgress(cmd, "writing "+output)
+	defer progress.end()
+	return writeOutput(cmd, output, path, func(w io.Writer) error { return hprof.Write(w, g, progress.show) })
 }
 
 func exporter(h *snapshot.History, format string, at *atFlag, sites bool) (func(io.Writer) error, error) {

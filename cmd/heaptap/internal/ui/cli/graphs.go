@@ -68,6 +68,22 @@ func withSnapshots(cmd *cobra.Command, path string, use func(*snapshot.History) 
 	return use(graphs.Count(g).History(path))
 }
 
+// withClasses is withSnapshots for a command that needs no references. It does not keep the graph.
+func withClasses(cmd *cobra.Command, path string, use func(*snapshot.History) error) error {
+	if !graphs.Is(path) {
+		return withHistory(cmd, path, use)
+	}
+	g, err := loadNewestGraph(cmd, path, 0)
+	if err != nil {
+		return err
+	}
+	census := graphs.Count(g)
+	h := census.History(path)
+	census.ForgetGraph()
+	debug.FreeOSMemory()
+	return use(h)
+}
+
 func loadNewestGraph(cmd *cobra.Command, path string, analysisBytes uint64) (*graph.Graph, error) {
 	sources, err := listGraphs(path)
 	if err != nil {

@@ -10,6 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/heaptap/heaptap/cmd/heaptap/internal/analysis/dominators"
+	"github.com/heaptap/heaptap/cmd/heaptap/internal/formats/graphs"
 	"github.com/heaptap/heaptap/cmd/heaptap/internal/ui/table"
 	"github.com/heaptap/heaptap/internal/javaname"
 	"github.com/heaptap/heaptap/snapshot"
@@ -23,17 +25,24 @@ const (
 func newHistoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "histo FILE",
-		Short: "Print the live objects of one snapshot by class",
+		Short: "Print the live objects of one snapshot, graph or heap dump by class",
 		Long: `Print the live objects of one snapshot by class, largest first. Sizes are shallow.
 A class that several loaders define has a row for each.
---format jcmd prints every row as jcmd's GC.class_histogram does. Snapshots from the
-JVMTI walk have no module names.`,
-		Example: "  heaptap histo app.htap\n  heaptap histo app.htap --at 1 --class com.shop --format json",
+
+A graph or heap dump also gives what each class retains: its instances, and all that is
+reachable only through one of them. Soft references count as holding, and weaker ones do not.
+
+--format jcmd prints every row as jcmd's GC.class_histogram does. Heap dumps, and snapshots
+from the JVMTI walk, have no module names.`,
+		Example: "  heaptap histo app.htap\n  heaptap histo app.htap --at 1 --class com.shop --format json\n  heaptap histo java_pid4711.hprof",
 		Args:    cobra.ExactArgs(1),
 	}
 	view, at := addHistoFlags(cmd), addAtFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return withSnapshots(cmd, args[0], func(h *snapshot.History) error {
+		if graphs.Is(args[0]) && *view.format != jcmdFormat {
+			return view.printGraph(cmd, args[0], at)
+		}
+		return withClasses(cmd, args[0], func(h *snapshot.History) error {
 			e, s, err := at.load(h, snapshot.Classes)
 			if err != nil {
 				return err
@@ -49,10 +58,40 @@ type histoView struct {
 	format *string
 	top    *topFlag
 	filter *classFilter
+
+	retained map[classKey]uint64 // nil unless there is a graph
+}
+
+type classKey struct {
+	name   string
+	loader uint64
 }
 
 func addHistoFlags(cmd *cobra.Command) histoView {
-	return histoView{addFormatFlag(cmd, jcmdFormat), addTopFlag(cmd, defaultTableRows), addClassFlag(cmd)}
+	return histoView{format: addFormatFlag(cmd, jcmdFormat), top: addTopFlag(cmd, defaultTableRows), filter: addClassFlag(cmd)}
+}
+
+func (v histoView) printGraph(cmd *cobra.Command, path string, at *atFlag) error {
+	g, err := loadNewestGraph(cmd, path, dominators.BytesPerObject)
+	if err != nil {
+		return err
+	}
+	census := graphs.Count(g)
+	e, s, err := at.load(census.History(path), snapshot.Classes)
+	if err != nil {
+		return err
+	}
+	progress := startProgress(cmd, "working out retained sizes")
+	retained, reachable := dominators.Build(g, progress.show).Retained(census.RowOf, len(census.Rows))
+	progress.end()
+	v.retained = make(map[classKey]uint64, len(retained))
+	for i, row := range census.Rows {
+		v.retained[classKey{row.Class.Name, row.Class.LoaderID}] += retained[i]
+	}
+	if err := v.print(cmd, describeSnapshot(e), e, s); err != nil || e.Bytes-reachable < e.Bytes/100 {
+		return err
+	}
+	return remarkf(cmd, *v.format, "%s of these objects are unreachable or only weakly held, and count in BYTES but not in RETAINED", table.Size(e.Bytes-reachable))
 }
 
 func (v histoView) print(cmd *cobra.Command, title string, e *snapshot.Entry, s *snapshot.Snapshot) error {
@@ -71,16 +110,16 @@ func (v histoView) print(cmd *cobra.Command, title string, e *snapshot.Entry, s 
 	if err != nil {
 		return err
 	}
-	return printRows(cmd, *format, top, histoColumns(e, rows[:top.limit(*format, len(rows))]), rows)
+	return printRows(cmd, *format, top, v.columns(e, rows[:top.limit(*format, len(rows))]), rows)
 }
 
-func histoColumns(e *snapshot.Entry, shown []snapshot.ClassCount) []table.Column[snapshot.ClassCount] {
+func (v histoView) columns(e *snapshot.Entry, shown []snapshot.ClassCount) []table.Column[snapshot.ClassCount] {
 	type row = snapshot.ClassCount
 	namesakes := make(map[string]int, len(shown))
 	for _, r := range shown {
 		namesakes[r.Class.Name]++
 	}
-	return []table.Column[row]{
+	columns := []table.Column[row]{
 		{Key: "class", Value: func(r row) any { return r.Class.Name }},
 		{Key: "objects", Title: "OBJECTS", Value: func(r row) any { return table.Count(r.Objects) }},
 		{Key: "bytes", Title: "BYTES", Value: func(r row) any { return table.Size(r.Bytes) }},
@@ -95,6 +134,13 @@ func histoColumns(e *snapshot.Entry, shown []snapshot.ClassCount) []table.Column
 		{Key: "loader", Value: func(r row) any { return r.Class.Loader }},
 		{Key: "loader_id", Value: func(r row) any { return r.Class.LoaderID }},
 	}
+	if v.retained == nil {
+		return columns
+	}
+	afterShare := slices.IndexFunc(columns, func(c table.Column[row]) bool { return c.Title == "CLASS" })
+	return slices.Insert(columns, afterShare, table.Column[row]{Key: "retained", Title: "RETAINED", Value: func(r row) any {
+		return table.Size(v.retained[classKey{r.Class.Name, r.Class.LoaderID}])
+	}})
 }
 
 // writeJcmd prints the first rows as the JDK that they came from would, and the total of all.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/heaptap/heaptap/cmd/heaptap/internal/formats/graphs"
 	"github.com/heaptap/heaptap/cmd/heaptap/internal/formats/history"
 	"github.com/heaptap/heaptap/snapshot"
 )
@@ -20,7 +21,9 @@ const maxDamageLines = 10
 // withHistory opens path for use, and afterwards says on stderr what had to be skipped.
 func withHistory(cmd *cobra.Command, path string, use func(*snapshot.History) error) error {
 	h, err := history.Open(path)
-	if err != nil {
+	if errors.Is(err, snapshot.ErrForeign) && graphs.Is(path) {
+		return fmt.Errorf("%s is a graph or heap dump, and `%s` reads a history of snapshots; try `heaptap holders` or `heaptap histo`", path, cmd.CommandPath())
+	} else if err != nil {
 		return err
 	}
 	err = use(h)
@@ -104,6 +107,9 @@ func loadFirst(h *snapshot.History, candidates []*snapshot.Entry, parts snapshot
 
 // describeSnapshot is a snapshot's line above a table.
 func describeSnapshot(e *snapshot.Entry) string {
+	if graphs.IsCensus(e) {
+		return fmt.Sprintf("%s, taken %s", e.Cause, e.Time.Local().Format(time.DateTime))
+	}
 	kind := e.Kind.String()
 	if e.Cause != "" {
 		kind += ", " + e.Cause
