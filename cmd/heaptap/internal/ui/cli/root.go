@@ -32,6 +32,7 @@ Exit status: 0 success, 1 failure, 2 wrong usage, 3 too little data for a verdic
 		newListCommand(),
 		newHistoCommand(),
 		newDiffCommand(),
+		newGraphCommand(),
 		newAllocsCommand(),
 		newDoctorCommand(),
 		newRefsCommand(),
