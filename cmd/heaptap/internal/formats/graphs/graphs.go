@@ -17,10 +17,28 @@ import (
 	"github.com/heaptap/heaptap/snapshot"
 )
 
-// Source is a graph that has not been loaded. It keeps no file open.
+// Source is a graph that has not been loaded. It keeps no file open, unless it is OfDeleted.
 type Source struct {
 	graph.Header
 	Name string // the path of the file that has it
+
+	deleted *os.File
+}
+
+// OfDeleted takes over a graph or heap dump that is open and no longer has a path. Its graph gets the header.
+func OfDeleted(file *os.File, name string, header graph.Header) *Source {
+	return &Source{Header: header, Name: name, deleted: file}
+}
+
+// Deleted reports whether the source is OfDeleted, so that a user cannot name it again.
+func (s *Source) Deleted() bool { return s.deleted != nil }
+
+// Close frees the disk space of a source that is OfDeleted. Others need no closing.
+func (s *Source) Close() error {
+	if !s.Deleted() {
+		return nil
+	}
+	return s.deleted.Close()
 }
 
 // Watcher follows the loading of a graph.
@@ -70,10 +88,19 @@ func Is(path string) bool {
 
 // Load reads the graph.
 func (s *Source) Load(watcher Watcher) (g *graph.Graph, err error) {
-	err = withGraph(s.Name, func(_ graph.Header, load loader) error {
+	use := func(_ graph.Header, load loader) error {
 		g, err = load(watcher)
 		return err
-	})
+	}
+	if !s.Deleted() {
+		err = withGraph(s.Name, use)
+		return g, err
+	}
+	if err = useGraph(s.deleted, s.Name, use); err == nil {
+		incomplete := g.Incomplete
+		g.Header = s.Header
+		g.Incomplete = incomplete
+	}
 	return g, err
 }
 
@@ -101,7 +128,7 @@ func beside(path string) (sources []*Source) {
 
 func find(path string) (source *Source, err error) {
 	err = withGraph(path, func(header graph.Header, _ loader) error {
-		source = &Source{header, path}
+		source = &Source{Header: header, Name: path}
 		return nil
 	})
 	return source, err
@@ -124,20 +151,28 @@ func openRegular(path string) (*os.File, int64, error) {
 }
 
 func withGraph(path string, use func(graph.Header, loader) error) error {
-	file, size, err := openRegular(path)
+	file, _, err := openRegular(path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	header, load, err := recognize(file, size)
+	return useGraph(file, path, use)
+}
+
+func useGraph(file *os.File, name string, use func(graph.Header, loader) error) error {
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	header, load, err := recognize(file, info.Size())
 	if errors.Is(err, snapshot.ErrNoGraph) {
-		header, load, err = inArchive(file, size)
+		header, load, err = inArchive(file, info.Size())
 	}
 	if err == nil {
 		err = use(header, load)
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
+		return fmt.Errorf("%s: %w", name, err)
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"runtime/debug"
@@ -39,7 +40,9 @@ func loadGraph(cmd *cobra.Command, source *graphs.Source, analysisBytes uint64) 
 	g, err := source.Load(graphs.Watcher{Progress: progress.show, Admit: func(objects, loading uint64) error {
 		return checkRoom(memory, objects, loading+objects*analysisBytes)
 	}})
-	progress.end()
+	if progress.end(); errors.Is(err, errNoRoom) {
+		return nil, fmt.Errorf("%w; %s", err, remedyForNoRoom(cmd, source, analysisBytes))
+	}
 	if err == nil && g.Incomplete != "" {
 		warnf(cmd, "warning: %s: %s", source.Name, g.Incomplete)
 	}
@@ -52,8 +55,26 @@ func checkRoom(memory limits.Usage, objects, needed uint64) error {
 	if needed += needed/10 + fixed; needed <= memory.Room() {
 		return nil
 	}
-	return fmt.Errorf("analysing its %s or more objects takes at least %s, and %s is left of %s; copy the file to a machine with more memory, and analyse it there",
-		table.Count(objects), table.Size(needed), table.Size(memory.Room()), memory.Name)
+	return fmt.Errorf("%w: its %s or more objects need at least %s, and %s is left of %s",
+		errNoRoom, table.Count(objects), table.Size(needed), table.Size(memory.Room()), memory.Name)
+}
+
+var errNoRoom = errors.New("too little memory")
+
+// remedyForNoRoom saves a graph that would otherwise be lost, if there is room for that much.
+func remedyForNoRoom(cmd *cobra.Command, source *graphs.Source, analysisBytes uint64) string {
+	const elsewhere = "to a machine with more memory, and analyse it there"
+	if !source.Deleted() {
+		return "copy the file " + elsewhere
+	}
+	if analysisBytes > 0 {
+		debug.FreeOSMemory()
+		name := fmt.Sprintf("heaptap-%d-%s%s", source.PID, source.Time.Format("20060102-150405"), graph.Extension)
+		if g, err := loadGraph(cmd, source, 0); err == nil && writeOutput(cmd, name, "", g.Write) == nil {
+			return fmt.Sprintf("its graph is saved as %s: copy that %s", name, elsewhere)
+		}
+	}
+	return fmt.Sprintf("take a dump with `jcmd %d GC.heap_dump FILE`, copy it %s", source.PID, elsewhere)
 }
 
 // withSnapshots is withHistory for a command that also takes a graph or heap dump, as a history of one snapshot.
