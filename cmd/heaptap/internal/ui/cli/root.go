@@ -38,6 +38,7 @@ Exit status: 0 success, 1 failure, 2 wrong usage, 3 too little data for a verdic
 		newRefsCommand(),
 		newLeaksCommand(),
 		newHoldersCommand(),
+		newRunCommand(),
 		newMatrixCommand(),
 		newExportCommand(),
 		newReportCommand(),
@@ -68,6 +69,9 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	cmd, err := root.ExecuteC()
 	if err == nil {
 		return 0
+	}
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
 	}
 	if errors.Is(err, errTooLittleData) {
 		return 3
