@@ -29,7 +29,7 @@ var table = []Option{
 	},
 	{
 		Name: "max_size", Default: "256m", Fixed: true,
-		Help: "The most disk space for the snapshot file and its rotated parts, or `off`.",
+		Help: "The most disk space for the snapshot file, its rotated parts and the files of earlier runs, or `off`. The shortest runs are removed first.",
 		set:  field(orOff(parseFileLimit), func(o *Options) *uint64 { return &o.MaxSize }),
 	},
 	{
