@@ -116,9 +116,13 @@ func (t *pathTree) extend(from pathID, s stepID) move {
 		return m
 	}
 	m := move{to: from, stays: true}
-	parent := t.fold(from, s)
+	parent := from
+	for shorter := t.fold(from, s); shorter != parent; shorter = t.fold(parent, s) {
+		parent = shorter
+	}
 	// A soft reference always gets its step, or its target would count as strongly held.
-	if _, known := t.moves[pathStep{parent, s}]; known || s == softStep || t.paths[parent].length < maxLength && len(t.paths) < maxPaths {
+	hasRoom := s == softStep || t.paths[parent].length < maxLength && len(t.paths) < maxPaths
+	if known, isKnown := t.moves[pathStep{parent, s}]; isKnown && !known.stays || !isKnown && hasRoom {
 		m = move{to: t.child(parent, s), climb: t.paths[from].names - t.paths[parent].names}
 	}
 	t.moves[pathStep{from, s}] = m
