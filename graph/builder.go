@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 	"sort"
+
+	"github.com/heaptap/heaptap/internal/mem"
 )
 
 // Builder makes a graph in two passes over its source. The first collects the Addresses, and measures
@@ -57,7 +59,7 @@ func NewBuilder(header Header, catalog Catalog, addresses *Addresses, extents []
 	if err := (Extent{Objects: objects}).Check(); err != nil {
 		return nil, err
 	}
-	g := &Graph{Header: header, Catalog: catalog, starts: make([]uint32, objects+1), described: map[Object]ClassID{}}
+	g := &Graph{Header: header, Catalog: catalog, starts: mem.MakeHuge[uint32](int(objects) + 1), described: map[Object]ClassID{}}
 	b := &Builder{graph: g, addresses: addresses, segments: make([]Segment, len(extents))}
 	for ; ; g.shift++ {
 		end := uint64(1) << g.shift // the first record is null's, of class 0
@@ -66,7 +68,7 @@ func NewBuilder(header Header, catalog Catalog, addresses *Addresses, extents []
 			end = b.segments[i].end
 		}
 		if end>>g.shift <= math.MaxUint32 {
-			g.words = make([]Object, end)
+			g.words = mem.MakeHuge[Object](int(end))
 			break
 		}
 	}

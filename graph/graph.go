@@ -82,15 +82,20 @@ type Record struct {
 }
 
 // Record returns all that is known of an object. An object also keeps its class's mirror alive.
-func (g *Graph) Record(o Object) Record {
+func (g *Graph) Record(o Object) (r Record) {
+	g.ReadRecord(o, &r)
+	return r
+}
+
+// ReadRecord is Record for hot loops, where copying the result would stall the processor.
+func (g *Graph) ReadRecord(o Object, r *Record) {
 	record := g.record(o)
 	s := &g.shapes[record[0]]
 	end := uint64(s.firstSlot + s.slots)
-	r := Record{Class: ClassID(record[0]), Size: g.size(record), Slots: record[s.firstSlot:end]}
+	r.Class, r.Size, r.Slots, r.Tail = ClassID(record[0]), g.size(record), record[s.firstSlot:end], nil
 	if s.hasTail {
 		r.Tail = record[end+1:][:record[end]]
 	}
-	return r
 }
 
 // Described returns the class that a java.lang.Class object stands for, or 0 for any other object.

@@ -2,6 +2,7 @@ package ownership
 
 import (
 	"github.com/heaptap/heaptap/graph"
+	"github.com/heaptap/heaptap/internal/mem"
 )
 
 // owners is a heap whose objects have been given to paths. Each stage of the analysis adds its part.
@@ -45,9 +46,10 @@ type claimer struct {
 	lastCell []uint32                         // by class
 	cellOf   map[pathClass]uint32
 	tails    []tail
-	batch    [256]claimed
+	batch    [batchSize]claimed
+	objects  [batchSize]graph.Object
 	edgeList []edge
-	touched  graph.ClassID // keeps the compiler from dropping the loads that warm the cache
+	touched  uint32 // keeps the compiler from dropping the loads that warm the cache
 }
 
 // offer is an object that a path gets when its phase begins, if no other has it by then.
@@ -75,7 +77,7 @@ const tailPiece = 1 << 16
 func claim(g *graph.Graph, sole map[string]bool, accept func(string) bool, progress *progress) *owners {
 	h := newHeap(g)
 	h.progress = progress
-	o := &owners{heap: h, pathTree: newPathTree(&h.steps), owner: make([]pathID, g.Len()+1), cells: []cell{{}}}
+	o := &owners{heap: h, pathTree: newPathTree(&h.steps), owner: mem.MakeHuge[pathID](g.Len() + 1), cells: []cell{{}}}
 	for i := range g.Classes {
 		o.counted = append(o.counted, accept == nil || accept(g.Classes[i].Name))
 	}
@@ -125,9 +127,10 @@ func (c *claimer) give(p pathID, object claimed) {
 func (c *claimer) drain(p pathID) {
 	for {
 		batch := c.queue.take(p, c.batch[:0])
-		for _, object := range batch { // independent loads, whose cache misses overlap
-			c.touched += c.ClassOf(object.object)
+		for i, object := range batch {
+			c.objects[i] = object.object
 		}
+		c.touched += c.Touch(c.objects[:len(batch)])
 		for _, object := range batch {
 			c.scan(p, object)
 		}
@@ -147,7 +150,8 @@ func (c *claimer) drain(p pathID) {
 
 func (c *claimer) scan(p pathID, object claimed) {
 	o, head := object.object, object.head&^entered
-	r := c.Record(o)
+	var r graph.Record
+	c.ReadRecord(o, &r)
 	c.owner[o] = p
 	if object.head&entered != 0 {
 		into := &c.paths[p]

@@ -1,6 +1,8 @@
 package ownership
 
 import (
+	"math/bits"
+
 	"github.com/heaptap/heaptap/graph"
 )
 
@@ -12,18 +14,35 @@ type freeing struct {
 	sets    *sets
 	cuts    []setID  // by step
 	state   []pathID // by object: its setID, in the room that its owner took
-	queued  objectSet
-	stack   []graph.Object
-	long    []graph.Object // large arrays wait, so that the sets above them are final by then
 	threads map[graph.Object]setID
-	touched graph.ClassID
+
+	queued objectSet
+	// stack has the queued objects while they are few. Once it overflows they are taken in the order of
+	// their addresses, which is much kinder to the cache.
+	stack      []graph.Object
+	overflowed bool
+	// Large arrays wait until nothing else is queued, so that the sets above them are final by then.
+	long      []graph.Object
+	isWaiting map[graph.Object]bool
+
+	arrivals []arrival
+	batch    []graph.Object
+	edgeList []edge
+	touched  uint32 // keeps the compiler from dropping the loads that warm the cache
 }
 
-const longTail = 256
+// arrival is a reference that has been followed. They are applied in batches, whose cache misses overlap.
+type arrival struct {
+	target graph.Object
+	set    setID
+}
+
+const longTail, batchSize = 256, 256
 
 // freed returns how many bytes become unreachable in each scenario.
 func (o *owners) freed(scenarios [][]stepID) []uint64 {
 	f := &freeing{heap: o.heap, sets: newSets(), state: o.owner, queued: newObjectSet(o.Graph), threads: map[graph.Object]setID{}}
+	f.stack, f.isWaiting = make([]graph.Object, 0, o.Len()/256+64), map[graph.Object]bool{}
 	o.owner = nil
 	clear(f.state)
 	members := make([][]uint32, len(o.all))
@@ -67,55 +86,89 @@ func (o *owners) freed(scenarios [][]stepID) []uint64 {
 }
 
 func (f *freeing) reach(o graph.Object, set setID) {
-	old := setID(f.state[o])
-	if old == set || old == emptySet {
-		return
+	if f.arrivals = append(f.arrivals, arrival{o, set}); len(f.arrivals) == batchSize {
+		f.arrive()
 	}
-	if old != unreached {
-		if set = f.sets.intersection(old, set); set == old {
-			return
+}
+
+func (f *freeing) arrive() {
+	var touched pathID
+	for _, a := range f.arrivals {
+		touched += f.state[a.target]
+	}
+	f.touched += uint32(touched)
+	for _, a := range f.arrivals {
+		old, set := setID(f.state[a.target]), a.set
+		if old != unreached && old != set {
+			set = f.sets.intersection(old, set)
+		}
+		if set == old {
+			continue
+		}
+		f.state[a.target] = pathID(set)
+		f.queued.add(a.target)
+		if len(f.stack) < cap(f.stack) {
+			f.stack = append(f.stack, a.target)
+		} else {
+			f.overflowed = true
 		}
 	}
-	if f.state[o] = pathID(set); !f.queued.has(o) {
-		f.queued.add(o)
-		f.stack = append(f.stack, o)
-	}
+	f.arrivals = f.arrivals[:0]
 }
 
 func (f *freeing) run() {
-	var batch [256]graph.Object
-	var edges []edge
-	for len(f.stack) > 0 || len(f.long) > 0 {
-		if len(f.stack) == 0 {
+	for {
+		switch f.arrive(); {
+		case f.overflowed:
+			f.stack, f.overflowed = f.stack[:0], false
+			for i := range f.queued {
+				for f.queued[i] != 0 {
+					f.visit(graph.Object(64*i + bits.TrailingZeros64(f.queued[i])))
+				}
+			}
+		case len(f.stack) > 0:
+			f.visitStacked()
+		case len(f.long) > 0:
 			array := f.long[0]
 			f.long = f.long[1:]
-			edges = f.scan(array, new(f.Record(array)), edges)
-			continue
-		}
-		count := copy(batch[:], f.stack[max(0, len(f.stack)-len(batch)):])
-		f.stack = f.stack[:len(f.stack)-count]
-		f.progress.advance(count)
-		for _, o := range batch[:count] { // independent loads, whose cache misses overlap
-			f.touched += f.ClassOf(o)
-		}
-		for _, o := range batch[:count] {
-			if r := f.Record(o); len(r.Tail) > longTail {
-				f.long = append(f.long, o)
-			} else {
-				edges = f.scan(o, &r, edges)
-			}
+			delete(f.isWaiting, array)
+			f.scan(array, new(f.Record(array)))
+		default:
+			return
 		}
 	}
 }
 
-func (f *freeing) scan(o graph.Object, r *graph.Record, buffer []edge) []edge {
+func (f *freeing) visitStacked() {
+	first := max(0, len(f.stack)-batchSize)
+	f.batch, f.stack = append(f.batch[:0], f.stack[first:]...), f.stack[:first]
+	f.touched += f.Touch(f.batch)
+	for _, o := range f.batch {
+		if f.queued.has(o) {
+			f.visit(o)
+		}
+	}
+}
+
+func (f *freeing) visit(o graph.Object) {
 	f.queued.remove(o)
+	f.progress.advance(1)
+	var r graph.Record
+	if f.ReadRecord(o, &r); len(r.Tail) <= longTail {
+		f.scan(o, &r)
+	} else if !f.isWaiting[o] {
+		f.long, f.isWaiting[o] = append(f.long, o), true
+	}
+}
+
+func (f *freeing) scan(o graph.Object, r *graph.Record) {
 	set, plan := setID(f.state[o]), &f.plans[r.Class]
 	if plan.isThread && f.threads[o] != unreached {
 		set = f.sets.union(set, f.threads[o])
 	}
-	edges, rest := f.edges(o, r, buffer[:0])
-	for _, e := range edges {
+	var rest []graph.Object
+	f.edgeList, rest = f.edges(o, r, f.edgeList[:0])
+	for _, e := range f.edgeList {
 		if e.step != finalStep && e.step != weakStep {
 			f.reach(e.target, f.sets.union(set, f.cuts[e.step]))
 		}
@@ -124,5 +177,4 @@ func (f *freeing) scan(o graph.Object, r *graph.Record, buffer []edge) []edge {
 	for _, target := range rest {
 		f.reach(target, set)
 	}
-	return edges
 }

@@ -1,6 +1,10 @@
 package ownership
 
-import "math"
+import (
+	"math"
+
+	"github.com/heaptap/heaptap/internal/mem"
+)
 
 // A head is an object that entered a path through a named step. Knowing how much hangs from each
 // tells one huge list from many small ones in the same field.
@@ -28,7 +32,7 @@ type headRun struct {
 
 func newHeadLog(objects int) headLog {
 	// Pages that are never written take no memory.
-	return headLog{heads: make([]head, 1, objects+1), runs: []headRun{{}}, threads: map[headID]int32{}}
+	return headLog{heads: mem.MakeHuge[head](objects + 1)[:1], runs: []headRun{{}}, threads: map[headID]int32{}}
 }
 
 func (l *headLog) add(parent headID, p pathID) headID {

@@ -149,7 +149,9 @@ func TestLocalsAndThreadLocalsNameTheirThread(t *testing.T) {
 func TestWeakerReferencesAreShownAsSuch(t *testing.T) {
 	a := newApp()
 	strong := a.list(a.items(50)...)
-	through := func(class string, target graph.Object) graph.Object { return a.New(a.Class(class, a.reference), target) }
+	through := func(class string, target graph.Object) graph.Object {
+		return a.New(a.Class(class, a.reference), target)
+	}
 	a.Static(a.main, "cache", a.list(through("java.lang.ref.SoftReference", a.list(a.items(200)...)), through("java.lang.ref.WeakReference", strong)))
 	a.Static(a.main, "seen", through("java.lang.ref.WeakReference", a.list(a.items(400)...)))
 	a.Root(graph.VMRoot, through("java.lang.ref.FinalReference", a.list(a.items(100)...)))

@@ -57,13 +57,21 @@ func (o *owners) findSharing() {
 
 type crossingCounter struct {
 	*owners
-	counts  map[crossing]uint64
-	cache   [1024]sharing
-	managed []*loader
+	counts   map[crossing]uint64
+	cache    [1024]sharing
+	managed  []*loader
+	followed []followed
+	touched  pathID
+}
+
+type followed struct {
+	from pathID
+	edge
 }
 
 func (c *crossingCounter) scan(worker, workers int) {
 	const stripe = 1 << 14
+	var r graph.Record
 	var edges []edge
 	var rest []graph.Object
 	for first := worker * stripe; first < len(c.owner); first += workers * stripe {
@@ -71,13 +79,16 @@ func (c *crossingCounter) scan(worker, workers int) {
 			if from == noPath || c.paths[from].phase > ofSoft {
 				continue
 			}
+			if len(c.followed) >= batchSize {
+				c.flush()
+			}
 			source := graph.Object(first + i)
-			r := c.Record(source)
+			c.ReadRecord(source, &r)
 			edges, rest = c.edges(source, &r, edges[:0])
 			for _, e := range edges {
 				// Of the weak references, only a map's keys explain why something is held.
 				if e.step != finalStep && (e.step != weakStep || c.Classes[r.Class].Name == weakKeyEntry) {
-					c.note(from, e)
+					c.followed = append(c.followed, followed{from, e})
 				}
 			}
 			for _, target := range rest {
@@ -85,6 +96,18 @@ func (c *crossingCounter) scan(worker, workers int) {
 			}
 		}
 	}
+	c.flush()
+}
+
+func (c *crossingCounter) flush() {
+	var touched pathID
+	for _, f := range c.followed { // independent loads, whose cache misses overlap
+		touched += c.owner[f.target]
+	}
+	for _, f := range c.followed {
+		c.note(f.from, f.edge)
+	}
+	c.followed, c.touched = c.followed[:0], touched
 }
 
 func (c *crossingCounter) note(from pathID, e edge) {

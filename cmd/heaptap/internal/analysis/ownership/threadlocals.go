@@ -6,12 +6,13 @@ import "github.com/heaptap/heaptap/graph"
 // a static one if there is one, else an instance's, else after its own class.
 func (h *heap) nameThreadLocals() {
 	h.threadLocals = map[graph.Object]stepID{0: h.id(stepName{kind: ThreadLocal, name: "(collected)"})}
+	var r graph.Record
 	unnamed := newObjectSet(h.Graph)
 	for o := range h.Objects() {
 		if h.plans[h.ClassOf(o)].threadLocalValue < 0 {
 			continue
 		}
-		r := h.Record(o)
+		h.ReadRecord(o, &r)
 		if key := h.referent(&r); key != 0 && !unnamed.has(key) {
 			unnamed.add(key)
 			h.threadLocals[key] = h.id(stepName{kind: ThreadLocal, class: className(h.Graph, key)})
@@ -34,7 +35,7 @@ func (h *heap) nameThreadLocals() {
 		if left == 0 {
 			break
 		}
-		r := h.Record(o)
+		h.ReadRecord(o, &r)
 		for i, target := range r.Slots {
 			if class := &h.Classes[r.Class]; unnamed.has(target) && i != class.Referent {
 				name(target, class.Slots[i])
