@@ -37,6 +37,7 @@ var commands = map[control.Command]command{
 	control.Detach:   {run: (*job).detach, needsSession: true},
 	control.Set:      {run: (*job).set, needsSession: true},
 	control.Snapshot: {run: (*job).snapshot, needsSession: true, queued: true},
+	control.Graph:    {run: (*job).graph},
 }
 
 // turn is full while a queued command runs.

@@ -18,10 +18,10 @@ type Feature struct {
 
 // The features. Each owns a trampoline.
 var (
-	// HeapWalk intercepts the safepoint of JVMTI's FollowReferences, on the VM thread.
-	HeapWalk = &Feature{"object graph", []row{{
-		purpose: "trace at the safepoint of our own heap walk",
-		site:    virtual("VM_HeapWalkOperation", "VM_HeapWalkOperation::doit"),
+	// Safepoint intercepts the safepoint of JVMTI's GetAllStackTraces, on the VM thread.
+	Safepoint = &Feature{"object graph", []row{{
+		purpose: "trace at a safepoint that we ask for",
+		site:    virtual("VM_GetAllStackTraces", "VM_GetAllStackTraces::doit"),
 	}}}
 
 	// OutOfMemory intercepts the safepoint in which HotSpot runs the OnOutOfMemoryError command, at
@@ -38,7 +38,7 @@ var (
 	}}}
 
 	// Features lists them all.
-	Features = [...]*Feature{HeapWalk, OutOfMemory, OutsideTLAB}
+	Features = [...]*Feature{Safepoint, OutOfMemory, OutsideTLAB}
 )
 
 func (f *Feature) String() string { return f.name }

@@ -35,6 +35,8 @@ type Request struct {
 	OneOffOptions string `json:"one_off_options,omitempty"`
 	// OnListener has the attach listener make the calls to the JVM. It answers Reply.NoThread.
 	OnListener bool `json:"on_listener,omitempty"`
+
+	Graph GraphRequest `json:"graph,omitzero"`
 }
 
 // Reply is the outcome of a request, and the agent's state after it.
@@ -57,4 +59,6 @@ type Reply struct {
 	Abandoned    uint64    `json:"abandoned"`
 
 	DroppedLogLines uint64 `json:"dropped_log_lines"`
+
+	Graph GraphReply `json:"graph,omitzero"`
 }

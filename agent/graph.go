@@ -1,0 +1,83 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/heaptap/heaptap/agent/internal/hotspot"
+	"github.com/heaptap/heaptap/agent/internal/tracer"
+	"github.com/heaptap/heaptap/graph"
+	"github.com/heaptap/heaptap/internal/control"
+	"github.com/heaptap/heaptap/snapshot"
+)
+
+// Unless the user allows a long pause, none is begun that is expected to pass shortPause, and one
+// that proves far longer is given up.
+const shortPause, shortPauseDeadline = time.Second, 3 * time.Second
+
+// graph answers `heaptap graph`.
+func (j *job) graph() error {
+	result, err := j.captureGraph()
+	j.reply.Graph = control.GraphReply{
+		File: j.reply.Graph.File, Objects: result.Objects, Size: result.Size, Pause: result.Pause, Trace: result.Trace,
+		Forked: result.Forked, NoFork: result.NoFork,
+		Unsupported: errors.Is(err, tracer.ErrUnsupported), TooLong: errors.Is(err, tracer.ErrTooLong),
+	}
+	return err
+}
+
+func (j *job) captureGraph() (tracer.Result, error) {
+	asked := j.request.Graph
+	header, debugFile, err := j.describeJVM()
+	if err != nil {
+		return tracer.Result{}, err
+	}
+	tr, err := tracer.Open(debugFile)
+	if err != nil {
+		return tracer.Result{}, err
+	}
+	request := tracer.Request{
+		Header:   tracer.HeaderOf(header, graph.Requested),
+		Progress: func(step string, done float64) { j.progress(fmt.Sprintf("%s (%.0f%%)", step, 100*done)) },
+	}
+	if !asked.LongPause {
+		request.MaxPause, request.Deadline = shortPause, shortPauseDeadline
+	}
+	if asked.NoFork {
+		request.Way = tracer.InPause
+	}
+	capture := func(r tracer.Request) (tracer.Result, error) { return tr.Capture(j.ctx, j.thread, r) }
+	if asked.Pipe == "" {
+		if j.session == nil {
+			return tracer.Result{}, errNotActive
+		}
+		j.reply.Graph.File = nextGraphPath(j.session.recorder.File())
+		return request.ToFile(j.reply.Graph.File, capture)
+	}
+	// A write to this pipe holds no thread, and ends when the pipe is closed.
+	pipe, err := os.OpenFile(asked.Pipe, os.O_WRONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return tracer.Result{}, err
+	}
+	defer pipe.Close()
+	_ = os.Remove(asked.Pipe) // in case the command is killed
+	request.Out, request.MaxSize, request.InMemory = pipe, asked.Room, asked.InMemory
+	return capture(request)
+}
+
+func (j *job) describeJVM() (header snapshot.Header, debugFile string, err error) {
+	if j.session != nil {
+		return j.session.header, j.session.path(j.session.options().DebugFile), nil
+	}
+	header, err = hotspot.Describe(j.thread)
+	return header, "", err
+}
+
+func nextGraphPath(snapshotFile string) string {
+	return strings.TrimSuffix(snapshotFile, filepath.Ext(snapshotFile)) + time.Now().Format("-20060102-150405.000") + graph.Extension
+}

@@ -1,0 +1,119 @@
+package tracer
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/heaptap/heaptap/agent/internal/guard"
+	"github.com/heaptap/heaptap/asm"
+	"github.com/heaptap/heaptap/internal/mem"
+)
+
+// The states of the VM thread, as to the first OutOfMemoryError.
+const (
+	unwatched = iota
+	watched
+	held
+)
+
+// exhaustion is what the VM thread and the goroutine that watches for it share.
+var exhaustion struct {
+	state    atomic.Uint32 // also a futex
+	patience atomic.Int64
+	message  atomic.Uintptr
+	ownFlag  atomic.Bool // OnOutOfMemoryError is only ours, so there is no command to run
+	mailbox  mailbox
+}
+
+// OutOfMemory is the JVM, stopped at its first OutOfMemoryError. The thrower's locals are intact, and no
+// JNI or JVMTI call can be made. The user's OnOutOfMemoryError command, and any exit or crash, come afterwards.
+type OutOfMemory struct {
+	Message string // HotSpot's, such as "Java heap space" or "Metaspace"
+	tracer  *Tracer
+}
+
+// WatchOutOfMemory runs handle on a goroutine at the JVM's first OutOfMemoryError, which HotSpot reports
+// once in its life. The JVM stays stopped until handle returns or calls Resume, or patience runs out.
+// stop restores what was changed. Only one watch may be in place.
+func (tr *Tracer) WatchOutOfMemory(patience time.Duration, handle func(*OutOfMemory)) (stop func() error, err error) {
+	if tr.outOfMemoryErr != nil {
+		return nil, tr.outOfMemoryErr
+	}
+	e := &exhaustion
+	e.patience.Store(int64(patience))
+	e.ownFlag.Store(tr.outOfMemory.SetsFlag())
+	if !e.state.CompareAndSwap(unwatched, watched) {
+		return nil, errors.New("OutOfMemoryError is being watched already")
+	}
+	if err := tr.outOfMemory.Apply(onOutOfMemory); err != nil {
+		e.state.Store(unwatched)
+		return nil, err
+	}
+	waited := make(chan struct{})
+	guard.Go(func() {
+		for e.state.Load() == watched {
+			_, _, _ = unix.Syscall6(unix.SYS_FUTEX, uintptr(mem.Of(&e.state)), futexWait, watched, 0, 0, 0)
+		}
+		isHeld := e.state.Load() == held
+		close(waited)
+		if isHeld {
+			o := &OutOfMemory{tracer: tr}
+			defer o.Resume()
+			o.Message, _ = mem.Reader{ReaderAt: mem.Self{}}.CString(mem.Address(e.message.Load()))
+			handle(o)
+		}
+	})
+	return func() error {
+		err := tr.outOfMemory.Restore()
+		e.state.CompareAndSwap(watched, unwatched)
+		wakeWatcher()
+		<-waited
+		return err
+	}, nil
+}
+
+const futexWait, futexWake = 0, 1
+
+//go:nosplit
+func wakeWatcher() { mem.Syscall(unix.SYS_FUTEX, mem.Of(&exhaustion.state), futexWake, 1, 0, 0) }
+
+// Resume lets the JVM go on.
+func (o *OutOfMemory) Resume() { exhaustion.state.CompareAndSwap(held, unwatched) }
+
+// Capture traces in the pause that the JVM is in. It waits for no other capture.
+func (o *OutOfMemory) Capture(ctx context.Context, request Request) (Result, error) {
+	request.Way = InPause
+	return o.tracer.capture(ctx, request, false, func(t *tracing) error {
+		return exhaustion.mailbox.deliver(t, func() error {
+			for exhaustion.mailbox.waiting.Load() != 0 && exhaustion.state.Load() == held {
+				time.Sleep(time.Millisecond)
+			}
+			return nil
+		})
+	})
+}
+
+//go:nosplit
+func onOutOfMemory(frame *asm.Frame) {
+	e := &exhaustion
+	if e.ownFlag.Load() {
+		frame.Return(0)
+	}
+	message := (mem.Address(frame.Args[0]) + jvm.messagePath[0]).Word()
+	if jvm.messagePath[1] != 0 {
+		message = (message + jvm.messagePath[1]).Word()
+	}
+	e.message.Store(uintptr(message))
+	if !e.state.CompareAndSwap(watched, held) {
+		return
+	}
+	wakeWatcher()
+	for deadline := mem.Monotonic.Now() + e.patience.Load(); e.state.Load() == held && mem.Monotonic.Now() < deadline; idle() {
+		e.mailbox.serve()
+	}
+	e.state.CompareAndSwap(held, unwatched)
+}

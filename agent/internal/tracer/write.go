@@ -1,0 +1,180 @@
+package tracer
+
+import (
+	"math/bits"
+
+	"github.com/heaptap/heaptap/graph"
+	"github.com/heaptap/heaptap/internal/mem"
+	"github.com/heaptap/heaptap/internal/runtimefree"
+	"github.com/heaptap/heaptap/oop"
+)
+
+// segmentObjects is about how many objects one segment of the file has.
+const segmentObjects = 1 << 20
+
+// objectWriter encodes objects into one segment at a time.
+type objectWriter struct {
+	previous           mem.Address // the last object
+	written            uint64      // objects in the segment
+	addresses, records stream
+}
+
+// addressOf returns the address that a graph has for an object.
+//
+//go:nosplit
+func addressOf(object mem.Address) uint64 { return uint64(object / mem.WordSize) }
+
+//go:nosplit
+func distance(from, to mem.Address) uint64 {
+	d := graph.Distance(graph.Address(addressOf(from)), graph.Address(addressOf(to)))
+	if to == 0 {
+		d = graph.Null
+	}
+	return d
+}
+
+// nextSegment ends the segment, if there is one, and starts another.
+//
+//go:nosplit
+func (o *objectWriter) nextSegment(t *tracing) {
+	o.addresses.flush(t)
+	o.records.flush(t)
+	t.ring().written.Add(o.written)
+	segment := t.segments.Add(1)
+	o.addresses.kind, o.addresses.segment = graph.AddressStream, segment
+	o.records.kind, o.records.segment = graph.RecordStream, segment
+	o.previous, o.written = 0, 0
+}
+
+//go:nosplit
+func (o *objectWriter) begin(object mem.Address, c *class) {
+	o.addresses.add(distance(o.previous, object))
+	o.records.add(uint64(c.id))
+	o.previous = object
+}
+
+// packIfFull must follow each object. The addresses are never more than the records.
+//
+//go:nosplit
+func (o *objectWriter) packIfFull(t *tracing) {
+	if o.records.count >= packAt {
+		packIndirect(&o.addresses, t)
+		packIndirect(&o.records, t)
+	}
+}
+
+var writeAllIndirect = runtimefree.Indirect((*worker).writeAll)
+
+// writeAll writes the marked objects of each unit of the heap that no other worker has taken.
+//
+//go:nosplit
+func (w *worker) writeAll(t *tracing) {
+	const unitsAtOnce = mem.WordSize
+	w.output.nextSegment(t)
+	for {
+		first := mem.Address(t.nextUnit.Add(unitsAtOnce) - unitsAtOnce)
+		if first<<unitShift >= t.marks.size {
+			break
+		}
+		for used := uint64((t.marks.units + first).Word()); used != 0 && !t.hasStopped(); used &= used - 1 {
+			writeUnitIndirect(w, t, (first+mem.Address(bits.TrailingZeros64(used)/8))<<unitShift)
+			if w.output.written >= segmentObjects {
+				w.output.nextSegment(t)
+			}
+		}
+	}
+	w.output.nextSegment(t)
+}
+
+var writeUnitIndirect = runtimefree.Indirect((*worker).writeUnit)
+
+//go:nosplit
+func (w *worker) writeUnit(t *tracing, unit mem.Address) {
+	found := mem.Of(&w.found)
+	var count mem.Address
+	for offset := unit; offset < unit+1<<unitShift; offset += bytesPerMarkWord {
+		for marked := *t.marks.word(offset); marked != 0; marked &= marked - 1 {
+			*mem.Index[mem.Address](found, count) = t.marks.start + offset + mem.Address(bits.TrailingZeros64(marked))*mem.WordSize
+			count++
+		}
+		if count >= batchSize {
+			w.writeFound(t, count)
+			count = 0
+		}
+	}
+	w.writeFound(t, count)
+}
+
+//go:nosplit
+func (w *worker) writeFound(t *tracing, count mem.Address) {
+	found, out, format := mem.Of(&w.found), &w.output, &jvm.references
+	mem.Prefetch(found, count)
+	out.written += uint64(count)
+	for i := range count {
+		object := *mem.Index[mem.Address](found, i)
+		switch c := t.classes.atHome(oop.Object(object).Key()); {
+		case c != nil && c.kind == valueArray:
+			out.begin(object, c)
+			out.records.add(uint64(oop.Object(object).Length()))
+		case c != nil && c.kind == instance && !format.colored:
+			out.begin(object, c)
+			numbers := mem.Of(&out.records.numbers) + out.records.count*mem.WordSize
+			out.records.count += mem.Address(c.slotCount)
+			for slot := range c.slotCount {
+				*mem.Index[uint64](numbers, mem.Address(slot)) = distance(object, format.plain(object+c.slot(slot)))
+			}
+		default:
+			writeAnyIndirect(out, t, object)
+		}
+		out.packIfFull(t)
+	}
+}
+
+var writeAnyIndirect = runtimefree.Indirect((*objectWriter).writeAny)
+
+//go:nosplit
+func (o *objectWriter) writeAny(t *tracing, object mem.Address) {
+	c := t.classes.of(object)
+	if c.kind >= firstSpecial {
+		o.written-- // it was written as it was marked
+		return
+	}
+	o.begin(object, c)
+	if c.shape.IsArray() {
+		o.records.add(uint64(oop.Object(object).Length()))
+	}
+	for slot := range c.slotCount {
+		o.records.add(distance(object, c.load(object, slot)))
+	}
+	if c.kind == objectArray {
+		o.writeElements(t, object, c)
+	}
+}
+
+//go:nosplit
+func (o *objectWriter) writeElements(t *tracing, array mem.Address, c *class) {
+	format, numbers := &jvm.references, mem.Of(&o.records.numbers)
+	slot, previous := array+c.shape.HeaderSize(), array
+	end := slot + mem.Address(oop.Object(array).Length())*format.size
+	for slot < end {
+		count := o.records.count
+		for stop := min(end, slot+sliceLength*format.size); slot < stop; slot += format.size {
+			var target mem.Address
+			if format.colored {
+				target = format.handle(slot)
+			} else {
+				target = format.plain(slot)
+			}
+			*mem.Index[uint64](numbers, count) = distance(previous, target)
+			count += oneIf(target != 0)
+			if target != 0 {
+				previous = target
+			}
+		}
+		o.records.count = count
+		if o.packIfFull(t); slot < end && t.hasStopped() {
+			break
+		}
+	}
+	o.records.add(graph.EndOfTail)
+}

@@ -1,0 +1,15 @@
+package mem
+
+// Syscall enters the kernel without telling the Go runtime. A failure is -errno.
+//
+//go:nosplit
+func Syscall(number, a0, a1, a2, a3, a4 Address) int {
+	return int(rawSyscall(number, a0, a1, a2, a3, a4, 0))
+}
+
+// Call5 is Call for a function of five arguments.
+func Call5(function, a0, a1, a2, a3, a4 Address) Address
+
+// Prefetch starts to load the second word at each of the n addresses in the array at list.
+// They need not be valid.
+func Prefetch(list, n Address)
