@@ -34,12 +34,15 @@ is traced in the pause. No collection is forced, and no agent is needed beforeha
 	flags := addCaptureFlags(cmd)
 	output := cmd.Flags().StringP("output", "o", "", "write to `FILE` (default for a JVM: beside its snapshots, or else in this folder)")
 	ofJVM := onJVM(cmd, 30*time.Minute, func(ctx context.Context, jvm *attach.JVM, _ []string) error {
+		if isStdout(*output) && table.IsTerminal(cmd.OutOrStdout()) {
+			return usageErrorf("a graph is binary; name a file with -o")
+		}
 		path, taken, err := flags.captureAnywhere(ctx, cmd, jvm, *output)
 		if err != nil {
 			return err
 		}
 		out := cmd.OutOrStdout()
-		if path == toStdout || path == os.Stdout.Name() {
+		if isStdout(path) {
 			out = cmd.ErrOrStderr()
 		}
 		_, err = fmt.Fprintf(out, "%s: %s, %s objects; paused %s\n%s\n", javaname.Printable(path),
@@ -87,17 +90,36 @@ func (f captureFlags) captureAnywhere(ctx context.Context, cmd *cobra.Command, j
 // attach.ErrCannotTrace where the agent can never trace that JVM.
 func (f captureFlags) capture(ctx context.Context, cmd *cobra.Command, jvm *attach.JVM, path string) (taken control.GraphReply, err error) {
 	var request control.GraphRequest
-	if existing, err := os.Stat(path); path != toStdout && (err != nil || existing.Mode().IsRegular()) {
+	if existing, err := os.Stat(path); !isStdout(path) && (err != nil || existing.Mode().IsRegular()) {
 		// A folder that cannot be read fails below, with a better message.
 		if room, inMemory, err := limits.Disk(filepath.Dir(path)); err == nil {
 			request.Room, request.InMemory = max(room, 1), inMemory
 		}
 	}
-	err = writeOutput(cmd, path, "", func(out io.Writer) error {
+	write := func(out io.Writer) (err error) {
 		taken, err = f.request(ctx, cmd, jvm, request, out)
 		return err
-	})
+	}
+	if isGraphFile(path) { // which a newer graph may replace, unlike a dump or a history
+		err = replaceFile(path, write)
+	} else {
+		err = writeOutput(cmd, path, "", write)
+	}
 	return taken, err
+}
+
+func isGraphFile(path string) bool {
+	info, err := os.Lstat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	_, err = graph.NewFile(file, info.Size())
+	return err == nil
 }
 
 func (f captureFlags) request(ctx context.Context, cmd *cobra.Command, jvm *attach.JVM, request control.GraphRequest, out io.Writer) (control.GraphReply, error) {
