@@ -18,6 +18,9 @@ const (
 	searchVariance = 1.0 / 32
 )
 
+// Parts are the rows that [Compare] reads.
+const Parts = snapshot.Classes | snapshot.References | snapshot.Holdings
+
 // Key names an edge. Classes go by their stable names, so those of one name count as one.
 type Key struct {
 	From      string
@@ -66,8 +69,7 @@ type class struct {
 	jdk bool
 }
 
-// Compare returns the graph of one snapshot, in the order [Auto]. Both need their classes,
-// references and holdings, and may be the same.
+// Compare returns the graph of one snapshot, in the order [Auto]. The two may be the same.
 func Compare(before, after *snapshot.Snapshot) *Graph {
 	g := &Graph{classes: make(map[string]*class, len(after.Classes)), hasHoldings: len(after.Holdings) > 0}
 	var heapBytes uint64

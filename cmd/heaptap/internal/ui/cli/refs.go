@@ -17,8 +17,6 @@ import (
 	"github.com/heaptap/heaptap/snapshot"
 )
 
-const referenceParts = snapshot.Classes | snapshot.References | snapshot.Holdings
-
 func newRefsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "refs FILE CLASS",
@@ -27,7 +25,8 @@ func newRefsCommand() *cobra.Command {
 comes first, unless another has grown by more than sampling explains. A field weighs what it refers
 to, and what was found inside that container. CLASS needs no package where that is unambiguous.
 A row that names a container counts what lies inside it. ~ marks an estimate, > a lower bound.
-Sizes are shallow, once per reference. Deeper rows count all instances of their class.`,
+Sizes are shallow, once per reference. Deeper rows count all instances of their class.
+FILE can also be a graph or a heap dump, whose counts are exact.`,
 		Example: "  heaptap refs app.htap com.shop.Cart\n  heaptap refs app.htap 'byte[]' --depth 3 --since -2",
 		Args:    cobra.ExactArgs(2),
 	}
@@ -42,7 +41,7 @@ Sizes are shallow, once per reference. Deeper rows count all instances of their 
 		if *depth == 0 && forPeople {
 			*depth = 2
 		}
-		return withHistory(cmd, args[0], func(h *snapshot.History) error {
+		return withSnapshots(cmd, args[0], func(h *snapshot.History) error {
 			first, last, graph, err := compareReferences(h, since, at)
 			if err != nil {
 				return err
@@ -73,16 +72,16 @@ Sizes are shallow, once per reference. Deeper rows count all instances of their 
 }
 
 func compareReferences(h *snapshot.History, since, at *atFlag) (first, last *snapshot.Entry, _ *refs.Graph, err error) {
-	last, after, err := at.load(h, referenceParts)
+	last, after, err := at.load(h, refs.Parts)
 	if err != nil {
 		return nil, nil, nil, err
 	}
 	var before *snapshot.Snapshot
 	if *since == 0 {
 		earlier := slices.DeleteFunc(h.Entries(), func(e *snapshot.Entry) bool { return e.Header != last.Header || e.Refs == snapshot.RefsOff })
-		first, before, err = loadFirst(h, append(earlier, last), referenceParts)
+		first, before, err = loadFirst(h, append(earlier, last), refs.Parts)
 	} else {
-		first, before, err = since.load(h, referenceParts)
+		first, before, err = since.load(h, refs.Parts)
 	}
 	if err != nil {
 		return nil, nil, nil, err

@@ -30,7 +30,7 @@ func newServeCommand() *cobra.Command {
 		Short: "Serve Prometheus metrics, pprof profiles and live reports",
 		Long: `Follow one JVM's file, or every JVM that writes to a folder, and log each new leak suspect.
 
-  /                    the JVMs, with links
+  /                    the JVMs and their verdicts, kept current
   /metrics             Prometheus metrics of all of them
   /report              the live report
   /debug/pprof/heap    the newest snapshot, by class and holder
@@ -56,6 +56,7 @@ With several JVMs, add ?jvm=FILE to the last three. There is no authentication.`
 			return usageErrorf("--listen takes HOST:PORT, PORT or :PORT, not %q", *address)
 		}
 		options.Log = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+		options.Analyst = newAnalyst(cmd)
 		fleet, err := serve.Open(args[0], options)
 		if err != nil {
 			return err

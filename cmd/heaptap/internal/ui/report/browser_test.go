@@ -1,8 +1,9 @@
-package report
+package report_test
 
 import (
-	"context"
-	"flag"
+	"encoding/json"
+	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -10,110 +11,164 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/chromedp"
-
 	"github.com/heaptap/heaptap/internal/testing/testenv"
 )
 
-var screenshots = flag.String("screenshots", "", "save a picture of each tested page in this folder")
-
-// startBrowser runs a headless Chromium that makes no connections of its own.
-func startBrowser(t testing.TB) context.Context {
-	t.Helper()
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(testenv.Tool(t, "chromium")), chromedp.DisableGPU,
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
-	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
-	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
-	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewContext(ctx)
-	t.Cleanup(cancel)
-	must(t, chromedp.Do(ctx))
-	return ctx
+func TestInChromium(t *testing.T) {
+	newTab := startChromium(t)
+	for name, test := range map[string]func(*tab){
+		"main path": testMainPath, "links": testLinks, "tables": testTables, "references": testReferences, "search": testClassSearch,
+		"charts": testCharts, "flame": testFlame, "small frames": testSmallFrames, "ownership": testOwnership, "runs": testRuns,
+		"names": testNames, "counts": testCounts, "archive": testArchive, "empty": testEmpty, "damaged": testDamaged,
+		"live report": testLiveReport, "live index": testLiveIndex, "states": testStates,
+	} {
+		t.Run(name, func(t *testing.T) { test(newTab(t)) })
+	}
 }
 
-// tab is an open report. Anything on its console fails the test, a refused request included.
+func TestInFirefox(t *testing.T) {
+	newTab := startFirefox(t)
+	t.Run("main path", func(t *testing.T) { testMainPath(newTab(t)) })
+	t.Run("live report", func(t *testing.T) { testLiveReport(newTab(t)) })
+}
+
+// browser opens a tab for a test.
+type browser func(testing.TB) *tab
+
+// driver is what both browsers can do.
+type driver interface {
+	navigate(url string) error
+	reload() error
+	typeKeys(keys string) error
+	evaluate(expression string) (json.RawMessage, error)
+}
+
+const enter = "\r"
+
+func asJSON(expression string) string {
+	return "Promise.resolve(" + expression + ").then((value) => JSON.stringify(value ?? null))"
+}
+
 type tab struct {
 	testing.TB
-	ctx context.Context
+	driver driver
 }
 
-func openTab(t testing.TB, browser context.Context, p *page) *tab {
+// save writes a page to a file, and returns its URL.
+func save(t testing.TB, write func(io.Writer) error) string {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "report.html")
-	file, err := os.Create(path)
+	file, err := os.Create(filepath.Join(t.TempDir(), "report.html"))
 	must(t, err)
-	must(t, p.render(file))
+	must(t, write(file))
 	must(t, file.Close())
-
-	ctx, cancel := chromedp.NewContext(browser)
-	tab := &tab{t, ctx}
-	tab.do(chromedp.EmulateViewport(1280, 800))
-	messages, drained := chromedp.Console(ctx), make(chan struct{})
-	go func() {
-		defer close(drained)
-		for message, err := range messages {
-			if err == nil {
-				t.Errorf("console: %v", message)
-			}
-		}
-	}()
-	t.Cleanup(func() {
-		if *screenshots != "" {
-			picture, err := chromedp.Run(ctx, chromedp.FullScreenshot(100))
-			must(t, err)
-			must(t, os.WriteFile(filepath.Join(*screenshots, filepath.Base(t.Name())+".png"), picture, 0o644))
-		}
-		cancel()
-		<-drained
-	})
-	tab.load(chromedp.Navigate("file://" + path))
-	return tab
+	return "file://" + file.Name()
 }
 
-func (t *tab) load(navigation chromedp.Action[chromedp.Void]) {
+// open loads a page anew, as the reader of a link does.
+func (t *tab) open(url string) {
 	t.Helper()
-	t.do(navigation, chromedp.WaitReady(`body[aria-busy="false"], #failure:not([hidden])`))
+	must(t, t.driver.navigate("about:blank"))
+	must(t, t.driver.navigate(url))
+	t.awaitDrawn()
 }
 
-func (t *tab) do(steps ...chromedp.Action[chromedp.Void]) {
+func (t *tab) reload() {
 	t.Helper()
-	must(t, chromedp.Do(t.ctx, steps...))
+	must(t, t.driver.reload())
+	t.awaitDrawn()
 }
 
-func evaluate[T any](t *tab, script string) T {
+func (t *tab) awaitDrawn() {
 	t.Helper()
-	value, err := chromedp.Run(t.ctx, chromedp.Evaluate[T](script, chromedp.EvalAwaitPromise))
+	t.await(`document.body.ariaBusy !== "true" || !document.getElementById("failure").hidden`)
+	t.expectNo("#failure")
+}
+
+func evaluate[T any](t *tab, expression string) (value T) {
+	t.Helper()
+	text, err := t.driver.evaluate(expression)
 	must(t, err)
+	must(t, json.Unmarshal(text, &value))
 	return value
 }
+
+func (t *tab) run(statements string) {
+	t.Helper()
+	evaluate[any](t, "(async () => {"+statements+"})()")
+}
+
+// eventually ends the test with the last complaint, unless there comes a time when there is none.
+func (t *tab) eventually(complaint func() string) {
+	t.Helper()
+	for deadline := time.Now().Add(testenv.Patience / 3); ; time.Sleep(50 * time.Millisecond) {
+		last := complaint()
+		if last == "" {
+			return
+		}
+		if time.Now().After(deadline) {
+			t.Fatalf("%s, at %s", last, t.address())
+		}
+	}
+}
+
+func (t *tab) await(condition string) {
+	t.Helper()
+	t.eventually(func() string {
+		if evaluate[bool](t, "Boolean("+condition+")") {
+			return ""
+		}
+		return "this is false: " + condition
+	})
+}
+
+func (t *tab) address() string { return evaluate[string](t, "location.href") }
+
+func query(selector string) string { return "document.querySelector(" + strconv.Quote(selector) + ")" }
 
 // press focuses an element and types. Text in an input is replaced.
 func (t *tab) press(selector, keys string) {
 	t.Helper()
-	evaluate[bool](t, `{ const node = document.querySelector(`+strconv.Quote(selector)+`); node.focus(); node.select?.(); true }`)
-	t.do(chromedp.KeyEvent(keys))
+	t.await(query(selector))
+	t.run("const node = " + query(selector) + "; node.focus(); node.select?.()")
+	must(t, t.driver.typeKeys(keys))
 }
 
 // texts returns what each matching element shows, with single spaces.
 func (t *tab) texts(selector string) []string {
 	t.Helper()
 	return evaluate[[]string](t, `[...document.querySelectorAll(`+strconv.Quote(selector)+`)]
-		.filter((node) => node.checkVisibility()).map((node) => node.innerText.replace(/\s+/g, " ").trim())`)
+		.filter((node) => node.checkVisibility()).map((node) => (node.value || node.innerText).replace(/\s+/g, " ").trim())`)
 }
 
-// expect fails unless the first matching element shows each of the texts.
+// expect waits until the first matching element shows each of the texts.
 func (t *tab) expect(selector string, wanted ...string) {
 	t.Helper()
-	shown := t.texts(selector)
-	if len(shown) == 0 {
-		t.Fatalf("the page shows no %s", selector)
-	}
-	for _, want := range wanted {
-		if !strings.Contains(shown[0], want) {
-			t.Errorf("%s shows %q, want %q in it", selector, shown[0], want)
+	t.eventually(func() string {
+		shown := t.texts(selector)
+		if len(shown) == 0 {
+			return "the page shows no " + selector
 		}
+		for _, want := range wanted {
+			if !strings.Contains(shown[0], want) {
+				return fmt.Sprintf("%s shows %q, want %q in it", selector, shown[0], want)
+			}
+		}
+		return ""
+	})
+}
+
+func (t *tab) expectNo(selector string) {
+	t.Helper()
+	if shown := t.texts(selector); len(shown) > 0 {
+		t.Fatalf("the page shows %s: %q", selector, shown)
 	}
+}
+
+// expectAt waits until a section starts just below the top bar, or the page can scroll no further towards it.
+func (t *tab) expectAt(section string) {
+	t.Helper()
+	t.await(`((top) => Math.abs(top - 64) < 2 || top > 64 && top < innerHeight && scrollY + innerHeight >= document.documentElement.scrollHeight - 1)` +
+		`(` + query("#"+section) + `.getBoundingClientRect().top)`)
 }
 
 func must(t testing.TB, err error) {

@@ -7,27 +7,37 @@ import (
 	"github.com/heaptap/heaptap/snapshot"
 )
 
-// columnBudget is the most that the columns take before compression. With base64 and the rest of
-// the page, it keeps a week of history under 10 MB.
-const columnBudget = 6 << 20
-
-// classTable gathers every class's counts over time, by Class.Index, so classes with one stable name are one class.
+// classTable gathers the counts of a run's classes over time. Classes with one stable name are one class.
 type classTable struct {
 	names   []string
 	columns []column
 	current []counts
+	byName  map[string]int
+	byIndex []int // 1 + the id of each Class.Index, which spares a look-up for each row
 }
 
-// cover makes room for the classes that a history has decoded so far.
-func (t *classTable) cover(names []string) {
-	added := len(names) - len(t.names)
-	t.names, t.columns, t.current = names, append(t.columns, make([]column, added)...), append(t.current, make([]counts, added)...)
+// id returns a class's position in the table, and adds it if it is new.
+func (t *classTable) id(name string) int {
+	id, known := t.byName[name]
+	if !known {
+		id = len(t.names)
+		t.byName[name] = id
+		t.names, t.columns, t.current = append(t.names, name), append(t.columns, column{}), append(t.current, counts{})
+	}
+	return id
 }
 
 func (t *classTable) add(position int, rows []snapshot.ClassCount) {
 	clear(t.current)
 	for _, row := range rows {
-		sum := &t.current[row.Class.Index]
+		index := row.Class.Index
+		if index >= len(t.byIndex) {
+			t.byIndex = append(t.byIndex, make([]int, index+1-len(t.byIndex))...)
+		}
+		if t.byIndex[index] == 0 {
+			t.byIndex[index] = 1 + t.id(row.Class.Stable)
+		}
+		sum := &t.current[t.byIndex[index]-1]
 		sum.objects += int64(row.Objects)
 		sum.bytes += int64(row.Bytes)
 	}

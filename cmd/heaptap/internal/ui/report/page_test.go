@@ -1,285 +1,169 @@
-package report
+package report_test
 
 import (
-	"archive/zip"
-	"context"
 	"fmt"
-	"math/rand/v2"
-	"os"
 	"path/filepath"
-	"slices"
-	"testing"
-	"time"
+	"strings"
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
-	"github.com/heaptap/heaptap/cmd/heaptap/internal/analysis/leaks"
 	"github.com/heaptap/heaptap/internal/testing/snapshottest"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
-func TestPageInBrowser(t *testing.T) {
-	browser := startBrowser(t)
-	for name, test := range map[string]func(*testing.T, context.Context){
-		"leak": testLeak, "tables": testTables, "graph": testGraph, "charts": testCharts, "flame": testFlame,
-		"names": testNames, "counts": testCounts, "archive": testArchive, "empty": testEmpty, "damaged": testDamaged,
-	} {
-		t.Run(name, func(t *testing.T) { test(t, browser) })
-	}
-}
-
-func pageOf(t testing.TB, path string) *page {
-	return newPage(snapshottest.Open(t, path), filepath.Base(path), columnBudget)
-}
-
-func sampleFile(t testing.TB) string {
-	path := filepath.Join(t.TempDir(), "app.htap")
-	snapshottest.NewSample().Write(t, path)
-	return path
-}
-
-func shapeFile(t testing.TB, shape snapshottest.Shape) string {
-	path := filepath.Join(t.TempDir(), "app.htap")
-	shape.Write(t, path)
-	return path
-}
-
-func testLeak(t *testing.T, browser context.Context) {
-	shape := snapshottest.Shape{Snapshots: 40, Classes: 200, References: 300}
-	openTab(t, browser, pageOf(t, shapeFile(t, shape))).expect("#suspects", "No leak found")
-
-	shape.Leak = 5000
-	tab := openTab(t, browser, pageOf(t, shapeFile(t, shape)))
-	tab.expect("main section", "Leak suspects")
-	tab.expect(".suspect", snapshottest.LeakClass, "MB/h", "Heap full in about")
-	tab.expect(".suspect .holder", "static "+snapshottest.LeakHolder)
-	tab.expect("#age", " ago")
-	tab.press(".suspect h3 button", kb.Enter)
-	tab.expect(".focus:focus", "Cart")
-
-	background := `getComputedStyle(document.body).backgroundColor`
-	light := evaluate[string](tab, background)
-	tab.press("#theme", kb.Enter)
-	if evaluate[string](tab, background) == light {
-		t.Error("the theme did not change")
-	}
-}
-
-func testTables(t *testing.T, browser context.Context) {
-	tab := openTab(t, browser, pageOf(t, sampleFile(t)))
-	tab.expect("#suspects", "Too few snapshots")
-
+func testTables(t *tab) {
+	t.open(reportOn(t, sampleFile(t, snapshottest.NewSample())))
 	const firstRow = "#histogram tbody tr"
-	tab.expect(firstRow, "byte[] 3,003 360,056")
-	tab.press("#histogram input[type=range]", kb.ArrowLeft)
-	tab.expect(firstRow, "byte[] 2,003 240,056")
-	tab.press("#histogram input[type=search]", " HASHMAP")
-	tab.expect("#histogram .table-foot", "3 of 3 classes")
-	tab.expect(firstRow, "java.util.HashMap$Node 2,000")
-	tab.press("#histogram th[aria-sort] button", kb.Enter)
-	tab.expect(firstRow, "java.util.HashMap 1 48")
+	t.expect(firstRow, "byte[] 3,003 360,056")
+	t.press("#histogram input[type=range]", kb.ArrowLeft)
+	t.expect(firstRow, "byte[] 2,003 240,056")
+	t.press("#histogram input[type=search]", " HASHMAP")
+	t.expect("#histogram .table-foot", "3 of 3 classes")
+	t.expect(firstRow, "java.util.HashMap$Node 2,000")
+	t.press("#histogram th[aria-sort] button", enter)
+	t.expect(firstRow, "java.util.HashMap 1 48")
 
-	tab.expect("#diff tbody", "byte[] +2,000 +240,000", "com.shop.Cart +2,000 +64,000 3,000 96,000")
-	tab.press("#diff [type=number][aria-label=To]", "1")
-	tab.expect("#diff .table-foot", "No classes")
-	tab.press("#diff [type=number][aria-label=From]", "2")
-	tab.expect("#diff tbody", "com.shop.Cart −1,000 −32,000 1,000 32,000")
+	t.expect("#diff tbody", "byte[] +2,000 +240,000", "com.shop.Cart +2,000 +64,000 3,000 96,000")
+	t.press("#diff [type=number][aria-label=To]", "1")
+	t.expect("#diff .table-foot", "No classes")
+	t.press("#diff [type=number][aria-label=From]", "2")
+	t.expect("#diff tbody", "com.shop.Cart −1,000 −32,000 1,000 32,000")
+	t.expect("#diff-total", "From snapshot 2 to 1, in all: −3,000 objects, −184 kB")
+
+	t.open(reportOn(t, startLeak(t).path))
+	t.press("#diff [type=number][aria-label=To]", "20")
+	t.expect("#diff-controls", "There is no 20, so this is 14.")
+	t.expect("#diff-total", "From snapshot 1 to 14")
+
+	t.press("#histogram .table-foot button", enter)
+	t.expect("#histogram .table-foot:has(:focus)", "60 of")
+	must(t, t.driver.typeKeys(enter))
+	t.expect("#histogram tbody tr:nth-child(61):focus-within")
+	t.expectNo("#histogram .table-foot button")
 }
 
-func testGraph(t *testing.T, browser context.Context) {
-	tab := openTab(t, browser, pageOf(t, sampleFile(t)))
-	tab.press("#graph-controls input", "shop.cart")
-	tab.press("#graph-matches button", kb.Enter)
-	tab.expect(".focus:focus", "Cart 3,000 objects")
-	tab.expect(".referrers", "CartCache ≈ 3,000 static byUser → HashMap ≈ +1,000", "HashMap$Node ≈ 3,000 value")
-	tab.expect(".referents", "byte[] ≈ 3,000 items")
+func testReferences(t *tab) {
+	t.open(reportOn(t, sampleFile(t, snapshottest.NewSample())))
+	t.press("#reference-controls input", "shop.cart"+enter)
+	t.expect(".focus:focus", "Cart 3,000 objects")
+	t.expect(".referrers", "CartCache root ≈ 3,000 static byUser → HashMap ≈ +1,000 · ≈ 96 kB", "HashMap$Node ≈ 3,000 value")
+	t.expect(".referents", "byte[] ≈ 3,000 items")
 
-	tab.press(".referrers button", kb.Enter)
-	tab.expect(".focus:focus", "CartCache")
-	tab.expect(".referents", "HashMap 1 static byUser")
-	tab.press("#graph-trail li:nth-last-child(2) button", kb.Enter)
-	tab.expect(".focus:focus", "Cart 3,000 objects")
+	t.press(".referrers a", enter)
+	t.expect(".focus:focus", "CartCache")
+	t.expect(".referrers", "This is a root")
+	t.expect(".referents", "HashMap 1 static byUser ≈ 96 kB")
+	t.reload()
+	t.press("#reference-trail li:nth-last-child(2) a", enter)
+	t.expect(".focus:focus", "Cart 3,000 objects")
 }
 
-const nextFrame = `new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))`
+func testClassSearch(t *tab) {
+	s := &snapshot.Snapshot{Collection: snapshot.Collection{Time: snapshottest.Start, Kind: snapshot.Full}, Refs: snapshot.RefsExact}
+	owner := &snapshot.Class{Name: "a.Owner"}
+	for i, name := range append([]string{"a.Order"}, strings.Fields("a.Order1 a.Order2 a.Order3 a.Order4 a.Order5 a.Order6 a.Order7 "+
+		"a.Order8 a.Order9 a.OrderA a.OrderB a.OrderC a.BackOrder a.Owner$Order")...) {
+		class, bytes := &snapshot.Class{Name: name}, 1000*uint64(i+1)
+		s.Classes = append(s.Classes, snapshot.ClassCount{Class: class, Objects: 1, Bytes: bytes})
+		s.References = append(s.References, snapshot.Reference{From: owner, Field: &snapshot.Field{Name: "f"}, To: class, Count: 1, Bytes: bytes})
+	}
+	t.open(reportOn(t, snapshottest.File(t, s)))
+	t.press("#reference-controls input", "Order")
+	t.expect("#reference-matches", "a.Order a.Owner$Order a.OrderC", "and 3 more")
+	must(t, t.driver.typeKeys(enter))
+	t.expect(".focus:focus", "Order 1 objects · 1 kB")
 
-func testCharts(t *testing.T, browser context.Context) {
-	tab := openTab(t, browser, pageOf(t, sampleFile(t)))
-	tab.expect("#class-chart .legend", "byte[] 360 kB")
-	tab.press("#class-chart .plot", kb.Home)
-	tab.expect("#class-chart .legend", "byte[] 120 kB")
-	tab.press("#class-chart .plot", "++"+kb.ArrowRight)
-	tab.expect("#class-chart .legend", "byte[] 240 kB")
+	t.press(".referrers a", enter)
+	t.press("#reference-more button", enter)
+	t.expect(".referents li:nth-child(7):focus-within")
+}
+
+func testCharts(t *tab) {
+	t.open(reportOn(t, sampleFile(t, snapshottest.NewSample())))
+	t.expect("#class-chart .legend", "byte[] 360 kB")
+	t.press("#class-chart .plot", kb.Home)
+	t.expect("#class-chart .legend", "byte[] 120 kB")
+	t.press("#class-chart .plot", "++"+kb.ArrowRight)
+	t.expect("#class-chart .legend", "byte[] 240 kB")
 
 	// A drag over the right half zooms in, so that the left edge is the second snapshot.
-	tab.press("#class-chart .plot", kb.Escape)
-	box := evaluate[map[string]float64](tab, `{ const area = document.querySelector("#class-chart .u-over");
-		area.scrollIntoView({ block: "center" }); area.getBoundingClientRect().toJSON() }`)
+	t.press("#class-chart .plot", kb.Escape)
+	box := evaluate[map[string]float64](t, `((area) => (area.scrollIntoView({ block: "center" }), area.getBoundingClientRect()))(`+query("#class-chart .u-over")+`)`)
 	left, y := chromedp.MouseEvent(chromedp.MouseMoved, box["x"]+5, box["y"]+50), box["y"]+50
-	evaluate[bool](tab, nextFrame+`.then(() => true)`)
-	tab.do(left)
-	tab.expect("#class-chart .legend", "byte[] 120 kB")
-	tab.do(chromedp.DragAndDropXY(box["x"]+box["width"]/2, y, box["x"]+box["width"]-5, y), left)
-	tab.expect("#class-chart .legend", "byte[] 240 kB")
+	t.run(nextFrame)
+	t.do(left)
+	t.expect("#class-chart .legend", "byte[] 120 kB")
+	t.do(chromedp.DragAndDropXY(box["x"]+box["width"]/2, y, box["x"]+box["width"]-5, y), left)
+	t.expect("#class-chart .legend", "byte[] 240 kB")
+	t.await(`location.hash.includes("time=")`)
 
-	tab.expect("#heap", "Maximum heap 4.29 GB", "After 900 kB", "Young 1 ms")
-	tab.expect("#process", "RSS 94.4 MB", "Metaspace 9.44 MB", "direct buffers 4.1 kB", "Live 21", "Loaded 900", "http-# 20", "CartCache 3 1s")
-
-	tab.do(chromedp.EmulateViewport(400, 800))
-	if width := evaluate[int](tab, nextFrame+`.then(() => document.documentElement.scrollWidth)`); width > 400 {
-		t.Errorf("the page is %d pixels wide on a screen of 400", width)
-	}
+	t.expect("#heap", "Maximum heap 4.29 GB", "After 900 kB", "Young 1 ms")
+	t.expect("#verdict", "Resident 94.4 MB")
+	t.expect("#process", "Metaspace 9.44 MB", "direct buffers 4.1 kB", "Live 21", "Loaded 900", "http-# 20", "CartCache 3 1s")
 }
 
-func testFlame(t *testing.T, browser context.Context) {
-	tab := openTab(t, browser, pageOf(t, sampleFile(t)))
-	tab.press("#flame button", kb.ArrowDown+kb.ArrowDown+kb.Enter)
-	tab.expect("#flame-readout", "com.shop.Cart.open(Cart.java:12): ≈ 96 kB")
-	tab.press("#flame-controls input", kb.ArrowRight)
-	tab.expect("#flame-readout", "≈ 192 kB")
-	tab.press("#flame-controls input:checked", kb.ArrowRight+kb.ArrowRight)
-	tab.expect("#flame-readout", "all sites: 4.1 kB")
-	tab.expect("#allocations table", "16 bytes to 8,192", "2,002 72,192")
+func testFlame(t *tab) {
+	t.open(reportOn(t, sampleFile(t, snapshottest.NewSample())))
+	t.press(".flame button", kb.ArrowDown+kb.ArrowDown+enter)
+	t.expect(".readout", "com.shop.Cart.open(Cart.java:12): ≈ 96 kB")
+	t.reload()
+	t.expect("#allocations .trail", "all sites Main.main(Main.java:5) Cart.open(Cart.java:12)")
+	t.press(".flame button", kb.ArrowUp)
+	t.expect(".flame > .frame > :focus", "Main.main")
+	t.press("#allocations .trail a", enter)
+	t.press("#allocations-controls input", kb.ArrowRight)
+	t.expect(".readout", "≈ 192 kB")
+	t.press("#allocations-controls input:checked", kb.ArrowRight+kb.ArrowRight)
+	t.expect(".readout", "all sites: 4.1 kB")
+	t.expect("#allocations table", "16 bytes to 8,192", "2,002 72,192")
 }
 
-func testNames(t *testing.T, browser context.Context) {
-	const markup = `</script><b id="injected">'"<!--`
-	sample := snapshottest.NewSample()
-	sample.Header.Main = markup
-	for _, s := range sample.Snapshots {
-		s.Classes[0].Class.Name, s.Holdings[0].Field.Name, s.Cause = markup, markup, markup
-		s.Sites[0].Stack[0], s.Process.Threads[0].Pattern = markup, markup
+func testSmallFrames(t *tab) {
+	site := func(class, method string, bytes uint64) snapshot.Site {
+		return snapshot.Site{Class: class, Stack: []string{method, "a.Main.main(Main.java:1)"}, Objects: 1, Bytes: bytes, LiveBytes: bytes}
 	}
-	path := filepath.Join(t.TempDir(), "app.htap")
-	sample.Write(t, path)
-	p := pageOf(t, path)
-	p.Leaks = leaks.Result{Suspects: []leaks.Suspect{{
-		Kind: leaks.Heap, Class: markup, Path: leaks.Path{{Class: markup}}, Evidence: []string{markup}, AllocatedAt: []string{markup},
-	}}}
+	sites := []snapshot.Site{site("byte[]", "a.Pages.render()", 1e9), site(snapshottest.LeakClass, "a.Carts.open()", 1000)}
+	for i := range uint64(30) {
+		sites = append(sites, site("char[]", fmt.Sprintf("a.Small.m%d()", i), 2000+i))
+	}
+	path := startJVM(t, filepath.Join(t.TempDir(), "app.htap"), 1, leaking, func(s *snapshot.Snapshot) { s.Sites = sites }).path
+	t.open(reportOn(t, path))
+	t.expect("#allocations .matches", "Cart in Carts.open(), ≈ 1 kB")
+	t.await(query(".suspect-frame") + ".getBoundingClientRect().width >= 4")
 
-	tab := openTab(t, browser, p)
-	tab.press("#histogram .table-foot button", kb.Enter)
-	shown := evaluate[[]string](tab, `[...document.querySelectorAll("#histogram tbody th")].map((cell) => cell.textContent)`)
-	for _, name := range append([]string{markup, "com.shop.Main$$Lambda"}, snapshottest.HostileNames...) {
-		if !slices.Contains(shown, name) {
-			t.Errorf("the histogram lacks %q: %q", name, shown)
-		}
-	}
-	for _, selector := range []string{"h1", ".suspect h3", "#flame", "#process", "#class-chart"} {
-		tab.expect(selector, markup)
-	}
-	if evaluate[bool](tab, `document.querySelector("b") !== null`) {
-		t.Error("a name became markup")
-	}
+	t.press(".flame .group", enter)
+	t.expect(".flame", "smaller", "Small.m29()", "Small.m0()")
+	t.press("#allocations .trail a", enter)
+	t.press("#allocations [type=search]", "small.m2")
+	t.expect("#allocations [role=status]", "≈ 22.2 kB")
+	t.expect(".flame .match", "Small.m29()")
+	t.inspect("flame")
+	t.press("#allocations [type=search]", "small.m7"+enter)
+	t.expect(".readout", "a.Small.m7(): ≈ 2.01 kB")
 }
 
-// testCounts checks that the scripts decode what was written, in full and thinned.
-func testCounts(t *testing.T, browser context.Context) {
-	const snapshots, classes = 60, 40
-	random := rand.New(rand.NewPCG(1, 2))
-	current := make([]snapshot.ClassCount, classes)
-	var history []*snapshot.Snapshot
-	for i := range snapshots {
-		s := &snapshot.Snapshot{Collection: snapshot.Collection{Time: snapshottest.Start.Add(time.Duration(i) * time.Minute), Kind: snapshot.Full}}
-		for id := range current {
-			row := &current[id]
-			if row.Class == nil {
-				row.Class = &snapshot.Class{Name: fmt.Sprint("C", id)}
-			}
-			if random.IntN(3) > 0 {
-				row.Objects = random.Uint64N(2 << id)
-				row.Bytes = row.Objects*24 + random.Uint64N(row.Objects+1)*uint64(id%2)
-			}
-			if row.Objects > 0 {
-				s.Classes = append(s.Classes, *row)
-			}
-		}
-		history = append(history, s)
-	}
-	path := snapshottest.File(t, history...)
+// testOwnership has its figures from the graphs: a cart or product takes 16 bytes and its array 1,000.
+func testOwnership(t *tab) {
+	shop := leakWithGraphs(t)
+	t.open(reportOn(t, shop.path))
+	t.expect("#holders .finding", snapshottest.LeakHolder, "+4.1 MB", "Frees 5.1 MB")
+	t.expect(".flame .grew-much.suspect-frame", "byUser")
+	t.expect(".flame .steady", "products")
 
-	for _, budget := range []int{columnBudget, 4000} {
-		p := newPage(snapshottest.Open(t, path), "app.htap", budget)
-		if thinned := slices.Contains(p.Data.Classes.Thinned, true); thinned != (budget < columnBudget) || len(p.Columns) > budget {
-			t.Fatalf("budget %d: %d bytes, thinned: %v", budget, len(p.Columns), thinned)
-		}
-		tab := openTab(t, browser, p)
-		type row struct {
-			Name           string
-			Objects, Bytes uint64
-		}
-		decoded := evaluate[[][]row](tab, `(async () => {
-			const heap = new HeapHistory(await unpack("data").json(), new Uint8Array(await unpack("columns").arrayBuffer()));
-			return heap.snapshots.map((_, i) => compareSnapshots(heap, i, i).map((r) => ({ Name: r.name ?? "rest", Objects: r.objects, Bytes: r.bytes })));
-		})()`)
-		for i, s := range history {
-			want := map[string]row{}
-			for _, c := range s.Classes {
-				name := c.Class.Name
-				if !slices.ContainsFunc(decoded[i], func(r row) bool { return r.Name == name }) && !p.Data.Snapshots[i].Complete {
-					name = "rest"
-				}
-				want[name] = row{name, want[name].Objects + c.Objects, want[name].Bytes + c.Bytes}
-			}
-			for _, got := range decoded[i] {
-				if got.Objects != want[got.Name].Objects || got.Bytes != want[got.Name].Bytes {
-					t.Fatalf("budget %d, snapshot %d: got %v, want %v", budget, i+1, got, want[got.Name])
-				}
-				delete(want, got.Name)
-			}
-			if len(want) > 0 {
-				t.Fatalf("budget %d, snapshot %d lacks %v", budget, i+1, want)
-			}
-		}
-		if budget < columnBudget {
-			tab.press("#histogram [type=number]", "2")
-			tab.expect("#histogram tbody tr:last-child", "Smaller classes")
-			tab.press("#histogram-note button", kb.Enter)
-			if len(tab.texts("#histogram-note")) > 0 {
-				t.Error("the nearest complete snapshot is not complete")
-			}
-		}
-	}
-}
+	t.press("#ownership [type=search]", "catalogue.products"+enter)
+	t.expect("#owner", "2.04 MB in 4,002 objects", "static com.shop.Catalogue.products", "Letting go frees 8.03 kB",
+		"Also held by com.shop.Search.index", "frees 2.05 MB", "byte[] 2,000 2 MB", "com.shop.Product 2,000 32 kB")
+	t.press("#owner dd a", enter)
+	t.expect("#ownership .trail", "the live heap", "App.SEARCH", "Search.index")
+	t.press("#ownership [type=search]", "shop.flag")
+	t.expect("#ownership .matches", "Flags.enabled")
+	t.await(query("b") + " === null")
 
-func testArchive(t *testing.T, browser context.Context) {
-	history, err := os.ReadFile(sampleFile(t))
-	must(t, err)
-	file, err := os.Create(filepath.Join(t.TempDir(), "oom.zip"))
-	must(t, err)
-	archive := zip.NewWriter(file)
-	for name, content := range map[string][]byte{snapshot.ArchiveMember: history, "threads.txt": []byte(`"main" at a.B.<init>`)} {
-		member, err := archive.Create(name)
-		must(t, err)
-		_, err = member.Write(content)
-		must(t, err)
-	}
-	must(t, archive.Close())
-	must(t, file.Close())
-
-	tab := openTab(t, browser, pageOf(t, file.Name()))
-	tab.press("#archive summary", " ")
-	tab.expect("#archive", "threads.txt", `"main" at a.B.<init>`)
-}
-
-func testEmpty(t *testing.T, browser context.Context) {
-	path := filepath.Join(t.TempDir(), "app.htap")
-	sample := snapshottest.NewSample()
-	w := snapshot.NewWriter(path, sample.Header, 0)
-	must(t, w.WriteCollections(sample.Collections))
-	openTab(t, browser, pageOf(t, path)).expect("main", "com.shop.Main", "Too few snapshots", "Young 1 ms")
-
-	must(t, w.WriteSnapshot(&snapshot.Snapshot{Collection: sample.Snapshots[0].Collection}))
-	must(t, w.Close())
-	openTab(t, browser, pageOf(t, path)).expect("main", "No classes", "This history has no references")
-}
-
-func testDamaged(t *testing.T, browser context.Context) {
-	path := sampleFile(t)
-	info, err := os.Stat(path)
-	must(t, err)
-	must(t, os.Truncate(path, info.Size()-10))
-	tab := openTab(t, browser, pageOf(t, path))
-	tab.expect("main", "Part of the file is damaged", "byte[] 3,003")
+	t.open(reportOnGraph(t, filepath.Join(filepath.Dir(shop.path), "app-1.hgraph")))
+	t.expect("#holders .finding", "com.shop.Catalogue.products", "2.0 MB", "also held by com.shop.Search.index")
+	t.expect("#histogram tbody tr", "byte[] 3,001 3,001,000")
+	t.expect(".focus", "Product 2,000 objects")
+	t.expect(".referents", "byte[] 2,000 picture")
+	t.expectNo(".key, #diff, #ended")
 }

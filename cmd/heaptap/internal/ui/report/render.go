@@ -18,6 +18,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/heaptap/heaptap/cmd/heaptap/internal/analysis/leaks"
+	"github.com/heaptap/heaptap/cmd/heaptap/internal/formats/graphs"
 	"github.com/heaptap/heaptap/cmd/heaptap/internal/ui/table"
 	"github.com/heaptap/heaptap/internal/javaname"
 )
@@ -25,42 +26,80 @@ import (
 //go:embed page/*.html page/*.css page/*.js page/uplot
 var assets embed.FS
 
-// scripts share one scope, and main.js starts the others.
-var scripts = []string{
-	"uplot/uPlot.iife.min.js", "dom.js", "format.js", "history.js", "chart.js", "timeline.js",
-	"table.js", "histogram.js", "graph.js", "flame.js", "main.js",
-}
+// A page's scripts share one scope, and the last starts the others.
+var (
+	commonScripts = []string{"dom.js", "format.js", "theme.js", "place.js", "live.js"}
+	reportScripts = []string{
+		"uplot/uPlot.iife.min.js", "address.js", "controls.js", "history.js", "chart.js", "timeline.js", "table.js", "histogram.js",
+		"references.js", "frames.js", "flame.js", "allocations.js", "ownership.js", "runs.js", "main.js",
+	}
+)
 
 var pageTemplate = sync.OnceValue(func() *template.Template {
-	script := "/* uPlot:\n" + concatenate("uplot/LICENSE") + "*/\n\"use strict\";\n" + concatenate(scripts...)
-	scriptHash := sha256.Sum256([]byte(script))
-	return template.Must(template.New("page.html").Funcs(template.FuncMap{
-		"script":     func() template.JS { return template.JS(script) },
-		"scriptHash": func() string { return base64.StdEncoding.EncodeToString(scriptHash[:]) },
-		"style":      Style,
-		"pack":       pack,
-		"json":       json.Marshal,
-		"bytes":      humanize.Bytes,
-		"count":      func(n uint64) table.Count { return table.Count(n) },
-		"number":     func(n int) table.Count { return table.Count(n) },
-		"rate":       func(perHour float64) string { return table.SizeChange(math.Ceil(perHour)).String() + "/h" },
-		"countRate":  func(perHour float64) string { return table.CountChange(math.Ceil(perHour)).String() },
-		"roughly":    leaks.Roughly,
-		"rounded":    func(d time.Duration) time.Duration { return d.Round(100 * time.Microsecond) },
-		"iso":        func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
-		"sparkline":  sparkline,
-		"ownFrame":   javaname.FirstOfApplication,
-		"rank":       func(position int) int { return position + 1 },
-		"isHolder":   func(hop, holder string) bool { return strings.TrimPrefix(hop, "static ") == holder },
-		"isLimit":    func(size uint64) bool { return size > 0 && size < math.MaxInt64 },
-		"minimum":    func() int { return leaks.MinSnapshots },
+	script := "/* uPlot:\n" + concatenate("uplot/LICENSE") + "*/\n" + joinScripts(reportScripts...)
+	return template.Must(newTemplate("page.html", script).Funcs(template.FuncMap{
+		"pack":      pack,
+		"json":      json.Marshal,
+		"count":     func(n uint64) table.Count { return table.Count(n) },
+		"number":    func(n int) table.Count { return table.Count(n) },
+		"gain":      func(n uint64) table.SizeChange { return table.SizeChange(n) },
+		"change":    func(n int64) table.SizeChange { return table.SizeChange(n) },
+		"describe":  graphs.Describe,
+		"rate":      func(perHour float64) string { return table.SizeChange(math.Ceil(perHour)).String() + "/h" },
+		"countRate": func(perHour float64) string { return table.CountChange(math.Ceil(perHour)).String() + "/h" },
+		"percent": func(part, whole uint64) string {
+			return fmt.Sprintf("%.0f%%", 100*float64(part)/float64(max(whole, 1)))
+		},
+		"roughly":   leaks.Roughly,
+		"rounded":   func(d time.Duration) time.Duration { return d.Round(100 * time.Microsecond) },
+		"sparkline": sparkline,
+		"ownFrame":  javaname.FirstOfApplication,
+		"rank":      func(position int) int { return position + 1 },
+		"isHolder":  func(hop, holder string) bool { return strings.TrimPrefix(hop, "static ") == holder },
+		"isLimit":   func(size uint64) bool { return size > 0 && size < math.MaxInt64 },
 	}).ParseFS(assets, "page/*.html"))
 })
 
-// Style is the report's style sheet, for pages that link to reports.
-func Style() template.CSS { return template.CSS(concatenate("uplot/uPlot.min.css", "style.css")) }
+// Layout returns a template for pages that link to reports. It defines what page/layout.html does, and its
+// script keeps the element "content" current on a page that has the element "live".
+func Layout() *template.Template { return newTemplate("", joinScripts("index.js")) }
+
+var stateTitles = map[leaks.State]string{
+	leaks.OutOfMemory: "Ran out of memory", leaks.NearlyFull: "Nearly full", leaks.Growing: "Growing",
+	leaks.GrewAndStayed: "Grew and stayed", leaks.Healthy: "Healthy", leaks.TooLittleData: "Too little data",
+}
+
+func newTemplate(name, script string) *template.Template {
+	scriptHash := sha256.Sum256([]byte(script))
+	return template.Must(template.New(name).Funcs(template.FuncMap{
+		"script":     func() template.JS { return template.JS(script) },
+		"scriptHash": func() string { return base64.StdEncoding.EncodeToString(scriptHash[:]) },
+		"style":      func() template.CSS { return template.CSS(concatenate("uplot/uPlot.min.css", "style.css")) },
+		"bytes":      humanize.Bytes,
+		"iso":        func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
+		"stateTitle": func(state leaks.State) string { return stateTitles[state] },
+		"prose":      splitProse,
+	}).ParseFS(assets, "page/layout.html"))
+}
 
 func (p *page) render(w io.Writer) error { return pageTemplate().Execute(w, p) }
+
+func joinScripts(names ...string) string {
+	return "\"use strict\";\n" + concatenate(commonScripts...) + concatenate(names...)
+}
+
+type phrase struct {
+	Text   string
+	IsCode bool
+}
+
+// splitProse finds the commands in a text, which are in backquotes.
+func splitProse(text string) (phrases []phrase) {
+	for i, part := range strings.Split(text, "`") {
+		phrases = append(phrases, phrase{Text: part, IsCode: i%2 == 1})
+	}
+	return phrases
+}
 
 func concatenate(names ...string) string {
 	var all strings.Builder

@@ -2,150 +2,165 @@
 package report
 
 import (
-	"cmp"
+	"fmt"
 	"io"
-	"runtime"
 	"slices"
 
 	"github.com/heaptap/heaptap/cmd/heaptap/internal/analysis/leaks"
+	"github.com/heaptap/heaptap/cmd/heaptap/internal/formats/graphs"
+	"github.com/heaptap/heaptap/graph"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
-// page is what the template shows. The scripts draw the rest from Data and Columns.
+// maxRuns is how many runs a file has in it. A JVM in a crash loop leaves hundreds.
+const maxRuns = 8
+
+// Options says what to report on.
+type Options struct {
+	Name string // shown on the page; usually the file's
+	Run  string // the [RunKey] of the run to open on; empty or unknown for the usual one
+	// Version makes the page a live one. It has only one run, and asks its server for the others,
+	// and for a page with another version.
+	Version string
+	Analyst *Analyst
+}
+
+// RunKey names a run in an address. Unlike its number, it stays when older runs are rotated away.
+func RunKey(header *snapshot.Header) string {
+	return fmt.Sprintf("%d-%d", header.PID, max(header.Started.UnixMilli(), 0))
+}
+
+// Write writes the report on a history.
+func Write(w io.Writer, history *snapshot.History, options Options) error {
+	return newPage(history, options, pageBudget).render(w)
+}
+
+// WriteGraphs writes the report on a graph or heap dump, with its growth since an earlier one unless that is nil.
+func WriteGraphs(w io.Writer, earlier, newest *graphs.Source, options Options) error {
+	p, err := newGraphPage(earlier, newest, options)
+	if err != nil {
+		return err
+	}
+	return p.render(w)
+}
+
+// budget bounds what a page has of each kind of data.
+type budget struct {
+	columnBytes int // before compression
+	edges       int
+}
+
+// pageBudget keeps a page under 10 MB, with base64 and all the rest.
+var pageBudget = budget{columnBytes: 6 << 20, edges: 60_000}
+
+func (b budget) share(parts, of int) budget {
+	return budget{columnBytes: b.columnBytes * parts / of, edges: b.edges * parts / of}
+}
+
+// page is the runs of one history. The scripts show one at a time.
 type page struct {
-	Name       string
-	Header     *snapshot.Header
-	Newest     *snapshot.Entry // nil without snapshots
-	Runs       int
-	Leaks      leaks.Result
-	EarlierRun bool // Leaks is of the run before the newest
-	Process    snapshot.Process
-	Windows    []snapshot.Window
-	Texts      []snapshot.Text
-	Damage     []snapshot.Damage
+	Options
+	Choices []*runChoice // every run, the newest first
+	Runs    []*runPage   // those that the page has; it opens on the first
+	Damage  []snapshot.Damage
 
-	GraphAt, GraphSince *snapshot.Entry
-	OmittedEdges        int
-	MergedCollections   int // how many each point of the collection charts stands for
+	OfGraph bool // the history is the census of a graph
 
-	Data    pageData
-	Columns []byte
+	history *snapshot.History
 }
 
-// Write writes the report on a history. The name, usually the file's, is shown on the page.
-func Write(w io.Writer, history *snapshot.History, name string) error {
-	return newPage(history, name, columnBudget).render(w)
+// runChoice is a run in the list from which the reader chooses.
+type runChoice struct {
+	*snapshot.Run
+	Key       string
+	Available bool
+
+	verdict         *leaks.Result
+	earlier, newest *graphs.Source
 }
 
-func newPage(history *snapshot.History, name string, budget int) *page {
-	p := &page{Name: name, Header: &snapshot.Header{}, Texts: history.Texts()}
-	p.Data = pageData{Snapshots: []snapshotRow{}, Suspects: []string{}, Sites: []siteRow{}, Graph: graph{Edges: []edge{}}}
-
-	p.addSuspects(history.Runs())
-	runtime.GC() // the analysis takes most memory, and the rest can reuse it
-
-	var classes classTable
-	entries := p.addSnapshots(history, &classes)
-	if len(entries) > 0 {
-		p.Newest = entries[len(entries)-1]
-		p.Header = p.Newest.Header
-		p.addNewest()
-		p.addGraph(entries)
-		classes.cover(history.StableNames())
+func newPage(history *snapshot.History, options Options, whole budget) *page {
+	p := &page{Options: options, history: history}
+	runs := history.Runs()
+	if len(runs) == 0 {
+		runs = []*snapshot.Run{{Header: &snapshot.Header{}, Running: history.Writing()}}
 	}
-	p.addCollections(history)
-	p.Data.MaxHeap = p.Header.MaxHeap
-	p.Data.Process = chartProcess(entries)
-
-	var complete []int
-	p.Data.Classes, p.Columns, complete = classes.pack(len(entries), budget, p.Data.Suspects)
-	for _, position := range complete {
-		p.Data.Snapshots[position].Complete = true
+	for _, run := range slices.Backward(runs) {
+		p.Choices = append(p.Choices, &runChoice{Run: run, Key: RunKey(run.Header), Available: p.IsLive()})
 	}
-	p.Windows, p.Damage = history.Windows(), history.Damage()
+
+	included := []*runChoice{p.openingRun()}
+	for _, choice := range p.Choices {
+		if choice != included[0] && len(included) < maxRuns && !p.IsLive() {
+			included = append(included, choice)
+		}
+	}
+	// The opening run has two thirds of the budget, and the others share the rest.
+	others := len(included) - 1
+	for i, choice := range included {
+		share := whole
+		if i > 0 {
+			share = whole.share(1, 3*others)
+		} else if others > 0 {
+			share = whole.share(2, 3)
+		}
+		choice.Available = true
+		p.Runs = append(p.Runs, p.newRunPage(choice, share))
+	}
+	p.Damage = history.Damage()
 	return p
 }
 
-func (p *page) addCollections(history *snapshot.History) {
-	log := collectionLog{buckets: []collectionBucket{}}
-	for c := range history.Timeline() {
-		log.add(c.Collection)
-		if p.Newest == nil {
-			p.Header = c.Header
-		}
-	}
-	p.Data.Collections, p.MergedCollections = log.buckets, 1<<log.doublings
-}
-
-// addSnapshots returns the snapshots that could be read.
-func (p *page) addSnapshots(history *snapshot.History, classes *classTable) []*snapshot.Entry {
-	var entries []*snapshot.Entry
-	for entry, s := range history.Snapshots(snapshot.Classes) {
-		if len(entries) == 0 || entry.Header != entries[len(entries)-1].Header {
-			p.Runs++
-		}
-		classes.cover(history.StableNames())
-		classes.add(len(entries), s.Classes)
-		entries = append(entries, entry)
-		p.Data.Snapshots = append(p.Data.Snapshots, snapshotRow{
-			Number: entry.Index, Time: epochSeconds(entry.Time), Kind: entry.Kind.String(), Cause: entry.Cause,
-			Objects: entry.Objects, Bytes: entry.Bytes,
-		})
-	}
-	return entries
-}
-
-// addSuspects looks past a fresh restart: the leak that ended the run before is why it is read.
-func (p *page) addSuspects(runs []*snapshot.Run) {
-	p.Leaks = leaks.Result{State: leaks.TooLittleData}
-	if len(runs) > 0 {
-		p.Leaks = leaks.Analyze(runs[len(runs)-1], leaks.Options{})
-	}
-	if p.Leaks.State == leaks.TooLittleData && len(runs) > 1 {
-		if earlier := leaks.Analyze(runs[len(runs)-2], leaks.Options{}); len(earlier.Suspects) > 0 {
-			p.Leaks, p.EarlierRun = earlier, true
-		}
-	}
-	for _, suspect := range p.Leaks.Suspects {
-		p.Data.Suspects = append(p.Data.Suspects, suspect.Class)
-	}
-}
-
-func (p *page) addNewest() {
-	s, err := p.Newest.Load(snapshot.Sites | snapshot.Threads)
+func newGraphPage(earlier, newest *graphs.Source, options Options) (*page, error) {
+	g, err := options.Analyst.Load(newest)
 	if err != nil {
-		return // the page lists the damage
+		return nil, err
 	}
-	p.Process = s.Process
-	slices.SortStableFunc(p.Process.Threads, func(a, b snapshot.ThreadCount) int { return cmp.Compare(b.Live, a.Live) })
-	slices.SortStableFunc(p.Process.Monitors, func(a, b snapshot.MonitorWait) int { return cmp.Compare(b.Wait, a.Wait) })
-	p.Data.Frames, p.Data.Sites = internSites(s.Sites)
+	load := options.Analyst.Load
+	options.Analyst = &Analyst{Load: func(source *graphs.Source) (*graph.Graph, error) {
+		if keyOf(source) == keyOf(newest) {
+			return g, nil
+		}
+		return load(source)
+	}}
+
+	p := &page{Options: options, OfGraph: true, history: graphs.Count(g).History(newest.Name)}
+	run, err := p.history.Run(0)
+	if err != nil {
+		return nil, err
+	}
+	if newest.Trigger == graph.OutOfMemory {
+		run.OutOfMemory = []snapshot.OutOfMemory{{Time: newest.Time, Message: "this graph was taken at the error"}}
+	}
+	p.Choices = []*runChoice{{Run: run, Key: RunKey(run.Header), earlier: earlier, newest: newest}}
+	p.Runs = []*runPage{p.newRunPage(p.Choices[0], pageBudget)}
+	return p, p.Runs[0].Holders.Failure
 }
 
-// addGraph takes the newest references. Growth counts from the middle of that run, past its warm-up.
-func (p *page) addGraph(entries []*snapshot.Entry) {
-	var run []*snapshot.Entry
-	for position, entry := range entries {
-		if entry.Refs == snapshot.RefsOff {
-			continue
-		}
-		if len(run) > 0 && entry.Header != run[0].Header {
-			run = nil
-		}
-		run, p.Data.Graph.Snapshot = append(run, entry), position
+// IsLive reports whether the page comes from a server.
+func (p *page) IsLive() bool { return p.Version != "" }
+
+// openingRun looks past a fresh restart: what ended the run before is why the page is read.
+func (p *page) openingRun() *runChoice {
+	if i := slices.IndexFunc(p.Choices, func(c *runChoice) bool { return c.Key == p.Options.Run }); i >= 0 {
+		return p.Choices[i]
 	}
-	if len(run) == 0 {
-		return
+	if len(p.Choices) > 1 && p.judge(p.Choices[0]).State == leaks.TooLittleData && p.judge(p.Choices[1]).Fails() {
+		return p.Choices[1]
 	}
-	p.GraphSince, p.GraphAt = run[(len(run)-1)/2], run[len(run)-1]
-	var ends [2]*snapshot.Snapshot
-	for i, entry := range []*snapshot.Entry{p.GraphSince, p.GraphAt} {
-		var err error
-		if ends[i], err = entry.Load(snapshot.References | snapshot.Holdings); err != nil {
-			return // the page lists the damage
+	return p.Choices[0]
+}
+
+func (p *page) judge(choice *runChoice) *leaks.Result {
+	if choice.verdict != nil {
+		return choice.verdict
+	}
+	if sources := graphs.OfRun(p.history, choice.Header); len(sources) > 0 && !p.OfGraph {
+		choice.newest = sources[len(sources)-1]
+		if len(sources) > 1 {
+			choice.earlier = sources[len(sources)-2]
 		}
 	}
-	edges := compareEdges(ends[0], ends[1])
-	p.Data.Graph.Edges = slices.Clone(edges[:min(len(edges), maxEdges)])
-	p.OmittedEdges = len(edges) - len(p.Data.Graph.Edges)
+	choice.verdict = new(leaks.Analyze(choice.Run, leaks.Options{File: p.history.Name(), NoForecast: !choice.Running}))
+	return choice.verdict
 }

@@ -1,43 +1,62 @@
-package report
+package report_test
 
 import (
-	"bytes"
+	"errors"
+	"fmt"
+	"io"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
-	"time"
 
-	"github.com/chromedp/chromedp"
-
+	"github.com/heaptap/heaptap/cmd/heaptap/internal/formats/graphs"
+	"github.com/heaptap/heaptap/cmd/heaptap/internal/ui/report"
+	"github.com/heaptap/heaptap/graph"
+	"github.com/heaptap/heaptap/internal/testing/graphtest"
 	"github.com/heaptap/heaptap/internal/testing/snapshottest"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
-func TestMergedCollectionsKeepTheExtremes(t *testing.T) {
-	var log collectionLog
-	const count = 10*maxBuckets + 7
-	for i := range count {
-		c := snapshot.Collection{Time: time.Unix(int64(i), 0), Duration: time.Millisecond, UsedAfter: 100}
-		if i == 12_345 {
-			c.Duration, c.UsedAfter = time.Minute, 1
+func TestACrashLoopGivesAPageOfBoundedSize(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "app.htap")
+	for pid := range 30 {
+		must(t, startJVM(t, path, pid+1, snapshottest.Shape{Snapshots: 1, Classes: 20}, nil).Close())
+	}
+	var html strings.Builder
+	third := snapshottest.Header(3)
+	must(t, report.Write(&html, snapshottest.Open(t, path), report.Options{Name: "app.htap", Run: report.RunKey(&third)}))
+	if runs := strings.Count(html.String(), `<div id="run"`); runs != 8 {
+		t.Errorf("the page has %d runs", runs)
+	}
+	for _, want := range []string{"<title>app.htap · pid 3 on", `data-title="app.htap · pid 30 on`, "(heaptap report --run 4)"} {
+		if !strings.Contains(html.String(), want) {
+			t.Errorf("the page lacks %q", want)
 		}
-		log.add(c)
-	}
-	if n := len(log.buckets); n > maxBuckets || n < maxBuckets/2 || log.buckets[n-1].Time != count-1 {
-		t.Fatalf("%d buckets, the last at %v", n, log.buckets[n-1].Time)
-	}
-	if bucket := log.buckets[12_345>>log.doublings]; bucket.Young != 60 || bucket.After != 1 {
-		t.Errorf("the outlier is lost: %+v", bucket)
 	}
 }
 
-func TestSuspectsOutlastARestart(t *testing.T) {
-	shape := snapshottest.Shape{Snapshots: 10, Classes: 50, References: 50, Leak: 5000}
-	path := shapeFile(t, shape)
-	snapshottest.Write(t, path, snapshottest.Header(2), snapshottest.NewGenerator(shape).Next())
-	var html bytes.Buffer
-	must(t, Write(&html, snapshottest.Open(t, path), "app.htap"))
-	for _, want := range []string{"pid 2", "the one before the newest", snapshottest.LeakHolder} {
-		if !bytes.Contains(html.Bytes(), []byte(want)) {
+func TestAGraphIsLoadedOnceForManyPages(t *testing.T) {
+	history, analyst, loads := snapshottest.Open(t, leakWithGraphs(t).path), newAnalyst(), 0
+	load := analyst.Load
+	analyst.Load = func(source *graphs.Source) (*graph.Graph, error) {
+		loads++
+		return load(source)
+	}
+	for range 3 {
+		must(t, report.Write(io.Discard, history, report.Options{Analyst: analyst}))
+	}
+	if loads != 2 {
+		t.Errorf("two graphs took %d loads", loads)
+	}
+}
+
+func TestAGraphThatCannotBeLoadedLeavesTheRestOfThePage(t *testing.T) {
+	analyst := &report.Analyst{Load: func(*graphs.Source) (*graph.Graph, error) { return nil, errors.New("too large") }}
+	var html strings.Builder
+	must(t, report.Write(&html, snapshottest.Open(t, leakWithGraphs(t).path), report.Options{Analyst: analyst}))
+	for _, want := range []string{"could not be analysed: too large", snapshottest.LeakHolder, `id="histogram"`} {
+		if !strings.Contains(html.String(), want) {
 			t.Errorf("the page lacks %q", want)
 		}
 	}
@@ -63,23 +82,54 @@ func noisyWeek(b *testing.B) string {
 }
 
 func BenchmarkWeek(b *testing.B) {
-	b.Run("typical", func(b *testing.B) { benchmarkReport(b, shapeFile(b, snapshottest.Week)) })
-	b.Run("noisy", func(b *testing.B) { benchmarkReport(b, noisyWeek(b)) })
+	b.Run("typical", func(b *testing.B) {
+		path := filepath.Join(b.TempDir(), "week.htap")
+		snapshottest.Week.Write(b, path)
+		benchmarkReport(b, func() string { return reportOn(b, path) })
+	})
+	b.Run("noisy", func(b *testing.B) {
+		path := noisyWeek(b)
+		benchmarkReport(b, func() string { return reportOn(b, path) })
+	})
 }
 
-func benchmarkReport(b *testing.B, path string) {
-	b.Run("write", func(b *testing.B) {
-		var html bytes.Buffer
-		for b.Loop() {
-			html.Reset()
-			must(b, Write(&html, snapshottest.Open(b, path), "week.htap"))
+// BenchmarkGraph has more paths, classes and kinds of reference than a page takes. Those set its size, and the objects do not.
+func BenchmarkGraph(b *testing.B) {
+	const classes, fields = 20_000, 4
+	h := graphtest.NewHeap()
+	random := rand.New(rand.NewPCG(1, 2))
+	objects := make([]graph.Object, classes)
+	for i := range objects {
+		name := fmt.Sprintf("com.example.module%d.Service%x", i%100, random.Uint64())
+		objects[i] = h.New(h.Class(name, 0, "first", "second", "third", "fourth"))
+	}
+	for _, o := range objects {
+		for slot := range fields {
+			h.Set(o, slot, objects[random.IntN(classes)])
 		}
-		b.ReportMetric(float64(html.Len())/1e6, "MB")
+	}
+	h.Static(h.Class("com.example.App", 0), "CONTEXT", objects[0])
+	file, err := os.Create(filepath.Join(b.TempDir(), "app.hgraph"))
+	must(b, err)
+	must(b, errors.Join(h.Graph(b).Write(file), file.Close()))
+	benchmarkReport(b, func() string { return reportOnGraph(b, file.Name()) })
+}
+
+func benchmarkReport(b *testing.B, write func() (url string)) {
+	url := write()
+	b.Run("write", func(b *testing.B) {
+		for b.Loop() {
+			write()
+		}
+		page, err := os.Stat(strings.TrimPrefix(url, "file://"))
+		must(b, err)
+		b.ReportMetric(float64(page.Size())/1e6, "MB")
 	})
 	b.Run("open", func(b *testing.B) {
-		tab := openTab(b, startBrowser(b), pageOf(b, path))
+		tab := startChromium(b)(b)
+		tab.open(url)
 		for b.Loop() {
-			tab.load(chromedp.Reload())
+			tab.reload()
 		}
 	})
 }

@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"github.com/heaptap/heaptap/cmd/heaptap/internal/formats/history"
+	"github.com/heaptap/heaptap/cmd/heaptap/internal/ui/report"
+	"github.com/heaptap/heaptap/graph"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
@@ -30,6 +32,7 @@ type Options struct {
 	Top        int           // how many classes, sites, thread names and monitors of a JVM get series
 	KeepExited time.Duration // how long a folder's JVM is served after it has exited
 	Log        *slog.Logger
+	Analyst    *report.Analyst
 }
 
 // Fleet is the JVMs that write to one file or folder.
@@ -43,6 +46,8 @@ type Fleet struct {
 	followers map[string]*follower // by the base name of the set
 	skipped   map[string]skippedFile
 	listError string
+
+	reporting sync.Mutex // a report reads a whole history, so memory allows one at a time
 
 	ready chan struct{} // closed after the first poll
 	mu    sync.Mutex
@@ -156,7 +161,7 @@ func (f *Fleet) discover(now time.Time) {
 	present := map[string]bool{}
 	for _, entry := range entries {
 		// An archive repeats the snapshots of the file beside it.
-		if filepath.Ext(entry.Name()) != ".zip" {
+		if extension := filepath.Ext(entry.Name()); extension != ".zip" && extension != graph.Extension {
 			present[snapshot.SetPath(entry.Name())] = true
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/heaptap/heaptap/cmd/heaptap/internal/analysis/leaks"
+	"github.com/heaptap/heaptap/cmd/heaptap/internal/ui/report"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
@@ -29,10 +30,24 @@ type view struct {
 	Running bool
 	Header  *snapshot.Header // nil before the first record
 	Newest  *snapshot.Entry  // nil before the process's first snapshot
+	Run     *snapshot.Run    // the newest; nil before the first record
 	Leaks   leaks.Result
+	Before  *sickRun // nil unless the JVM was restarted after a leak
 
-	path    string
-	metrics []prometheus.Metric
+	path     string
+	progress progress
+	metrics  []prometheus.Metric
+}
+
+// sickRun is the verdict on a run that has ended.
+type sickRun struct{ Key, Headline string }
+
+// progress is how far the newest run has come.
+type progress struct {
+	run       string
+	snapshots int
+	end       int64
+	running   bool
 }
 
 // follower reads what one JVM appends to its file. Between polls it keeps no decoded names,
@@ -57,6 +72,7 @@ type run struct {
 	rowMetrics   []prometheus.Metric
 	tracker      leaks.Tracker
 	unanalysed   bool
+	lookedBack   bool // the run before has been judged
 	nextAnalysis time.Time
 	announced    []suspectKey
 }
@@ -109,8 +125,17 @@ func (f *follower) update(now time.Time) *view {
 		}
 	}
 	if f.view.Newest != nil && f.view.Newest != previous {
-		f.run.unanalysed = true
 		err = errors.Join(err, f.loadRows())
+	}
+	if run, err := f.history.Run(0); err == nil {
+		reached := progress{report.RunKey(run.Header), len(run.Entries), run.End().UnixNano(), run.Running}
+		if reached != f.view.progress {
+			f.run.unanalysed, changed = true, true
+		}
+		if reached.running != f.view.progress.running {
+			f.run.nextAnalysis = now // no forecast outlasts the JVM
+		}
+		f.view.Run, f.view.progress = run, reached
 	}
 	f.readError = warnOnChange(f.log, "cannot read the file", f.readError, err)
 	if changed {
@@ -130,7 +155,7 @@ func (f *follower) count(header *snapshot.Header, c snapshot.Collection) bool {
 			return false
 		}
 		f.run = run{}
-		f.view.Header, f.view.Newest, f.view.Leaks = header, nil, leaks.Result{State: leaks.TooLittleData}
+		f.view.Header, f.view.Newest, f.view.Leaks, f.view.Before = header, nil, leaks.Result{State: leaks.TooLittleData}, nil
 	}
 	if int(c.Kind) < len(f.run.collections) {
 		f.run.collections[c.Kind].count++
@@ -160,8 +185,16 @@ func (f *follower) analysisIsDue(now time.Time) bool {
 func (f *follower) analyse(now time.Time) *view {
 	defer f.history.ForgetNames()
 	start := time.Now()
-	if run, err := f.history.Run(0); err == nil {
-		f.view.Leaks = f.run.tracker.Analyze(run)
+	runs := f.history.Runs()
+	if len(runs) > 0 {
+		f.view.Leaks = f.run.tracker.Analyze(runs[len(runs)-1])
+	}
+	if len(runs) > 1 && !f.run.lookedBack {
+		before := runs[len(runs)-2]
+		if verdict := leaks.Analyze(before, leaks.Options{NoForecast: true}); verdict.Fails() {
+			f.view.Before = &sickRun{report.RunKey(before.Header), verdict.Headline}
+		}
+		f.run.lookedBack = true
 	}
 	f.run.unanalysed, f.run.nextAnalysis = false, now.Add(analysisRest*time.Since(start))
 

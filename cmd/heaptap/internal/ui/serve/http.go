@@ -2,36 +2,22 @@ package serve
 
 import (
 	"bytes"
-	_ "embed"
-	"errors"
-	"html/template"
+	"fmt"
 	"io"
 	"log/slog"
 	"net/http"
-	"sync"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/klauspost/compress/gzhttp"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/heaptap/heaptap/cmd/heaptap/internal/formats/export"
-	"github.com/heaptap/heaptap/cmd/heaptap/internal/formats/history"
-	"github.com/heaptap/heaptap/cmd/heaptap/internal/ui/report"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
 // firstPollWait is less than Prometheus's default scrape timeout.
 const firstPollWait = 5 * time.Second
-
-//go:embed index.html
-var indexText string
-
-var indexPage = sync.OnceValue(func() *template.Template {
-	funcs := template.FuncMap{"style": report.Style, "bytes": humanize.Bytes, "ago": humanize.Time}
-	return template.Must(template.New("index").Funcs(funcs).Parse(indexText))
-})
 
 // Handler serves the list of JVMs, /metrics, /report and the profiles under /debug/pprof.
 func (f *Fleet) Handler() http.Handler {
@@ -42,23 +28,11 @@ func (f *Fleet) Handler() http.Handler {
 		ErrorHandling:      promhttp.ContinueOnError, // one odd file must not hide the other JVMs
 		DisableCompression: true,                     // gzhttp takes less time
 	})
-	var reporting sync.Mutex // a report reads a whole history, so memory allows one at a time
 
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", gzhttp.GzipHandler(metrics))
-	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
-		respond(w, "text/html; charset=utf-8", func(body io.Writer) error { return indexPage().Execute(body, f.current()) })
-	})
-	mux.HandleFunc("GET /report", f.withJVM(func(w http.ResponseWriter, r *http.Request, jvm *view) {
-		respond(w, "text/html; charset=utf-8", func(body io.Writer) error {
-			reporting.Lock()
-			defer reporting.Unlock()
-			if err := r.Context().Err(); err != nil {
-				return err
-			}
-			return writeReport(body, jvm)
-		})
-	}))
+	mux.HandleFunc("GET /{$}", f.serveIndex)
+	mux.HandleFunc("GET /report", f.withJVM(errorPage, f.serveReport))
 	mux.HandleFunc("GET /debug/pprof/heap", f.profile(export.Pprof))
 	mux.HandleFunc("GET /debug/pprof/allocs", f.profile(export.PprofSites))
 
@@ -74,7 +48,7 @@ func (f *Fleet) Handler() http.Handler {
 }
 
 func (f *Fleet) profile(write func(io.Writer, *snapshot.Entry) error) http.HandlerFunc {
-	return f.withJVM(func(w http.ResponseWriter, _ *http.Request, jvm *view) {
+	return f.withJVM(http.Error, func(w http.ResponseWriter, _ *http.Request, jvm *view) {
 		if jvm.Newest == nil {
 			http.Error(w, "this JVM has no snapshot yet; `heaptap snapshot PID` takes one", http.StatusServiceUnavailable)
 			return
@@ -83,18 +57,9 @@ func (f *Fleet) profile(write func(io.Writer, *snapshot.Entry) error) http.Handl
 	})
 }
 
-// writeReport opens the file anew, so that what the report decodes is freed afterwards.
-func writeReport(w io.Writer, jvm *view) error {
-	h, err := history.Open(jvm.path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(report.Write(w, h, jvm.Name), h.Close())
-}
-
 // withJVM finds the JVM that the jvm parameter names. Without one, it takes the only JVM, or the
 // only one that runs, so that a sidecar's address outlasts a restart.
-func (f *Fleet) withJVM(handle func(http.ResponseWriter, *http.Request, *view)) http.HandlerFunc {
+func (f *Fleet) withJVM(refuse func(http.ResponseWriter, string, int), handle func(http.ResponseWriter, *http.Request, *view)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		name, all := r.URL.Query().Get("jvm"), f.current()
 		var matches []*view
@@ -107,9 +72,11 @@ func (f *Fleet) withJVM(handle func(http.ResponseWriter, *http.Request, *view)) 
 		case len(matches) == 1:
 			handle(w, r, matches[0])
 		case name == "" && len(all) > 0:
-			http.Error(w, "there are several JVMs; add ?jvm=FILE with a name that / lists", http.StatusBadRequest)
+			refuse(w, "There are several JVMs: add `?jvm=FILE` with a name that / lists.", http.StatusBadRequest)
+		case name == "":
+			refuse(w, "No JVM writes to this folder yet.", http.StatusNotFound)
 		default:
-			http.Error(w, "no such JVM; / lists them", http.StatusNotFound)
+			refuse(w, fmt.Sprintf("No JVM writes to %s: the file is gone, or its JVM exited longer ago than `--keep-exited`.", name), http.StatusNotFound)
 		}
 	}
 }

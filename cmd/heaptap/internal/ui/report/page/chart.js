@@ -69,6 +69,29 @@ function plotAxes(unit) {
 }
 
 /**
+ * The span of time that a chart shows. All charts zoom together.
+ * @param {number[]} times
+ * @returns {[number, number]}
+ */
+function shownSpan(times) {
+  const [from, to] = address.get("time").split("-").map(Number);
+  if (from < to && Number.isFinite(to)) return [from, to];
+  const [first, last] = [times[0], times[times.length - 1]];
+  return first < last ? [first, last] : [first - 60, first + 60];
+}
+
+/**
+ * @param {number[]} times
+ * @param {number} from
+ * @param {number} to
+ */
+function zoomTo(times, from, to) {
+  const [first, last] = [times[0], times[times.length - 1]];
+  const isWhole = from <= first && to >= last;
+  return { time: isWhole ? "" : `${Math.max(first, from).toFixed(3)}-${Math.min(last, to).toFixed(3)}` };
+}
+
+/**
  * Arrow keys move the cursor, plus and minus zoom around it, and Escape zooms out.
  * @param {uPlot} plot
  * @param {number[]} times
@@ -87,12 +110,38 @@ function steerChart(plot, times, event) {
   event.preventDefault();
 
   const time = times[Math.max(0, Math.min(last, moves[event.key] ?? at))];
-  const { min = 0, max = 0 } = plot.scales.x;
-  if (event.key in zooms || time < min || time > max) {
-    const half = ((max - min) * (zooms[event.key] ?? 1)) / 2;
-    plot.batch(() => plot.setScale("x", { min: Math.max(times[0], time - half), max: Math.min(times[last], time + half) }));
+  const [from, to] = shownSpan(times);
+  if (event.key in zooms || time < from || time > to) {
+    const half = ((to - from) * (zooms[event.key] ?? 1)) / 2;
+    address.edit(zoomTo(times, time - half, time + half));
   }
   plot.setCursor({ left: plot.valToPos(time, "x"), top: 0 });
+}
+
+/** @type {Set<uPlot>} */
+const plots = new Set();
+
+/**
+ * What the reader has ticked in legends, by chart and series. It outlasts a redraw.
+ * @type {Map<string, boolean>}
+ */
+const tickedSeries = new Map();
+
+/** Fits each chart to its box, the theme and the zoom, and frees those that have left the page. */
+function refitCharts() {
+  for (const plot of plots) {
+    const area = plot.root.parentElement;
+    if (!area?.isConnected) {
+      plots.delete(plot);
+      plot.destroy();
+      continue;
+    }
+    const [min, max] = shownSpan(/** @type {number[]} */ (plot.data[0]));
+    plot.batch(() => {
+      plot.setSize({ width: area.clientWidth, height: area.clientHeight });
+      plot.setScale("x", { min, max });
+    });
+  }
 }
 
 /**
@@ -101,7 +150,6 @@ function steerChart(plot, times, event) {
  * @param {number[]} clock the time of each value
  * @param {ChartData} chart
  * @param {(label: string) => Node} [labelOf]
- * @returns {() => void} removes the chart
  */
 function addChart(parent, clock, chart, labelOf = (label) => element("bdi", {}, label)) {
   // uPlot needs rising times, and a clock can be set back.
@@ -109,9 +157,13 @@ function addChart(parent, clock, chart, labelOf = (label) => element("bdi", {}, 
   const times = clock.map((time) => (latest = Math.max(latest, time)));
   const when = span("muted");
   const readouts = chart.series.map(() => span("value"));
+  const shown = chart.series.map((series) => tickedSeries.get(chart.title + series.label) ?? startsShown(chart, series));
   const legend = element("ul", { className: "legend" }, ...chart.series.map((series, i) => {
-    const toggle = element("input", { type: "checkbox", checked: startsShown(chart, series), ariaLabel: `Show ${series.label}` });
-    toggle.onchange = () => plot.setSeries(i + 1, { show: toggle.checked });
+    const toggle = element("input", { type: "checkbox", checked: shown[i], ariaLabel: `Show ${series.label}` });
+    toggle.onchange = () => {
+      tickedSeries.set(chart.title + series.label, toggle.checked);
+      plot.setSeries(i + 1, { show: toggle.checked });
+    };
     toggle.style.color = `var(${colorName(series, i)})`;
     return element("li", {}, toggle, labelOf(series.label), readouts[i]);
   }));
@@ -121,6 +173,7 @@ function addChart(parent, clock, chart, labelOf = (label) => element("bdi", {}, 
     role: "application",
     ariaLabel: `${chart.title}. Arrow keys read the values, plus and minus zoom.`,
     onkeydown: (event) => steerChart(plot, times, event),
+    ondblclick: () => address.set({ time: "" }),
     onfocus: () => (legend.ariaLive = "polite"),
     onblur: () => (legend.ariaLive = "off"),
   });
@@ -135,29 +188,23 @@ function addChart(parent, clock, chart, labelOf = (label) => element("bdi", {}, 
       readouts[i].textContent = value == null ? "–" : formatters[chart.unit](value);
     });
   };
-  const size = () => ({ width: area.clientWidth, height: area.clientHeight });
-  const plot = new uPlot({
-    ...size(),
-    legend: { show: false },
-    cursor: { y: false },
-    scales: {
-      x: { range: (_, min, max) => (times[0] === times.at(-1) ? [times[0] - 60, times[0] + 60] : [min, max]) },
-      y: { range: (_, _min, max) => [0, max * 1.08 || 1] },
-    },
-    axes: plotAxes(chart.unit),
-    series: [{}, ...chart.series.map((series, i) => ({ ...plotSeries(series, i), show: startsShown(chart, series) }))],
-    hooks: { setCursor: [({ cursor }) => readOut(cursor.idx)] },
-  }, [times, ...chart.series.map((series) => series.values)], area);
-  readOut(null);
-
-  const resizes = new ResizeObserver(() => area.clientWidth !== plot.width && plot.setSize(size()));
-  resizes.observe(area);
-  const themes = new MutationObserver(() => plot.redraw());
-  themes.observe(document.documentElement, { attributeFilter: ["data-theme"] });
-  return () => {
-    resizes.disconnect();
-    themes.disconnect();
-    plot.destroy();
-    figure.remove();
+  const zoomToSelection = () => {
+    const { left, width } = plot.select;
+    if (width === 0) return;
+    plot.setSelect({ left: 0, top: 0, width: 0, height: 0 }, false);
+    address.set(zoomTo(times, plot.posToVal(left, "x"), plot.posToVal(left + width, "x")));
   };
+  /** @type {uPlot} */
+  const plot = new uPlot({
+    width: area.clientWidth,
+    height: area.clientHeight,
+    legend: { show: false },
+    cursor: { y: false, drag: { setScale: false, dist: 4 } },
+    scales: { x: { range: () => shownSpan(times) }, y: { range: (_, _min, max) => [0, max * 1.08 || 1] } },
+    axes: plotAxes(chart.unit),
+    series: [{}, ...chart.series.map((series, i) => ({ ...plotSeries(series, i), show: shown[i] }))],
+    hooks: { setCursor: [({ cursor }) => readOut(cursor.idx)], setSelect: [zoomToSelection] },
+  }, [times, ...chart.series.map((series) => series.values)], area);
+  plots.add(plot);
+  readOut(null);
 }

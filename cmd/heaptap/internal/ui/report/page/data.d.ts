@@ -7,10 +7,13 @@ interface PageData {
   /** The classes of the leak suspects, likeliest first. */
   suspects: string[];
   collections: CollectionBucket[];
-  process: ChartData[];
-  graph: GraphData;
+  process: ProcessData;
+  references: ReferenceData;
   frames: string[];
   sites: SiteRow[];
+  /** The main class of the first holder. */
+  mainClass?: string;
+  ownership?: OwnershipData;
 }
 
 interface SnapshotRow {
@@ -46,6 +49,13 @@ interface CollectionBucket {
 
 type Unit = "bytes" | "count" | "seconds";
 
+interface ProcessData {
+  /** The time of each value in the charts. */
+  times: number[];
+  memory?: ChartData;
+  charts: ChartData[];
+}
+
 interface ChartData {
   title: string;
   unit: Unit;
@@ -58,7 +68,8 @@ interface SeriesData {
   style?: "area" | "dots" | "limit";
 }
 
-interface GraphData {
+interface ReferenceData {
+  /** An index into the snapshots. */
   snapshot: number;
   edges: Edge[];
 }
@@ -70,13 +81,43 @@ interface Edge {
   field: string;
   /** The container that the field holds its targets in, if any. */
   through?: string;
+  static?: boolean;
   count: number;
-  bytes: number;
+  /** The bytes that it refers to, and if it holdsMore, an estimate of what is inside those containers. */
+  weight: number;
+  holdsMore?: boolean;
+  /** Of the count. */
   growth: number;
   /** Whether it grew by more than sampling explains. */
   growing?: boolean;
   estimate?: boolean;
   atLeast?: boolean;
+}
+
+interface OwnershipData {
+  /** Whether there was an earlier graph, and so any growth. */
+  compared: boolean;
+  root: OwnerNode;
+}
+
+interface OwnerNode {
+  label: string;
+  /** The field or root that could let go, if there is one. Only then do the figures for that apply. */
+  holder?: string;
+  /** From the root, or if it continues, from the parent. */
+  path: string;
+  continues?: boolean;
+  suspect?: boolean;
+  /** These, and the classes, include all below the node. */
+  objects: number;
+  bytes: number;
+  growth: number;
+  frees: number;
+  alsoHeldBy?: string[];
+  /** What is freed if those let go too. */
+  freesWith: number;
+  classes?: { name: string; objects: number; bytes: number }[];
+  children?: OwnerNode[];
 }
 
 interface SiteRow {

@@ -47,23 +47,11 @@ function classLabel(name) {
 }
 
 /**
- * @param {string} label
- * @param {(text: string) => void} onSearch receives the text in lower case
+ * A bar that is filled to a share.
+ * @param {number} share from 0 to 1
  */
-function searchBox(label, onSearch) {
-  const input = element("input", { type: "search", placeholder: label, ariaLabel: label, spellcheck: false });
-  input.oninput = () => onSearch(input.value.trim().toLowerCase());
-  return input;
-}
-
-/**
- * A row of radio buttons, with the first one chosen.
- * @param {string} name
- * @param {string[]} labels
- * @param {(index: number) => void} onChoose
- */
-function choices(name, labels, onChoose) {
-  const options = labels.map((label, i) =>
-    element("label", {}, element("input", { type: "radio", name, checked: i === 0, onchange: () => onChoose(i) }), label));
-  return element("div", { className: "choices", role: "radiogroup", ariaLabel: name }, ...options);
+function shareBar(share) {
+  const bar = span("bar");
+  bar.style.setProperty("--share", formatShare(share));
+  return bar;
 }

@@ -29,6 +29,11 @@ function formatTime(time) {
   return dateAndTime.format(time * 1000);
 }
 
+/** @param {string} className */
+function simpleName(className) {
+  return className.slice(className.lastIndexOf(".") + 1);
+}
+
 /** @param {number} share from 0 to 1 */
 function formatShare(share) {
   return `${(share * 100).toFixed(1)}%`;
@@ -52,3 +57,14 @@ function changeLabel(change, format) {
 
 /** @type {Record<Unit, (value: number) => string>} */
 const formatters = { bytes: formatBytes, count: formatCount, seconds: formatSeconds };
+
+// A page can be read long after it was written, so an age comes from the reader's clock.
+function showTimes() {
+  for (const node of document.querySelectorAll("time")) {
+    const time = Date.parse(node.dateTime) / 1000;
+    const age = Math.max(1, Math.round(Date.now() / 1000 - time));
+    const text = node.classList.contains("age") ? `${formatSeconds(age)} ago` : formatTime(time);
+    if (node.textContent !== text) node.textContent = text;
+    node.title = node.dateTime;
+  }
+}

@@ -1,40 +1,48 @@
-/** Chooses a snapshot by slider or by number. */
+/** Chooses a snapshot by slider or by number. The address has its number. */
 class SnapshotPicker {
-  #about = span("muted about");
-
   /**
+   * @param {string} key
    * @param {string} label
    * @param {HeapHistory} heap
-   * @param {number} index
-   * @param {() => void} onPick
+   * @param {number} usual the index to take when the address names none
    */
-  constructor(label, heap, index, onPick) {
+  constructor(key, label, heap, usual) {
+    this.key = key;
     this.heap = heap;
-    this.index = index;
+    this.usual = usual;
     const [min, max] = [0, heap.newest].map((end) => `${heap.snapshots[end].number}`);
-    this.inputs = ["number", "range"].map((type) => {
-      const input = element("input", { type, min, max, required: true, ariaLabel: label });
-      input.oninput = () => {
-        if (!input.checkValidity()) return;
-        const wanted = input.valueAsNumber;
-        this.pick(wanted < heap.snapshots[this.index].number
-          ? heap.snapshots.findLastIndex(({ number }) => number <= wanted)
-          : heap.snapshots.findIndex(({ number }) => number >= wanted));
-        onPick();
-      };
-      input.onblur = () => this.pick(this.index);
-      return input;
+    const [typed, slider] = ["number", "range"].map((type) => element("input", { type, min, max, ariaLabel: label }));
+    const about = span("muted about");
+    typed.oninput = () => typed.value && address.edit({ [key]: typed.value });
+    typed.onblur = () => (typed.value = `${this.snapshot.number}`);
+    slider.oninput = () => {
+      // A step into a gap, which thinning or damage leaves, goes on to the far side of it.
+      const wanted = slider.valueAsNumber;
+      const next = wanted < this.snapshot.number ? heap.snapshots.findLast(({ number }) => number <= wanted) : undefined;
+      address.edit({ [key]: `${next?.number ?? wanted}` });
+    };
+    this.node = element("div", { className: "picker" }, span("label", label), typed, slider, about);
+
+    address.watch([key], () => {
+      const { number, time, kind, cause, bytes } = this.snapshot;
+      const wanted = address.get(key);
+      slider.value = `${number}`;
+      if (typed !== document.activeElement || typed.value !== wanted) typed.value = `${number}`;
+      about.replaceChildren([formatTime(time), kind, cause, formatBytes(bytes)].filter(Boolean).join(" · "));
+      if (wanted && Number(wanted) !== number) about.prepend(span("grew", `There is no ${wanted}, so this is ${number}. `));
     });
-    this.node = element("div", { className: "picker" }, span("label", label), ...this.inputs, this.#about);
-    this.pick(index);
   }
 
-  /** @param {number} index */
-  pick(index) {
-    const { number, time, kind, cause, bytes } = this.heap.snapshots[index];
-    this.index = index;
-    for (const input of this.inputs) input.value = `${number}`;
-    this.#about.textContent = [formatTime(time), kind, cause, formatBytes(bytes)].filter(Boolean).join(" · ");
+  /** The snapshot that the address names, or else the next one, or else the newest. */
+  get index() {
+    const wanted = Number.parseFloat(address.get(this.key));
+    if (Number.isNaN(wanted)) return this.usual;
+    const found = this.heap.snapshots.findIndex(({ number }) => number >= wanted);
+    return found < 0 ? this.heap.newest : found;
+  }
+
+  get snapshot() {
+    return this.heap.snapshots[this.index];
   }
 }
 
@@ -72,18 +80,13 @@ function compareSnapshots(heap, from, to) {
  * @param {HTMLElement} note
  * @param {HeapHistory} heap
  * @param {SnapshotPicker[]} pickers
- * @param {() => void} onPick
  */
-function noteThinning(note, heap, pickers, onPick) {
-  note.hidden = pickers.every(({ index }) => heap.snapshots[index].complete);
-  const nearest = pickers.map(({ index }) => heap.nearestComplete(index));
-  const jump = () => {
-    pickers.forEach((picker, i) => picker.pick(nearest[i]));
-    pickers[0].inputs[0].focus();
-    onPick();
-  };
+function noteThinning(note, heap, pickers) {
+  note.hidden = pickers.every(({ snapshot }) => snapshot.complete);
+  const nearest = pickers.map(({ index }) => `${heap.snapshots[heap.nearestComplete(index)].number}`);
+  const changes = Object.fromEntries(pickers.map(({ key }, i) => [key, nearest[i]]));
   note.replaceChildren("To stay small, this page sums the smaller classes here. ",
-    button("plain", jump, `List every class at snapshot ${nearest.map((index) => heap.snapshots[index].number).join(" and ")}`));
+    linkTo("plain", changes, `List every class at snapshot ${nearest.join(" and ")}`));
 }
 
 /**
@@ -91,25 +94,23 @@ function noteThinning(note, heap, pickers, onPick) {
  * @param {(name: string) => Node} link
  */
 function showHistogram(heap, link) {
+  const picker = new SnapshotPicker("histogram.at", "Snapshot", heap, heap.newest);
   /** @param {number} bytes */
-  const shareBar = (bytes) => {
-    const share = bytes / (heap.snapshots[picker.index].bytes || 1);
-    const bar = span("bar");
-    bar.style.setProperty("--share", formatShare(share));
-    return span("share", bar, span("", formatShare(share)));
+  const shareCell = (bytes) => {
+    const share = bytes / (picker.snapshot.bytes || 1);
+    return span("share", shareBar(share), span("", formatShare(share)));
   };
-  const table = new ClassTable(byId("histogram-table"), [
-    { title: "Objects", value: (row) => row.objects, cell: formatCount },
-    { title: "Bytes", value: (row) => row.bytes, cell: formatCount },
-    { title: "Share", value: (row) => row.bytes, cell: shareBar },
-  ], 2, link);
-  const draw = () => {
-    table.show(compareSnapshots(heap, picker.index, picker.index).filter((row) => row.objects > 0));
-    noteThinning(byId("histogram-note"), heap, [picker], draw);
-  };
-  const picker = new SnapshotPicker("Snapshot", heap, heap.newest, draw);
-  byId("histogram-controls").append(picker.node, table.searchBox);
-  draw();
+  const table = new ClassTable("histogram", link, "bytes", [
+    { key: "objects", title: "Objects", value: (row) => row.objects, cell: formatCount },
+    { key: "bytes", title: "Bytes", value: (row) => row.bytes, cell: formatCount },
+    { key: "share", title: "Share", value: (row) => row.bytes, cell: shareCell },
+  ]);
+  picker.node.hidden = heap.newest === 0;
+  byId("histogram-controls").append(picker.node, table.search.node);
+  table.watch([picker.key], () => {
+    noteThinning(byId("histogram-note"), heap, [picker]);
+    return compareSnapshots(heap, picker.index, picker.index).filter((row) => row.objects > 0);
+  });
 }
 
 /**
@@ -117,18 +118,20 @@ function showHistogram(heap, link) {
  * @param {(name: string) => Node} link
  */
 function showDiff(heap, link) {
-  const table = new ClassTable(byId("diff-table"), [
-    { title: "Objects added", value: (row) => row.addedObjects, cell: (change) => changeLabel(change, formatCount) },
-    { title: "Bytes added", value: (row) => row.addedBytes, cell: (change) => changeLabel(change, formatCount) },
-    { title: "Objects after", value: (row) => row.objects, cell: formatCount },
-    { title: "Bytes after", value: (row) => row.bytes, cell: formatCount },
-  ], 2, link);
-  const draw = () => {
-    table.show(compareSnapshots(heap, from.index, to.index).filter((row) => row.addedObjects || row.addedBytes));
-    noteThinning(byId("diff-note"), heap, [from, to], draw);
-  };
-  const from = new SnapshotPicker("From", heap, 0, draw);
-  const to = new SnapshotPicker("To", heap, heap.newest, draw);
-  byId("diff-controls").append(element("div", { className: "pickers" }, from.node, to.node), table.searchBox);
-  draw();
+  const from = new SnapshotPicker("diff.from", "From", heap, 0);
+  const to = new SnapshotPicker("diff.to", "To", heap, heap.newest);
+  const table = new ClassTable("diff", link, "bytes-added", [
+    { key: "objects-added", title: "Objects added", value: (row) => row.addedObjects, cell: (change) => changeLabel(change, formatCount) },
+    { key: "bytes-added", title: "Bytes added", value: (row) => row.addedBytes, cell: (change) => changeLabel(change, formatCount) },
+    { key: "objects", title: "Objects after", value: (row) => row.objects, cell: formatCount },
+    { key: "bytes", title: "Bytes after", value: (row) => row.bytes, cell: formatCount },
+  ]);
+  byId("diff-controls").append(element("div", { className: "pickers" }, from.node, to.node), table.search.node);
+  table.watch([from.key, to.key], () => {
+    const [before, after] = [from.snapshot, to.snapshot];
+    byId("diff-total").replaceChildren(`From snapshot ${before.number} to ${after.number}, in all: `,
+      changeLabel(after.objects - before.objects, formatCount), " objects, ", changeLabel(after.bytes - before.bytes, formatBytes));
+    noteThinning(byId("diff-note"), heap, [from, to]);
+    return compareSnapshots(heap, from.index, to.index).filter((row) => row.addedObjects || row.addedBytes);
+  });
 }

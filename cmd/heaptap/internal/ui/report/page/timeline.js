@@ -3,7 +3,8 @@
  * @param {HeapHistory} heap
  */
 function showHeap(data, heap) {
-  const parent = byId("heap-charts");
+  const parent = document.getElementById("heap-charts");
+  if (!parent) return;
   if (data.snapshots.length > 0) {
     /** @type {SeriesData[]} */
     const series = [{ label: "Live objects", values: data.snapshots.map((snapshot) => snapshot.bytes), style: "area" }];
@@ -29,6 +30,12 @@ function showHeap(data, heap) {
     [["Young", "young", "dots"], ["Full", "full", "dots"], ["Concurrent", "concurrent", "dots"], ["Heap walk", "walk", "dots"]]);
 }
 
+/** @param {PageData} data */
+function showProcess({ process }) {
+  if (process.memory) addChart(byId("memory-chart"), process.times, process.memory);
+  for (const chart of process.charts) addChart(byId("process-charts"), process.times, chart);
+}
+
 /**
  * @param {HeapHistory} heap
  * @param {(name: string) => Node} link
@@ -36,25 +43,21 @@ function showHeap(data, heap) {
 function showTopClasses(heap, link) {
   const first = heap.histogram(0);
   const newest = heap.histogram(heap.newest);
-  /** @type {((id: number) => number)[]} */
-  const rankings = [(id) => newest[id].bytes, (id) => newest[id].bytes - first[id].bytes];
-  const parent = byId("class-chart");
-  let ranking = 0;
-  let search = "";
-  let remove = () => {};
+  /** @type {Record<string, (id: number) => number>} */
+  const rankings = { size: (id) => newest[id].bytes, growth: (id) => newest[id].bytes - first[id].bytes };
+  const ranking = new Choice("classes.sort", "Rank classes by", { size: "Largest", growth: "Grew most" });
+  const search = new SearchBox("classes.find", "Filter classes");
+  byId("class-controls").append(ranking.node, search.node);
 
-  const draw = () => {
-    const rank = rankings[ranking];
+  address.watch([ranking.key, search.key], () => {
+    const [rank, wanted] = [rankings[ranking.value], search.text];
     const series = [...heap.names.keys()]
-      .filter((id) => heap.columns[id].length > 0 && heap.names[id].toLowerCase().includes(search))
+      .filter((id) => heap.columns[id].length > 0 && heap.names[id].toLowerCase().includes(wanted))
       .sort((a, b) => rank(b) - rank(a))
       .slice(0, seriesColors)
       .map((id) => heap.bytesOverTime(id));
-    remove();
-    remove = addChart(parent, heap.times, { title: series.length > 0 ? "Shallow size" : "No class matches", unit: "bytes", series }, link);
-  };
-  byId("class-controls").append(
-    choices("Rank classes by", ["Largest", "Grew most"], (index) => { ranking = index; draw(); }),
-    searchBox("Filter classes", (text) => { search = text; draw(); }));
-  draw();
+    const parent = byId("class-chart");
+    parent.replaceChildren();
+    addChart(parent, heap.times, { title: series.length > 0 ? "Shallow size" : "No class matches", unit: "bytes", series }, link);
+  });
 }

@@ -1,0 +1,98 @@
+package report
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/heaptap/heaptap/cmd/heaptap/internal/analysis/leaks"
+	"github.com/heaptap/heaptap/cmd/heaptap/internal/analysis/ownership"
+	"github.com/heaptap/heaptap/cmd/heaptap/internal/formats/graphs"
+)
+
+const (
+	openHolders    = 3  // are listed at once, so that the tree is in sight below them
+	listedHolders  = 20 // the others are folded away
+	classesPerNode = 8
+)
+
+// holders is the ownership of one run, as the template shows it.
+type holders struct {
+	*ownership.Result // nil if there is a Failure
+	Earlier, Newest   *graphs.Source
+	Failure           error
+	Open, Folded      []holder
+}
+
+type holder struct {
+	ownership.Holder
+	Rank int
+	Of   *ownership.Result
+}
+
+// Steps splits the path at its fields.
+func (h holder) Steps() []string { return strings.Split(h.Path, ownership.Separator) }
+
+// Step is the index of the step that is the holder itself, or -1.
+func (h holder) Step() int {
+	short := h.Name[strings.LastIndexByte(h.Name[:max(0, strings.LastIndexByte(h.Name, '.'))], '.')+1:]
+	for i, step := range slices.Backward(h.Steps()) {
+		if strings.Contains(step, short) {
+			return i
+		}
+	}
+	return -1
+}
+
+func (r *runPage) addHolders(earlier, newest *graphs.Source, analyst *Analyst) {
+	h := &holders{Earlier: earlier, Newest: newest}
+	r.Holders = h
+	if h.Result, h.Failure = analyst.Holders(earlier, newest); h.Failure != nil {
+		return
+	}
+	for i, found := range h.Holders {
+		switch listed := (holder{found, i + 1, h.Result}); {
+		case i < openHolders || len(found.Loaders) > 0:
+			h.Open = append(h.Open, listed)
+		case i < listedHolders:
+			h.Folded = append(h.Folded, listed)
+		}
+	}
+	if len(h.Holders) > 0 {
+		r.Data.MainClass = h.Holders[0].Class
+	}
+	root, _ := r.convertNode(h.Tree, "")
+	r.Data.Ownership = &ownershipData{Compared: h.Compared, Root: root}
+}
+
+// convertNode also returns the classes of the node and all below it.
+func (r *runPage) convertNode(node *ownership.Node, parentPath string) (ownerNode, map[string]classWeight) {
+	n := ownerNode{
+		Label: node.Label, Holder: node.Holder, Objects: node.Objects, Bytes: node.Bytes, Growth: node.Growth,
+		Frees: node.Frees, AlsoHeldBy: node.AlsoHeldBy, FreesWith: node.FreesWith,
+		Suspect: node.Holder != "" && slices.ContainsFunc(r.Leaks.Suspects, func(s leaks.Suspect) bool { return s.Holder == node.Holder }),
+	}
+	// Whole paths would take room by the square of the depth.
+	n.Path, n.Continues = strings.CutPrefix(node.Path, parentPath+ownership.Separator)
+
+	classes := map[string]classWeight{}
+	add := func(name string, objects, bytes uint64) {
+		classes[name] = classWeight{name, classes[name].Objects + objects, classes[name].Bytes + bytes}
+	}
+	for _, own := range node.Own {
+		add(own.Class, own.Objects, own.Bytes)
+	}
+	for _, child := range node.Children {
+		converted, below := r.convertNode(child, node.Path)
+		n.Children = append(n.Children, converted)
+		for _, class := range below {
+			add(class.Name, class.Objects, class.Bytes)
+		}
+	}
+	n.Classes = slices.SortedFunc(maps.Values(classes), func(a, b classWeight) int {
+		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.Name, b.Name))
+	})
+	n.Classes = slices.Clone(n.Classes[:min(len(n.Classes), classesPerNode)])
+	return n, classes
+}
