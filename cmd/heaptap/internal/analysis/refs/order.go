@@ -22,6 +22,8 @@ func (g *Graph) Sort(order Order) {
 		switch {
 		case order == ByGrowth, order == Auto && e.Growing:
 			return e.WeightChange
+		case order == Auto && !g.hasHoldings && e.Field.Name != "" && !e.Field.JDK && isCollection(e.To):
+			return 1 // with no word of what is inside, the application's own are the likeliest
 		case order == ByReferences:
 			return int64(e.Count)
 		}

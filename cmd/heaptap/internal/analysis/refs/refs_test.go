@@ -81,3 +81,11 @@ func TestAFieldWeighsWhatItsContainerHolds(t *testing.T) {
 		}
 	}
 }
+
+func TestWithoutHoldingsTheApplicationsCollectionsComeFirst(t *testing.T) {
+	s := withMaps(0, 0)
+	s.Holdings, s.References[0].Count, s.References[0].Bytes = nil, 5, 5*48
+	if got, want := referrers(Compare(s, s), hashMap.Name)[:3], []string{"full", "pending", "a0"}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}

@@ -71,8 +71,10 @@ func (g *Graph) Tree(name string, direction Direction, depth, width int) Link {
 	return root
 }
 
-// isLookedThrough reports whether a class is one of the JDK's collections or arrays, and the holdings
-// say what is in them. Everybody uses those, so beyond them lie other people's objects.
+// isLookedThrough reports whether the holdings say what is in a class's instances. Everybody uses the
+// JDK's containers, so beyond them lie other people's objects.
 func (g *Graph) isLookedThrough(name string) bool {
-	return g.hasHoldings && g.classes[name].jdk && (strings.HasPrefix(name, "java.util.") || strings.HasSuffix(name, "[]"))
+	return g.hasHoldings && (isCollection(name) || g.classes[name].jdk && strings.HasSuffix(name, "[]"))
 }
+
+func isCollection(name string) bool { return strings.HasPrefix(name, "java.util.") }

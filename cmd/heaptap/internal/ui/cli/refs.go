@@ -60,8 +60,11 @@ FILE can also be a graph or a heap dump, whose counts are exact.`,
 				}
 				rows = appendLinks(rows, tree, direction, 1, "", forPeople)
 			}
-			err = remarkf(cmd, *format, "%s: %s objects (%s since snapshot %d), %s, in %s", class, table.Count(tree.Count),
-				table.CountChange(tree.CountChange), first.Index, table.Size(tree.Bytes), describeSnapshot(last))
+			change := ""
+			if first != last {
+				change = fmt.Sprintf(" (%s since snapshot %d)", table.CountChange(tree.CountChange), first.Index)
+			}
+			err = remarkf(cmd, *format, "%s: %s objects%s, %s, in %s", class, table.Count(tree.Count), change, table.Size(tree.Bytes), describeSnapshot(last))
 			if err != nil {
 				return err
 			}
@@ -77,7 +80,9 @@ func compareReferences(h *snapshot.History, since, at *atFlag) (first, last *sna
 		return nil, nil, nil, err
 	}
 	var before *snapshot.Snapshot
-	if *since == 0 {
+	if *since == 0 && len(h.Entries()) == 1 { // a graph's references take long to count
+		first, before = last, after
+	} else if *since == 0 {
 		earlier := slices.DeleteFunc(h.Entries(), func(e *snapshot.Entry) bool { return e.Header != last.Header || e.Refs == snapshot.RefsOff })
 		first, before, err = loadFirst(h, append(earlier, last), refs.Parts)
 	} else {
@@ -218,5 +223,6 @@ var refColumns = []table.Column[refRow]{
 	{Key: "bytes", Title: "BYTES", Value: ofLink(func(l *refs.Link) any { return table.Size(l.Bytes) })},
 	{Key: "bytes_change", Title: "CHANGE", Value: ofLink(func(l *refs.Link) any { return table.SizeChange(l.BytesChange) })},
 	{Key: "exact", Value: func(r refRow) any { return !r.Estimate }},
+	{Key: "weight", Title: "WEIGHT", Value: ofLink(func(l *refs.Link) any { return table.Size(l.Weight) })},
 	{Title: "FIELD", Value: func(r refRow) any { return r.label }},
 }

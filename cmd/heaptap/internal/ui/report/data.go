@@ -117,6 +117,7 @@ type ownerNode struct {
 	AlsoHeldBy []string      `json:"alsoHeldBy,omitempty"`
 	FreesWith  uint64        `json:"freesWith"`
 	Classes    []classWeight `json:"classes,omitempty"`
+	OwnClasses []string      `json:"ownClasses,omitempty"`
 	Children   []ownerNode   `json:"children,omitempty"`
 }
 

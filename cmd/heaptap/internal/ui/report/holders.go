@@ -15,6 +15,7 @@ const (
 	openHolders    = 3  // are listed at once, so that the tree is in sight below them
 	listedHolders  = 20 // the others are folded away
 	classesPerNode = 8
+	negligible     = 100 // a holder that weighs so many times less than the first is folded away too
 )
 
 // holders is the ownership of one run, as the template shows it.
@@ -45,6 +46,14 @@ func (h holder) Step() int {
 	return -1
 }
 
+// weigh returns what the holders are ranked by.
+func (h *holders) weigh(found ownership.Holder) int64 {
+	if h.Compared {
+		return found.Growth
+	}
+	return int64(found.Bytes)
+}
+
 func (r *runPage) addHolders(earlier, newest *graphs.Source, analyst *Analyst) {
 	h := &holders{Earlier: earlier, Newest: newest}
 	r.Holders = h
@@ -53,7 +62,7 @@ func (r *runPage) addHolders(earlier, newest *graphs.Source, analyst *Analyst) {
 	}
 	for i, found := range h.Holders {
 		switch listed := (holder{found, i + 1, h.Result}); {
-		case i < openHolders || len(found.Loaders) > 0:
+		case i < openHolders && h.weigh(found) >= h.weigh(h.Holders[0])/negligible || len(found.Loaders) > 0:
 			h.Open = append(h.Open, listed)
 		case i < listedHolders:
 			h.Folded = append(h.Folded, listed)
@@ -80,7 +89,10 @@ func (r *runPage) convertNode(node *ownership.Node, parentPath string) (ownerNod
 	add := func(name string, objects, bytes uint64) {
 		classes[name] = classWeight{name, classes[name].Objects + objects, classes[name].Bytes + bytes}
 	}
-	for _, own := range node.Own {
+	for i, own := range node.Own {
+		if i < classesPerNode {
+			n.OwnClasses = append(n.OwnClasses, own.Class)
+		}
 		add(own.Class, own.Objects, own.Bytes)
 	}
 	for _, child := range node.Children {

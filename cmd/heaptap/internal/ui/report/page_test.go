@@ -165,5 +165,5 @@ func testOwnership(t *tab) {
 	t.expect("#histogram tbody tr", "byte[] 3,001 3,001,000")
 	t.expect(".focus", "Product 2,000 objects")
 	t.expect(".referents", "byte[] 2,000 picture")
-	t.expectNo(".key, #diff, #ended")
+	t.expectNo(".key, #verdict, #diff, #ended")
 }

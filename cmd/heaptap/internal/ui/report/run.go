@@ -76,6 +76,9 @@ func (r *runPage) Title() string {
 	return strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), " · ")
 }
 
+// HasVerdict is false for a graph of a heap with room: one moment has no trend, and the holders say the rest.
+func (r *runPage) HasVerdict() bool { return !r.Page.OfGraph || r.Leaks.State != leaks.TooLittleData }
+
 // Later returns the newest run, unless that is this one.
 func (r *runPage) Later() *runChoice {
 	if newest := r.Page.Choices[0]; newest != r.runChoice {

@@ -34,12 +34,14 @@ func testStates(t *tab) {
 		{"growing", reportOn(t, leakWithGraphs(t).path), "Growing"},
 		{"healthy", reportOn(t, start(steady, nil).path), "Healthy"},
 		{"too-little-data", reportOn(t, sampleFile(t, snapshottest.NewSample())), "Too little data"},
-		{"graph", reportOnGraph(t, startLeak(t).writeGraph("app.hgraph", 5000)), ""},
 	} {
 		t.open(state.url)
 		t.expect("#verdict h2", state.title)
 		t.inspect(state.name)
 	}
+	t.open(reportOnGraph(t, startLeak(t).writeGraph("app.hgraph", 5000)))
+	t.expect("main section", "Holders")
+	t.inspect("graph")
 }
 
 // clippedNumbers lists the numbers that are not whole and in sight, sideways. A frame's label may be cut short.

@@ -117,6 +117,8 @@ interface OwnerNode {
   /** What is freed if those let go too. */
   freesWith: number;
   classes?: { name: string; objects: number; bytes: number }[];
+  /** The largest classes that are in no child. A search finds the node by them. */
+  ownClasses?: string[];
   children?: OwnerNode[];
 }
 

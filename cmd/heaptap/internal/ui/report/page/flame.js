@@ -175,7 +175,7 @@ function sizeOfFrame(frame, tree, style) {
  */
 function describeFrame(frame, tree, style) {
   const remarks = [sizeOfFrame(frame, tree, style), style.remark?.(frame), frame.suspect && "a suspect"];
-  return `${frame.name}: ${remarks.filter(Boolean).join(", ")}`;
+  return `${isGroup(frame) ? `${formatCount(frame.children.length)} ` : ""}${frame.name}: ${remarks.filter(Boolean).join(", ")}`;
 }
 
 /** @param {string} name of a class, or of one of its fields or methods */

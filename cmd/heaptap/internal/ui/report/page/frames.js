@@ -61,7 +61,7 @@ class FrameTree {
 function groupOf(frames) {
   return {
     id: frames[0].id + groupMark,
-    name: `${formatCount(frames.length)} smaller`,
+    name: "smaller frames",
     value: frames.reduce((sum, frame) => sum + frame.value, 0),
     estimate: frames.some((frame) => frame.estimate),
     parent: frames[0].parent,

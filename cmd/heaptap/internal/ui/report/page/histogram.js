@@ -27,7 +27,7 @@ class SnapshotPicker {
       const { number, time, kind, cause, bytes } = this.snapshot;
       const wanted = address.get(key);
       slider.value = `${number}`;
-      if (typed !== document.activeElement || typed.value !== wanted) typed.value = `${number}`;
+      if (typed !== document.activeElement || typed.value !== wanted) typed.value = typed.defaultValue = `${number}`;
       about.replaceChildren([formatTime(time), kind, cause, formatBytes(bytes)].filter(Boolean).join(" · "));
       if (wanted && Number(wanted) !== number) about.prepend(span("grew", `There is no ${wanted}, so this is ${number}. `));
     });

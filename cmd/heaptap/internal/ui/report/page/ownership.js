@@ -4,7 +4,7 @@ const pathSeparator = " > ";
 class OwnershipView {
   /** @type {Map<Frame, {node: OwnerNode, path: string}>} */
   #owners = new Map();
-  #flame = new FlameGraph("ownership", "Search fields and classes");
+  #flame = new FlameGraph("ownership", "Search the tree");
 
   /**
    * @param {OwnershipData} ownership
@@ -33,10 +33,7 @@ class OwnershipView {
   #frameOf(node, parentPath) {
     const path = node.continues ? parentPath + pathSeparator + node.path : node.path;
     const children = (node.children ?? []).map((child) => this.#frameOf(child, path));
-    // A class is found where it is held, and not at every frame above that.
-    const ownClasses = (node.classes ?? []).map(({ name }) => name)
-      .filter((name) => !node.children?.some((child) => child.classes?.some((below) => below.name === name)));
-    const keywords = path ? [node.holder, ...ownClasses].join(" ") : "";
+    const keywords = path ? [node.holder, ...(node.ownClasses ?? [])].join(" ") : "";
     const frame = { name: node.label || "the live heap", value: node.bytes, suspect: node.suspect, keywords, children };
     this.#owners.set(frame, { node, path });
     return frame;

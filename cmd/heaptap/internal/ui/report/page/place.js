@@ -45,7 +45,7 @@ function keepingFocus(redraw) {
   const before = document.activeElement;
   if (!(before instanceof HTMLElement) || before === document.body) return redraw();
   const [find, section] = [rememberControl(before), before.closest("section")?.id ?? ""];
-  const typing = before instanceof HTMLInputElement && ["search", "number"].includes(before.type)
+  const typing = before instanceof HTMLInputElement && ["search", "number"].includes(before.type) && before.value !== before.defaultValue
     ? { text: before.value, start: before.selectionStart, end: before.selectionEnd } : undefined;
   redraw();
   if (document.activeElement !== document.body && document.activeElement?.checkVisibility()) return;
