@@ -43,7 +43,7 @@ function button(className, onclick, ...children) {
  */
 function classLabel(name) {
   const cut = name.lastIndexOf(".") + 1;
-  return element("bdi", { className: "name", title: name }, span("package", name.slice(0, cut)), span("simple", name.slice(cut)));
+  return element("bdi", { className: "name", title: name }, span("package", name.slice(0, cut), element("wbr")), span("simple", name.slice(cut)));
 }
 
 /**

@@ -5,7 +5,7 @@
 
 /** Just below the top bar. */
 const readingLine = 80;
-const controlSelector = "a, button, input, select, summary, [tabindex]";
+const controlSelector = "a, button, input, select, summary, nav, [tabindex]";
 
 /** @returns {ScrollPlace | undefined} nothing at the top of the page */
 function scrollPlace() {
@@ -66,7 +66,7 @@ function keepingFocus(redraw) {
 function keepingPlace(redraw) {
   const place = scrollPlace();
   const unfolded = /** @type {HTMLElement[]} */ ([...document.querySelectorAll("details[open] > summary")]).map(rememberControl);
-  const scrolled = /** @type {HTMLElement[]} */ ([...document.querySelectorAll("[tabindex]")])
+  const scrolled = /** @type {HTMLElement[]} */ ([...document.querySelectorAll("nav, [tabindex]")])
     .filter((box) => box.scrollTop > 0 || box.scrollLeft > 0)
     .map((box) => ({ find: rememberControl(box), left: box.scrollLeft, top: box.scrollTop }));
   keepingFocus(() => {
