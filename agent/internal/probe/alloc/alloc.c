@@ -26,14 +26,14 @@ char *heaptap_pick_next_sample(void) {
 	char *thread = plan->on ? ((char *(*)(void))plan->current_thread)() : NULL;
 	if (thread == NULL || *(uint64_t *)(thread + plan->countdown) > longest_distance) return NULL;
 	((void (*)(void *, uintptr_t))plan->pick_next_sample)(thread + plan->countdown, 0);
-	drawn_with = __atomic_load_n(&heaptap_heap.interval, __ATOMIC_RELAXED);
+	drawn_with = __atomic_load_n(&heaptap_heap.rate.interval, __ATOMIC_RELAXED);
 	return thread;
 }
 
 void heaptap_on_sampled_alloc(void *jvmti, void *jni, void *thread, void *object, void *class, int64_t size) {
 	heaptap_sampler *sampler = &heaptap_heap;
-	bool exact = sampler->least == sampler->most;
-	uint64_t current = __atomic_load_n(&sampler->interval, __ATOMIC_RELAXED);
+	bool exact = sampler->rate.least == sampler->rate.most;
+	uint64_t current = __atomic_load_n(&sampler->rate.interval, __ATOMIC_RELAXED);
 	uint64_t interval = exact || drawn_with == 0 ? current : drawn_with;
 	drawn_with = current;
 	bool wanted = (uint64_t)size >= __atomic_load_n(&heaptap_min_size, __ATOMIC_RELAXED) &&
@@ -54,7 +54,7 @@ void heaptap_on_sampled_alloc(void *jvmti, void *jni, void *thread, void *object
 		}
 		HEAPTAP_JVMTI(jvmti, JVMTI_DEALLOCATE, name);
 	}
-	if (!exact && heaptap_pace(sampler, now, cost)) HEAPTAP_JVMTI(jvmti, SET_HEAP_SAMPLING_INTERVAL, (int)sampler->interval);
+	if (!exact && heaptap_spend(&sampler->rate, now, cost)) HEAPTAP_JVMTI(jvmti, SET_HEAP_SAMPLING_INTERVAL, (int)sampler->rate.interval);
 }
 
 void heaptap_find_dead(void *jni, void **weak, size_t count, bool *dead) {

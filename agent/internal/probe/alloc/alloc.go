@@ -16,7 +16,6 @@ import (
 	"math"
 	"sync/atomic"
 	"time"
-
 	"unsafe"
 
 	"github.com/heaptap/heaptap/agent/internal/bridge"
@@ -126,7 +125,7 @@ func (p *Probe) start(t *jvmti.Thread, settings options.Options) (err error) {
 	if !t.OffersVersion(11) {
 		return errors.New("allocation sampling needs JDK 11 or later")
 	}
-	if err := checkSampler(); err != nil {
+	if err := errors.Join(checkSampler(), stacks.Prepare()); err != nil {
 		return err
 	}
 	s := &sampling{exactFrom: math.MaxUint64, window: settings.Alloc}

@@ -13,7 +13,10 @@ static void *library_of(const char *symbol) {
 
 static bool malloc_tells_sizes(void) { return library_of("malloc") == library_of("malloc_usable_size"); }
 
-static bool malloc_is_glibc(void) { return library_of("malloc") == library_of("gnu_get_libc_version"); }
+static void set_callbacks(uintptr_t track, uintptr_t untrack) {
+	heaptap_unsafe.track = (void *)track;
+	heaptap_unsafe.untrack = (void *)untrack;
+}
 */
 import "C"
 
@@ -22,8 +25,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"strings"
+	"sync"
 	"sync/atomic"
-
 	"unsafe"
 
 	"github.com/heaptap/heaptap/agent/internal/bridge"
@@ -32,11 +35,25 @@ import (
 	"github.com/heaptap/heaptap/agent/internal/probe/queue"
 	"github.com/heaptap/heaptap/agent/internal/probe/sites"
 	"github.com/heaptap/heaptap/agent/internal/probe/stacks"
+	"github.com/heaptap/heaptap/hook"
 	"github.com/heaptap/heaptap/internal/options"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
 const leastOffHeapInterval, mostOffHeapInterval = 16 << 10, 64 << 20
+
+const (
+	notSampled      = C.HEAPTAP_NOT_SAMPLED
+	sampledByChance = C.HEAPTAP_SAMPLED_BY_CHANCE
+	sampledAlways   = C.HEAPTAP_SAMPLED_ALWAYS
+)
+
+var setCallbacks = sync.OnceValue(func() error {
+	track, trackErr := hook.NewCallback(onAllocate)
+	untrack, untrackErr := hook.NewCallback(onFree)
+	C.set_callbacks(C.uintptr_t(track), C.uintptr_t(untrack))
+	return errors.Join(trackErr, untrackErr)
+})
 
 // unsafeClass is where a JDK has the native methods.
 type unsafeClass struct {
@@ -100,19 +117,17 @@ func checkPlainMalloc(t *jvmti.Thread) error {
 
 func (p *Probe) start(t *jvmti.Thread) error {
 	// The replacements use the shared environment: they may still run after their own was gone.
-	if err := errors.Join(checkPlainMalloc(t), t.AddCapabilities(stacks.Capabilities...)); err != nil {
+	if err := errors.Join(checkPlainMalloc(t), setCallbacks(), stacks.Prepare(), t.AddCapabilities(stacks.Capabilities...)); err != nil {
 		return err
 	}
-	c := &counting{earlier: int64(C.heaptap_unsafe_live())}
+	c := &counting{earlier: liveBytes()}
 	for _, c.class = range unsafeClasses {
 		if t.OffersVersion(c.class.since) {
 			break
 		}
 	}
-	C.heaptap_unsafe = C.heaptap_unsafe_state{
-		jvmti: t.Env().Pointer(), key: C.uint64_t(rand.Uint64()), throws: C.bool(c.class.throws),
-		short_cuts: C.bool(!c.class.throws) && C.malloc_is_glibc() && C.heaptap_headers_tell_sizes(),
-	}
+	C.heaptap_unsafe.jvmti, C.heaptap_unsafe.throws = t.Env().Pointer(), C.bool(c.class.throws)
+	key.Store(rand.Uint64())
 	c.table = sampler.NewTable(snapshot.OffHeapSite, leastOffHeapInterval, mostOffHeapInterval)
 	c.queue = sampler.OpenQueue(c.table.Receive)
 
@@ -152,7 +167,7 @@ func (p *Probe) Contribute(s *snapshot.Snapshot) {
 		return
 	}
 	sampler.Relax()
-	s.Process.OffHeap = uint64(max(int64(C.heaptap_unsafe_live())-c.earlier, 0))
+	s.Process.OffHeap = uint64(max(liveBytes()-c.earlier, 0))
 	c.queue.With(func() { s.Sites = c.table.AppendSites(s.Sites) })
 }
 

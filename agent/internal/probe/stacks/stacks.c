@@ -14,6 +14,8 @@ typedef struct {
 	int64_t location;
 } frame;
 
+int (*heaptap_spend)(heaptap_rate *rate, int64_t now, int64_t cost_ns);
+
 // A method is named while it is on the stack. Later its class may be unloading, and JVMTI can
 // crash on such a jmethodID.
 static bool describe(heaptap_queue *queue, void *jvmti, void *jni, void *method, int patience_ms) {
@@ -62,20 +64,4 @@ bool heaptap_sample(heaptap_sampler *sampler, void *jvmti, void *jni, heaptap_re
 	HEAPTAP_JVMTI(jvmti, JVMTI_DEALLOCATE, record.name);
 	*cost_ns = SAMPLE_NS + FRAME_NS * count;
 	return queued;
-}
-
-// Sampling gets a 400th of one core. The interval is reconsidered after each allowance, which is
-// spent at any speed, so that a short run still has enough samples.
-bool heaptap_pace(heaptap_sampler *sampler, int64_t now, int cost_ns) {
-	const int64_t share = 400, allowance_per_byte = 48, longest_allowance = 25000000, longest_wait = 10000000000;
-	int64_t interval = LOAD(sampler->interval), since = LOAD(sampler->since);
-	int64_t cost = __atomic_add_fetch(&sampler->cost, cost_ns, __ATOMIC_RELAXED);
-	if (cost < interval * allowance_per_byte && cost < longest_allowance && now - since < longest_wait) return false;
-	if (now <= since || !__atomic_compare_exchange_n(&sampler->since, &since, now, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) return false;
-	STORE(sampler->cost, 0);
-
-	double excess = (double)(cost * share) / (now - since), largest_step = cost < longest_allowance ? 2 : 4;
-	uint64_t next = interval * (excess < largest_step ? excess : largest_step);
-	STORE(sampler->interval, next < sampler->least ? sampler->least : next > sampler->most ? sampler->most : next);
-	return true;
 }

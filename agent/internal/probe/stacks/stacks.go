@@ -3,20 +3,30 @@
 package stacks
 
 // #include "stacks.h"
+// static void set_spend(uintptr_t function) { heaptap_spend = (void *)function; }
 import "C"
 
 import (
+	"sync"
 	"unsafe"
 
 	"github.com/heaptap/heaptap/agent/internal/bridge/jvmti"
 	"github.com/heaptap/heaptap/agent/internal/probe/queue"
 	"github.com/heaptap/heaptap/agent/internal/probe/sites"
+	"github.com/heaptap/heaptap/hook"
 	"github.com/heaptap/heaptap/internal/mem"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
 // Capabilities are what a sample's frames need for their files and lines.
 var Capabilities = []jvmti.Capability{jvmti.CanGetSourceFileName, jvmti.CanGetLineNumbers}
+
+// Prepare must have succeeded before the first sample.
+var Prepare = sync.OnceValue(func() error {
+	spend, err := hook.NewCallback(onSample)
+	C.set_spend(C.uintptr_t(spend))
+	return err
+})
 
 // Sampler is a probe's heaptap_sampler.
 type Sampler struct{ c *C.heaptap_sampler }
@@ -30,13 +40,14 @@ func (s Sampler) OpenQueue(receive func(*queue.Record)) *queue.Queue {
 }
 
 // Relax lets an interval that a burst has raised fall, without waiting for the next sample.
-func (s Sampler) Relax() { C.heaptap_pace(s.c, C.int64_t(mem.Monotonic.Now()), 0) }
+func (s Sampler) Relax() { s.rate().spend(mem.Monotonic.Now(), 0) }
+
+func (s Sampler) rate() *rate { return mem.At[rate](mem.Of(&s.c.rate)) }
 
 // NewTable resets the sampler, whose interval then stays between least and most, and returns a
 // table for its samples.
 func (s Sampler) NewTable(kind snapshot.SiteKind, least, most uint64) *sites.Table {
-	s.c.interval, s.c.least, s.c.most = C.uint64_t(least), C.uint64_t(least), C.uint64_t(most)
-	s.c.since, s.c.cost = C.int64_t(mem.Monotonic.Now()), 0
+	s.rate().reset(least, most, mem.Monotonic.Now())
 	s.forgetMethods()
 	return sites.NewTable(kind, s.forgetMethods)
 }
