@@ -13,23 +13,21 @@ import (
 // counted block is told from the others by a trailer in its last usable word: its size and whether
 // it is a sample, masked with its address and a key.
 
-const (
-	trailerSize = 8
-	sampledBit  = 1       // sizes are whole words
-	largeBlock  = 1 << 20 // is always a sample
-)
+// largeBlock is the size from which a block is always a sample.
+const largeBlock = 1 << 20
 
 // key is new each time that counting starts, so older trailers no longer count.
 var key atomic.Uint64
 
-// block is an address from malloc, and how many bytes malloc_usable_size gives for it.
-type block struct{ address, usable mem.Address }
+// trailerOf takes the block's size from malloc_usable_size.
+//
+//go:nosplit
+func trailerOf(block, usable mem.Address) *uint64 {
+	return mem.At[uint64](block + usable&^7 - trailerSize)
+}
 
 //go:nosplit
-func (b block) trailer() *uint64 { return mem.At[uint64](b.address + b.usable&^7 - trailerSize) }
-
-//go:nosplit
-func (b block) mask() uint64 { return (uint64(b.address) ^ key.Load()) * asm.HashFactor }
+func maskOf(block mem.Address) uint64 { return (uint64(block) ^ key.Load()) * asm.HashFactor }
 
 // counter is one thread's share of the live bytes: an atomic add would cost more than the JVM's
 // own methods do. When its thread ends it passes, with its sum, to another.
@@ -57,17 +55,6 @@ func takeCounter() *counter {
 	return &shared
 }
 
-// counterAt returns the counter in a thread-local variable, which it fills at the first call.
-//
-//go:nosplit
-func counterAt(variable mem.Address) *counter {
-	own := mem.At[mem.Address](variable)
-	if *own == 0 {
-		*own = mem.Of(takeCounter())
-	}
-	return mem.At[counter](*own)
-}
-
 //go:nosplit
 func (c *counter) add(bytes int64) {
 	if c == &shared {
@@ -86,57 +73,38 @@ func liveBytes() int64 {
 	return live
 }
 
-// track counts a new block, and reports whether it is a sample: by a chance of size in interval,
-// and never if that is 0.
+// track counts a new block, and draws whether it is a sample: with a chance of size in interval,
+// and never if interval is 0.
 //
 //go:nosplit
-func (c *counter) track(b block, size, interval uint64) (sampled bool) {
+func track(c *counter, block, usable mem.Address, size, interval uint64) (draw int) {
 	c.add(int64(size))
 	c.random = c.random*6364136223846793005 + 1442695040888963407 // Knuth's MMIX
-	sampled = (size >= largeBlock || (c.random>>32)*interval>>32 < size) && interval != 0
-	if sampled {
-		size |= sampledBit
+	switch {
+	case size < largeBlock && (c.random>>32)*interval>>32 >= size, interval == 0:
+		draw = notSampled
+	case size < largeBlock:
+		draw, size = sampledByChance, size|sampledBit
+	default:
+		draw, size = sampledAlways, size|sampledBit
 	}
-	*b.trailer() = size ^ b.mask()
-	return sampled
+	*trailerOf(block, usable) = size ^ maskOf(block)
+	return draw
 }
 
 // untrack takes a block off the count, and returns its size and sampledBit; 0 if it was not counted.
 //
 //go:nosplit
-func (c *counter) untrack(b block) uint64 {
-	if b.usable < trailerSize {
+func untrack(c *counter, block, usable mem.Address) uint64 {
+	if usable < trailerSize {
 		return 0
 	}
-	trailer := *b.trailer() ^ b.mask()
-	if trailer >= uint64(b.usable&^7) {
+	place := trailerOf(block, usable)
+	trailer := *place ^ maskOf(block)
+	if trailer >= uint64(usable&^7) {
 		return 0
 	}
-	*b.trailer() = 0
+	*place = 0
 	c.add(-int64(trailer &^ sampledBit))
 	return trailer
-}
-
-// onAllocate is heaptap_unsafe_state's track.
-//
-//go:nosplit
-func onAllocate(frame *asm.Frame) {
-	c, b := counterAt(mem.Address(frame.Args[0])), block{mem.Address(frame.Args[1]), mem.Address(frame.Args[2])}
-	size, interval := uint64(frame.Args[3]), uint64(frame.Args[4])
-	switch {
-	case !c.track(b, size, interval):
-		frame.Return(notSampled)
-	case size >= largeBlock:
-		frame.Return(sampledAlways)
-	default:
-		frame.Return(sampledByChance)
-	}
-}
-
-// onFree is heaptap_unsafe_state's untrack.
-//
-//go:nosplit
-func onFree(frame *asm.Frame) {
-	c, b := counterAt(mem.Address(frame.Args[0])), block{mem.Address(frame.Args[1]), mem.Address(frame.Args[2])}
-	frame.Return(uintptr(c.untrack(b)))
 }

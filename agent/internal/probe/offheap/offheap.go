@@ -12,11 +12,6 @@ static void *library_of(const char *symbol) {
 }
 
 static bool malloc_tells_sizes(void) { return library_of("malloc") == library_of("malloc_usable_size"); }
-
-static void set_callbacks(uintptr_t track, uintptr_t untrack) {
-	heaptap_unsafe.track = (void *)track;
-	heaptap_unsafe.untrack = (void *)untrack;
-}
 */
 import "C"
 
@@ -24,6 +19,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"reflect"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -35,24 +31,26 @@ import (
 	"github.com/heaptap/heaptap/agent/internal/probe/queue"
 	"github.com/heaptap/heaptap/agent/internal/probe/sites"
 	"github.com/heaptap/heaptap/agent/internal/probe/stacks"
-	"github.com/heaptap/heaptap/hook"
 	"github.com/heaptap/heaptap/internal/options"
+	"github.com/heaptap/heaptap/internal/runtimefree"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
 const leastOffHeapInterval, mostOffHeapInterval = 16 << 10, 64 << 20
 
 const (
+	trailerSize = C.HEAPTAP_TRAILER_SIZE
+	sampledBit  = C.HEAPTAP_SAMPLED_BIT
+
 	notSampled      = C.HEAPTAP_NOT_SAMPLED
 	sampledByChance = C.HEAPTAP_SAMPLED_BY_CHANCE
 	sampledAlways   = C.HEAPTAP_SAMPLED_ALWAYS
 )
 
 var setCallbacks = sync.OnceValue(func() error {
-	track, trackErr := hook.NewCallback(onAllocate)
-	untrack, untrackErr := hook.NewCallback(onFree)
-	C.set_callbacks(C.uintptr_t(track), C.uintptr_t(untrack))
-	return errors.Join(trackErr, untrackErr)
+	entry := func(function any) C.uintptr_t { return C.uintptr_t(reflect.ValueOf(function).Pointer()) }
+	C.heaptap_unsafe.take_counter, C.heaptap_unsafe.track, C.heaptap_unsafe.untrack = entry(takeCounter), entry(track), entry(untrack)
+	return runtimefree.CheckFunctions(takeCounter, track, untrack)
 })
 
 // unsafeClass is where a JDK has the native methods.

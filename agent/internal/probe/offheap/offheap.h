@@ -2,15 +2,13 @@
 
 #include "../stacks/stacks.h"
 
+enum { HEAPTAP_TRAILER_SIZE = 8, HEAPTAP_SAMPLED_BIT = 1 }; // sizes are whole words
 enum { HEAPTAP_NOT_SAMPLED, HEAPTAP_SAMPLED_BY_CHANCE, HEAPTAP_SAMPLED_ALWAYS };
 
 typedef struct {
 	void *jvmti;
 	bool throws; // the native methods check their arguments and throw, as on JDK 8
-	// These two are in blocks.go. The first returns one of the constants above, and takes no
-	// sample if interval is 0. The second returns the block's size, plus 1 for a sample, or 0 if the block was not counted.
-	int (*track)(void **counter, void *block, size_t usable, uint64_t size, uint64_t interval);
-	uint64_t (*untrack)(void **counter, void *block, size_t usable);
+	uintptr_t take_counter, track, untrack; // the functions in blocks.go
 } heaptap_unsafe_state;
 
 extern heaptap_unsafe_state heaptap_unsafe;
