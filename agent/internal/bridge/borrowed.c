@@ -20,6 +20,8 @@ enum { ATTACHING, IDLE, CALLING, RELEASED, GONE };
 
 // Calls come in runs, and waking a sleeping thread costs more than a short spin.
 enum { SPIN_NS = 20 * 1000 };
+// After this long Go waits in its poller, where that takes no thread.
+enum { BRIEF_WAIT_NS = 200 * 1000 };
 // How often a waiting thread checks that Go is still there.
 enum { CHECK_SECONDS = 1 };
 #define NEVER INT64_MAX
@@ -52,7 +54,7 @@ static int wait_while(int *word, int value, int64_t deadline) {
 }
 
 static bool move(int *word, int from, int to) {
-	if (!__atomic_compare_exchange_n(word, &from, to, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)) return false;
+	if (!__atomic_compare_exchange_n(word, &from, to, false, __ATOMIC_SEQ_CST, __ATOMIC_ACQUIRE)) return false;
 	syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
 	return true;
 }
@@ -101,6 +103,12 @@ static void drop_reference(heaptap_borrowed *borrowed) {
 	free(borrowed);
 }
 
+// Ends ATTACHING or CALLING.
+static void hand_to_go(heaptap_borrowed *borrowed, int from, int to) {
+	move(&borrowed->state, from, to);
+	if (__atomic_load_n(&borrowed->awaited, __ATOMIC_SEQ_CST)) heaptap_wake_go();
+}
+
 // The thread leaves only between calls, so the memory that a call points to outlives it.
 static int serve(heaptap_borrowed *borrowed, int64_t deadline) {
 	typedef uintptr_t any_function(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t);
@@ -115,7 +123,7 @@ static int serve(heaptap_borrowed *borrowed, int64_t deadline) {
 		}
 		const uintptr_t *a = borrowed->arguments;
 		borrowed->result = ((any_function *)borrowed->function)(a[0], a[1], a[2], a[3], a[4], a[5]);
-		move(&borrowed->state, CALLING, IDLE);
+		hand_to_go(borrowed, CALLING, IDLE);
 	}
 }
 
@@ -159,11 +167,12 @@ void *heaptap_attach_and_lend(void *argument) {
 	} thread = {JNI_VERSION_1_8, "heaptap", NULL};
 	heaptap_borrowed *borrowed = argument;
 	if (HEAPTAP_FUNCTION(heaptap_vm, ATTACH_CURRENT_THREAD_AS_DAEMON, void **, void *)(heaptap_vm, &borrowed->jni, &thread) == 0) {
-		move(&borrowed->state, ATTACHING, IDLE);
+		hand_to_go(borrowed, ATTACHING, IDLE);
 		serve(borrowed, NEVER);
 		HEAPTAP_FUNCTION(heaptap_vm, DETACH_CURRENT_THREAD, void *)(heaptap_vm, NULL);
 	} else {
-		move(&borrowed->state, ATTACHING, GONE);
+		borrowed->jni = NULL;
+		hand_to_go(borrowed, ATTACHING, GONE);
 	}
 	drop_reference(borrowed);
 	return NULL;
@@ -177,17 +186,24 @@ heaptap_borrowed *heaptap_borrow(void) {
 		return NULL;
 	}
 	pthread_detach(thread);
-	if (wait_while(&borrowed->state, ATTACHING, NEVER) == IDLE) return borrowed;
-	drop_reference(borrowed);
-	return NULL;
+	return borrowed;
 }
 
-heaptap_result heaptap_call(heaptap_borrowed *borrowed, uintptr_t function, const uintptr_t *arguments) {
+bool heaptap_start_call(heaptap_borrowed *borrowed, uintptr_t function, const uintptr_t *arguments) {
 	borrowed->function = function;
 	memcpy(borrowed->arguments, arguments, sizeof borrowed->arguments);
-	if (!move(&borrowed->state, IDLE, CALLING)) return (heaptap_result){0, false};
-	wait_while(&borrowed->state, CALLING, NEVER);
-	return (heaptap_result){borrowed->result, true};
+	__atomic_store_n(&borrowed->awaited, false, __ATOMIC_RELAXED);
+	return move(&borrowed->state, IDLE, CALLING);
+}
+
+static bool is_busy(int state) { return state == ATTACHING || state == CALLING; }
+
+bool heaptap_is_done(heaptap_borrowed *borrowed) {
+	int state = __atomic_load_n(&borrowed->state, __ATOMIC_ACQUIRE);
+	if (is_busy(state) && !borrowed->awaited) state = wait_while(&borrowed->state, state, heaptap_now() + BRIEF_WAIT_NS);
+	if (!is_busy(state)) return true;
+	__atomic_store_n(&borrowed->awaited, true, __ATOMIC_SEQ_CST);
+	return !is_busy(__atomic_load_n(&borrowed->state, __ATOMIC_SEQ_CST));
 }
 
 void heaptap_release(heaptap_borrowed *borrowed, int status) {

@@ -93,11 +93,15 @@ func (b *Borrowed) Call(function uintptr, arguments [6]uintptr) (uintptr, error)
 	if b.c == nil {
 		return 0, errThreadLeft
 	}
-	result := C.heaptap_call(b.c, C.uintptr_t(function), (*C.uintptr_t)(unsafe.Pointer(&arguments)))
-	if !result.made {
+	if !C.heaptap_start_call(b.c, C.uintptr_t(function), (*C.uintptr_t)(unsafe.Pointer(&arguments))) {
 		return 0, errThreadLeft
 	}
-	return uintptr(result.value), nil
+	awaitDone(b.c)
+	return uintptr(b.c.result), nil
+}
+
+func awaitDone(c *C.heaptap_borrowed) {
+	Await(func() bool { return bool(C.heaptap_is_done(c)) })
 }
 
 // Release lets the thread go. Only the first call counts.
@@ -151,8 +155,12 @@ func WithThread(use func(*jvmti.Thread) error) error {
 	if c == nil {
 		return ErrNoThread
 	}
+	awaitDone(c)
 	b := newBorrowed(c)
 	defer b.Release(true)
+	if b.jni == nil {
+		return ErrNoThread
+	}
 	t, err := b.Thread()
 	if err != nil {
 		return err

@@ -25,13 +25,9 @@ typedef struct heaptap_borrowed {
 	struct heaptap_borrowed *next;
 	int references; // the thread's and Go's; whoever drops the last frees this
 	int state;
+	bool awaited; // Go wants heaptap_wake_go when the thread is done
 	uintptr_t function, arguments[6], result;
 } heaptap_borrowed;
-
-typedef struct {
-	uintptr_t value;
-	bool made; // false if the thread has left
-} heaptap_result;
 
 // The start-up code sets these before it starts Go. Outside a JVM they are NULL.
 extern void *heaptap_vm;
@@ -61,6 +57,7 @@ void heaptap_watch_crash_output(int pipe, int filled);
 void heaptap_wake_through(int eventfd);
 void heaptap_refuse_events(const char *why);
 heaptap_borrowed *heaptap_take_event(void); // NULL if there is none
-heaptap_borrowed *heaptap_borrow(void);
-heaptap_result heaptap_call(heaptap_borrowed *borrowed, uintptr_t function, const uintptr_t *arguments);
+heaptap_borrowed *heaptap_borrow(void);     // once it is done, jni is NULL if it could not attach
+bool heaptap_start_call(heaptap_borrowed *borrowed, uintptr_t function, const uintptr_t *arguments); // false if the thread has left
+bool heaptap_is_done(heaptap_borrowed *borrowed); // with attaching, or with a call
 void heaptap_release(heaptap_borrowed *borrowed, int status);

@@ -43,9 +43,10 @@ static uintptr_t outlast_the_timeout(void) {
 }
 
 static bool call(heaptap_borrowed *thread, void *function) {
-	heaptap_result result = heaptap_call(thread, (uintptr_t)function, arguments);
-	assert(!result.made || result.value == 21);
-	return result.made;
+	if (!heaptap_start_call(thread, (uintptr_t)function, arguments)) return false;
+	while (!heaptap_is_done(thread)) usleep(100);
+	assert(thread->result == 21);
+	return true;
 }
 
 static void released(void) {
