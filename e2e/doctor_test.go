@@ -59,3 +59,25 @@ func TestDoctorNamesTheRemedy(t *testing.T) {
 		t.Errorf("got %+v", r)
 	}
 }
+
+// The oracle is HotSpot's own refusal to start.
+func TestDoctorWarnsOfFlagsThatRuleOutAgentpath(t *testing.T) {
+	t.Parallel()
+	jdk, archive := jvmtest.Newest(t), filepath.Join(t.TempDir(), "app.jsa")
+	for _, flags := range [][]string{
+		{"-XX:ArchiveClassesAtExit=" + archive},
+		{"-XX:+AutoCreateSharedArchive", "-XX:SharedArchiveFile=" + archive},
+		{"-XX:+RecordDynamicDumpInfo"},
+		{"-Xshare:auto"},
+	} {
+		refuses := jvmtest.Start(t, jdk, jvmrun.Serial, append(flags, jvmtest.AgentPath(t), "-version")...).Wait() != 0
+		arguments := []string{"doctor", jdk.Home, "--collector=g1"}
+		for _, flag := range flags {
+			arguments = append(arguments, "--jvm-option="+flag)
+		}
+		r := jvmtest.Run(t, arguments...)
+		if warns := strings.Contains(r.Stderr, "heaptap attach"); r.Status != 0 || warns != refuses {
+			t.Errorf("%q: the JVM refuses: %v; doctor's status is %d, and it says %q", flags, refuses, r.Status, r.Stderr)
+		}
+	}
+}

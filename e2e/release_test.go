@@ -6,6 +6,7 @@ import (
 	"go/version"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -85,5 +86,21 @@ func TestReleaseIsExactOnGlibc217(t *testing.T) {
 	}
 	for _, late := range []bool{false, true} {
 		requireExact(t, matrix.Case{JDK: jdk, Collector: jvmrun.Parallel, Kind: snapshot.Full}, matrix.Setup{Library: library, Late: late})
+	}
+}
+
+func TestImageHasTheReleaseAgent(t *testing.T) {
+	recipe, err := os.ReadFile(testenv.Path("deploy/Dockerfile"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	context := regexp.MustCompile(`docker build .* (\S+)\n`).FindSubmatch(recipe)
+	source := regexp.MustCompile(`(?m)^COPY (\S+\.so) `).FindSubmatch(recipe)
+	if context == nil || source == nil {
+		t.Fatal("the Dockerfile does not say how it is built, or copies no library")
+	}
+	copied := testenv.Path(string(context[1]) + "/" + os.Expand(string(source[1]), func(string) string { return "amd64" }))
+	if want := releaseAgent(t, "amd64"); copied != want {
+		t.Errorf("the image has %s, want %s", copied, want)
 	}
 }

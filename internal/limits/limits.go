@@ -1,5 +1,5 @@
-// Package limits tells how near a process is to the limits on its memory, threads and open files.
-// It only reads /proc and the cgroup file systems, so it serves for any pid, the caller's included.
+// Package limits tells how near a process is to the limits on its memory, threads and open files,
+// and how old it is. It only reads /proc and the cgroup file systems, so it serves for any pid.
 package limits
 
 import (

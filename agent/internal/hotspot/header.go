@@ -1,18 +1,16 @@
 package hotspot
 
 import (
-	"bytes"
 	"os"
 	"runtime/debug"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"github.com/prometheus/procfs"
 
 	"github.com/heaptap/heaptap/agent/internal/bridge/jvmti"
-	"github.com/heaptap/heaptap/internal/mem"
+	"github.com/heaptap/heaptap/internal/limits"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
@@ -61,20 +59,9 @@ func Describe(t *jvmti.Thread) (header snapshot.Header, err error) {
 
 // ProcessStart is when the JVM started. It is the same in every session, since it identifies the process.
 var ProcessStart = sync.OnceValue(func() time.Time {
-	const (
-		startField = 19 // of those after the command's name
-		tick       = 10 * time.Millisecond
-	)
-	now := time.Now().Round(0)
-	stat, _ := os.ReadFile("/proc/self/stat")
-	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-	if len(fields) <= startField {
-		return now
+	var age time.Duration
+	if self, err := procfs.Self(); err == nil {
+		age, _ = limits.Age(self)
 	}
-	ticks, err := strconv.ParseInt(fields[startField], 10, 64)
-	if err != nil {
-		return now
-	}
-	uptime := time.Duration(mem.Clock(unix.CLOCK_BOOTTIME).Now())
-	return now.Add(min(0, time.Duration(ticks)*tick-uptime))
+	return time.Now().Round(0).Add(-age)
 })

@@ -1,11 +1,12 @@
 package hotspot
 
 import (
-	"bytes"
 	"errors"
-	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+
+	"github.com/prometheus/procfs"
 
 	"github.com/heaptap/heaptap/agent/internal/bridge/jvmti"
 )
@@ -41,7 +42,7 @@ func diagnosticCommands(t *jvmti.Thread) (run func(command string) (string, erro
 		return nil, err
 	}
 	// After an upgrade, the library on disk may not fit the JVM that is running.
-	if maps, err := os.ReadFile("/proc/self/maps"); err != nil || bytes.Contains(maps, []byte("/libjvm.so (deleted)")) {
+	if !libjvmIsOnDisk() {
 		return nil, errors.New("the JDK has been replaced on disk")
 	}
 	library := openLibrary(filepath.Join(home, "lib", "libmanagement_ext.so"))
@@ -64,4 +65,14 @@ func diagnosticCommands(t *jvmti.Thread) (run func(command string) (string, erro
 		}
 		return t.String(output)
 	}, nil
+}
+
+func libjvmIsOnDisk() bool {
+	self, err := procfs.Self()
+	if err != nil {
+		return false
+	}
+	mappings, err := self.ProcMaps()
+	deleted := func(m *procfs.ProcMap) bool { return strings.HasSuffix(m.Pathname, "/libjvm.so (deleted)") }
+	return err == nil && !slices.ContainsFunc(mappings, deleted)
 }

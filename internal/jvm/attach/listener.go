@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/heaptap/heaptap/internal/limits"
 )
 
 const firstResend = 250 * time.Millisecond
@@ -95,7 +97,7 @@ func (j *JVM) startListener(ctx context.Context) (net.Conn, error) {
 	trigger := triggerFile{jvm: j}
 	defer trigger.remove()
 	start := time.Now()
-	elapsed, _ := age(j.proc)
+	elapsed, _ := limits.Age(j.proc)
 	signalled, signalAt := false, start
 	for ; ctx.Err() == nil; sleepBriefly() {
 		if conn, err := j.dial(ctx); !notListening(err) {

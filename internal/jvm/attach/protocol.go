@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/heaptap/heaptap/internal/limits"
 )
 
 const (
@@ -89,7 +91,7 @@ func (j *JVM) Load(ctx context.Context, library, options string) error {
 		if reason == "" {
 			return nil
 		}
-		if elapsed, _ := age(j.proc); elapsed > startupTime || !strings.Contains(reason, "live phase") {
+		if elapsed, _ := limits.Age(j.proc); elapsed > startupTime || !strings.Contains(reason, "live phase") {
 			return &LoadError{j.PID, reason}
 		}
 		sleepBriefly()

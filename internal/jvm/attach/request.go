@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/heaptap/heaptap/internal/control"
+	"github.com/heaptap/heaptap/internal/limits"
 )
 
 // send has the agent in a library answer a request.
@@ -58,7 +59,7 @@ func (j *JVM) awaitReply(ctx context.Context, file *os.File, sent []byte) (contr
 		ended := begun && !control.Agent.Present(file)
 		var reply control.Reply
 		err := json.Unmarshal(readAll(file), &reply)
-		_, running := age(j.proc)
+		_, running := limits.Age(j.proc)
 		switch {
 		case ended && err == nil && reply.Progress == "":
 			return reply, nil

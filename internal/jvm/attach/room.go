@@ -40,7 +40,7 @@ func (j *JVM) CheckRoom() error {
 			return err
 		})
 		if err == nil && usage.Room() < need.room {
-			return fmt.Errorf("JVM %d is too near a limit for the agent, and was left alone: it has room for %s and needs %s; raise %s",
+			return fmt.Errorf("JVM %d is too near a limit to load the agent: it has room for %s and needs %s; raise %s",
 				j.PID, need.format(usage.Room()), need.format(need.room), usage.Name)
 		}
 	}

@@ -11,6 +11,8 @@ import (
 
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
+
+	"github.com/heaptap/heaptap/internal/limits"
 )
 
 // status is the part of a process's state that attaching needs.
@@ -65,20 +67,9 @@ const (
 	launchTime   = time.Second      // a script or launcher may take this long to load libjvm
 	startupTime  = 10 * time.Second // and a JVM this long to set up its signals
 	pollInterval = 2 * time.Millisecond
-	clockTick    = 10 * time.Millisecond // USER_HZ is 100 on amd64 and arm64
 )
 
 func sleepBriefly() { time.Sleep(pollInterval) }
-
-// age returns how long a process has run, and false if it has ended.
-func age(proc procfs.Proc) (time.Duration, bool) {
-	stat, err := proc.Stat()
-	var sinceBoot unix.Timespec
-	if err != nil || stat.State == "Z" || unix.ClockGettime(unix.CLOCK_BOOTTIME, &sinceBoot) != nil {
-		return 0, false
-	}
-	return time.Duration(sinceBoot.Nano()) - time.Duration(stat.Starttime)*clockTick, true
-}
 
 // launching reports whether a process is so young that it may yet become a JVM.
 func launching(pid int) bool {
@@ -90,6 +81,6 @@ func launching(pid int) bool {
 	if program, err := proc.Executable(); err == nil && path.Base(program) == "java" {
 		limit = startupTime
 	}
-	elapsed, running := age(proc)
+	elapsed, running := limits.Age(proc)
 	return running && elapsed < limit
 }

@@ -24,6 +24,8 @@ type Diagnosis struct {
 	Refusal error // why there is no plan, and the remedy
 	// Features has a line for each slot of the optional features, or for why one cannot be had.
 	Features string
+	// Warning tells of a way of loading the agent that would fail in this JVM.
+	Warning string
 	// Recording has what planning read. It is nil if the JVM's symbols could not be read.
 	Recording *recording.Recording
 }
@@ -76,6 +78,9 @@ func Process(pid int, debugFile string) (Diagnosis, error) {
 		defer table.Close()
 		d := Examine(recording.Start(table, memory))
 		d.Recording.Finish(d.String())
+		if vm, err := vmvars.Load(table, memory); err == nil {
+			d.Warning = archiveWarning(vm)
+		}
 		return d, nil
 	}
 	return Diagnosis{Refusal: refusal}, nil
@@ -98,5 +103,9 @@ func Collector(ctx context.Context, jdk *jvmrun.JDK, collector jvmrun.Collector,
 	if err := trial.Ready(ctx); err != nil {
 		return Diagnosis{}, fmt.Errorf("%s: %w\n%s", collector, err, strings.TrimSpace(trial.Stderr()+trial.Stdout()))
 	}
-	return Process(trial.PID, debugFile)
+	d, err := Process(trial.PID, debugFile)
+	if d.Warning != "" {
+		trial.Kill() // a clean exit would write over the user's archive
+	}
+	return d, err
 }

@@ -30,6 +30,8 @@ func newDoctorCommand() *cobra.Command {
 		Short: "Print what the agent would patch in a JVM, or what is missing",
 		Long: `Print the hook plan for a JVM, or what is missing and the remedy. It only reads.
 For a JAVA_HOME it starts a small JVM with each collector. For a PID it reads /proc/PID/mem.
+It warns of a limit that leaves no room for the agent, and of a flag that rules out -agentpath,
+such as -XX:ArchiveClassesAtExit or -XX:+AutoCreateSharedArchive.
 
 The exit status is 1 if nothing can be hooked.`,
 		Example: "  heaptap doctor $JAVA_HOME\n  heaptap doctor 4242",
@@ -62,6 +64,10 @@ func (f *doctorFlags) examineProcess(cmd *cobra.Command, pid int) error {
 	if err != nil {
 		return err
 	}
+	defer warnOf(cmd, &d.Warning)
+	if err := jvm.CheckRoom(); err != nil && !jvm.HasAgent() {
+		defer warnf(cmd, "%v", err)
+	}
 	if errors.Is(d.Refusal, hook.ErrPatched) && jvm.HasAgent() {
 		return printLines(cmd, fmt.Sprintf("JVM %d is hooked already, and has the agent: see `heaptap status %d`", pid, pid))
 	}
@@ -77,6 +83,8 @@ func (f *doctorFlags) examineHome(cmd *cobra.Command, home string) error {
 		return err
 	}
 	var recordings []*recording.Recording
+	var warning string
+	defer warnOf(cmd, &warning)
 	verdict := errNoSuchCollector
 	for _, collector := range f.collectors.chosen() {
 		if !jdk.Has(collector) {
@@ -89,6 +97,7 @@ func (f *doctorFlags) examineHome(cmd *cobra.Command, home string) error {
 		if d.Recording == nil { // without symbols, the other collectors fare no better
 			return cmp.Or(printLines(cmd, "JDK "+jdk.Version+" "+d.String()), errReported)
 		}
+		warning = cmp.Or(warning, d.Warning)
 		d.Recording.Name = string(collector)
 		recordings = append(recordings, d.Recording)
 		text := d.String()
@@ -108,6 +117,13 @@ func (f *doctorFlags) examineHome(cmd *cobra.Command, home string) error {
 		return verdict
 	}
 	return cmp.Or(writeOutput(cmd, f.record, "", func(w io.Writer) error { return recording.Write(w, recordings) }), verdict)
+}
+
+// warnOf is deferred, so that a warning does not scroll away above a long plan.
+func warnOf(cmd *cobra.Command, warning *string) {
+	if *warning != "" {
+		warnf(cmd, "%s", *warning)
+	}
 }
 
 // printLines prints text of which parts come from another process.
