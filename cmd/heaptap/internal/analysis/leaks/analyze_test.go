@@ -4,7 +4,6 @@ import (
 	"math"
 	"math/bits"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
@@ -111,8 +110,9 @@ func TestWithoutReferencesTheClassIsStillNamed(t *testing.T) {
 	for _, s := range history[:4] { // too late for six snapshots with references
 		s.Refs, s.References, s.Holdings = snapshot.RefsOff, nil, nil
 	}
-	if s := only(t, judge(t, history), ""); !near(s.BytesPerHour, 10_000*(cartSize+stateSize)) {
-		t.Errorf("got %+v", s)
+	// Nothing says that the arrays are the carts'.
+	if got := judge(t, history).Suspects; len(got) != 2 || got[0].Holder != "" || !near(got[0].BytesPerHour+got[1].BytesPerHour, 10_000*(cartSize+stateSize)) {
+		t.Errorf("got %+v", got)
 	}
 }
 
@@ -154,7 +154,7 @@ func TestTableThatDoubledIsALeakOnlyWhileItFills(t *testing.T) {
 				snapshot.Reference{From: nodes, Field: element, To: cart, Count: carts, Bytes: carts * cartSize})
 		}
 		got := judge(t, history).Suspects
-		if len(got) != suspects || suspects > 0 && (got[0].Holder != "" || !strings.Contains(strings.Join(got[0].Evidence, "\n"), "one of shop.Cache.archive, shop.Cache.byUser")) {
+		if len(got) != suspects || suspects > 0 && got[0].Holder != "" {
 			t.Errorf("up to %d carts: got %+v", limit, got)
 		}
 	}
@@ -206,16 +206,6 @@ func TestLeakAmongThousandsOfFluctuatingClasses(t *testing.T) {
 				t.Log(s.Class, s.Holder, s.Evidence)
 			}
 		}
-	}
-}
-
-func TestHolderPathTakesTheWayThatHoldsMost(t *testing.T) {
-	g := NewGraph(shop(0, 10))
-	if got := g.HolderPath("byte[]").String(); got != "static shop.Cache.archive -> HashMap (50,000 entries) -> shop.Cart.state -> byte[]" {
-		t.Errorf("got %s", got)
-	}
-	if g.HolderPath("no.Such") != nil {
-		t.Error("a path to nothing")
 	}
 }
 

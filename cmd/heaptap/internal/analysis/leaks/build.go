@@ -8,23 +8,18 @@ import (
 	"github.com/heaptap/heaptap/snapshot"
 )
 
-// NewGraph indexes a snapshot.
-func NewGraph(s *snapshot.Snapshot) *Graph { return build(s) }
-
-// Compare indexes two snapshots of one process, for trees that show the change between them.
-func Compare(before, after *snapshot.Snapshot) *Graph { return build(before, after) }
-
-func build(snapshots ...*snapshot.Snapshot) *Graph {
-	b := builder{Graph: &Graph{}, columns: len(snapshots)}
+// censusOf indexes snapshots of one process, with a column for each.
+func censusOf(snapshots ...*snapshot.Snapshot) *census {
+	b := builder{census: &census{}, columns: len(snapshots)}
 	for _, s := range snapshots {
 		b.add(s)
 	}
-	return b.Graph
+	return b.census
 }
 
-// builder fills a Graph's series, a column for each snapshot.
+// builder fills a census's series, a column for each snapshot.
 type builder struct {
-	*Graph
+	*census
 	columns, column int
 	byID            []knownClass
 	edges           []*edge
@@ -58,8 +53,10 @@ func (b *builder) add(s *snapshot.Snapshot) {
 	if b.column == 0 {
 		b.byName, b.constants = make(map[string]*class, len(s.Classes)), map[float64]series{}
 	}
+	b.live = append(b.live, 0)
 	for _, row := range s.Classes {
 		b.class(row.Class).tally.add(row.Objects, row.Bytes)
+		b.live[b.column] += float64(row.Bytes)
 	}
 	b.loaders, b.previous = b.commonLoaders(s), &b.start
 	for _, row := range s.References {
@@ -139,11 +136,8 @@ func (b *builder) addHoldings(rows []snapshot.Holding) {
 		key := containerKey{rowKey{row.From, row.Field}, row.Container}
 		e := b.link(key.rowKey, row.Content, contained, row.Count, row.Bytes)
 		s := e.slot
-		e.sampled = s.sampled
 		if !row.Truncated {
 			s.searched |= 1 << b.column
-		} else if b.column == b.columns-1 {
-			s.truncated = true
 		}
 		if counted[key] {
 			continue
@@ -193,9 +187,12 @@ func (b *builder) class(of *snapshot.Class) *class {
 	}
 	name := javaname.Stable(of.Name)
 	c := b.byName[name]
+	if strings.Contains(name, "$$Lambda") { // the lambdas of one class share a name, but not their fields
+		c = b.byName[of.Name]
+	}
 	if c == nil {
 		c = &class{name: name, role: roleOf(name, of.JDK), isThread: name == "java.lang.Thread", isLoader: strings.HasSuffix(name, "ClassLoader")}
-		b.byName[name], b.classes = c, append(b.classes, c)
+		b.byName[name], b.byName[of.Name], b.classes = c, c, append(b.classes, c)
 	}
 	b.byID[of.ID] = knownClass{of, c}
 	return c
@@ -214,6 +211,7 @@ func (b *builder) slot(from *class, field snapshot.Field) *slot {
 		// The file has no class hierarchy, but inherited fields give it away.
 		from.isThread = from.isThread || field.Owner == "java.lang.Thread"
 		from.isLoader = from.isLoader || field.Owner == "java.lang.ClassLoader"
+		from.extendsLinkedMap = from.extendsLinkedMap || field.Owner == "java.util.LinkedHashMap" && from.name != field.Owner
 	}
 	return s
 }

@@ -3,22 +3,19 @@ package leaks
 import (
 	"slices"
 	"strings"
-	"time"
 
+	"github.com/heaptap/heaptap/cmd/heaptap/internal/analysis/trend"
 	"github.com/heaptap/heaptap/internal/javaname"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
-// maxPoints is how many snapshots are decoded, however long the history is. Each has a bit in slot.searched.
-const maxPoints = 32
-
 // history is the snapshots under analysis, as one series for each measure.
 type history struct {
-	clock
-	*Graph
+	*census
+	clock   trend.Clock
 	points  []*snapshot.Entry
 	threads map[string]series // by name pattern
-	sites   map[siteKey]*site
+	sites   map[siteKey]series
 }
 
 type siteKey struct {
@@ -26,9 +23,18 @@ type siteKey struct {
 	class, stack string
 }
 
-type site struct {
-	stack []string
-	live  series
+// loadHistory decodes the snapshots that pick chooses, and passes over damaged ones.
+// It returns nil if fewer than the fewest are whole.
+func loadHistory(entries []*snapshot.Entry, fewest int, pick func([]*snapshot.Entry) []*snapshot.Entry) *history {
+	for entries = slices.Clone(entries); len(entries) >= fewest; {
+		points, parts := alike(entries)
+		h, damaged := load(pick(points), parts)
+		if damaged == nil {
+			return h
+		}
+		entries = slices.DeleteFunc(entries, func(e *snapshot.Entry) bool { return e.Index == damaged.Index })
+	}
+	return nil
 }
 
 // alike leaves out what would look like growth: references switched on half way.
@@ -40,70 +46,63 @@ func alike(entries []*snapshot.Entry) ([]*snapshot.Entry, snapshot.Parts) {
 	return entries, snapshot.AllParts &^ (snapshot.References | snapshot.Holdings)
 }
 
-// choose picks snapshots spread over the whole time, more densely towards its end. Of each stretch
-// it takes the smallest, so that a sawtooth shows its troughs and not a beat with the spacing.
-func choose(entries []*snapshot.Entry, eligible func(*snapshot.Entry) bool) []*snapshot.Entry {
-	if len(entries) <= maxPoints {
-		return entries
-	}
-	first, last := entries[0], entries[len(entries)-1]
-	span := max(last.Time.Sub(first.Time).Seconds(), 1e-3)
-	chosen, stretch := []*snapshot.Entry{first}, -1
-	for i, e := range entries[1 : len(entries)-1] {
-		// The count weighs in so that a long silence cannot squeeze all snapshots into one stretch.
-		place := 0.7*min(max(e.Time.Sub(first.Time).Seconds()/span, 0), 1) + 0.3*float64(i+1)/float64(len(entries))
-		switch at := int((maxPoints - 2) * (place + place*place) / 2); {
-		case !eligible(e):
-		case at > stretch:
-			chosen, stretch = append(chosen, e), at
-		case e.Bytes < chosen[len(chosen)-1].Bytes:
-			chosen[len(chosen)-1] = e
-		}
-	}
-	return append(chosen, last)
-}
-
-// load decodes the points. If one is damaged, it is returned instead.
 func load(points []*snapshot.Entry, parts snapshot.Parts) (_ *history, damaged *snapshot.Entry) {
-	h := &history{Graph: &Graph{}, points: points, threads: map[string]series{}, sites: map[siteKey]*site{}}
-	graph := builder{Graph: h.Graph, columns: len(points)}
+	h := &history{census: &census{}, points: points, threads: map[string]series{}, sites: map[siteKey]series{}}
+	b := builder{census: h.census, columns: len(points)}
 	var s snapshot.Snapshot
-	var elapsed time.Duration
 	for i, e := range points {
 		if err := e.LoadInto(&s, parts); err != nil {
 			return nil, e
 		}
-		if i > 0 {
-			elapsed += max(e.Time.Sub(points[i-1].Time), time.Millisecond) // the clock may be set back
-		}
-		h.hours, h.ordinal = append(h.hours, elapsed.Hours()), append(h.ordinal, float64(e.Index))
-		graph.add(&s)
+		h.clock.Add(e.Time, e.Process.Allocated, e.Index)
+		b.add(&s)
 		for _, row := range s.Process.Threads {
-			if h.threads[row.Pattern] == nil {
-				h.threads[row.Pattern] = h.newSeries()
-			}
-			h.threads[row.Pattern][i] += float64(row.Live)
+			seriesIn(h.threads, row.Pattern, len(points))[i] += float64(row.Live)
 		}
 		for _, row := range s.Sites {
 			key := siteKey{row.Kind, javaname.Stable(row.Class), strings.Join(row.Stack, "\n")}
-			if h.sites[key] == nil {
-				h.sites[key] = &site{slices.Clone(row.Stack), h.newSeries()}
-			}
-			h.sites[key].live[i] += float64(row.LiveBytes)
+			seriesIn(h.sites, key, len(points))[i] += float64(row.LiveBytes)
 		}
 	}
-	h.bridgeGaps()
+	for _, s := range h.slots {
+		s.bridgeGaps()
+	}
 	return h, nil
 }
 
-func (h *history) newSeries() series { return make(series, len(h.points)) }
+func seriesIn[K comparable](all map[K]series, key K, points int) series {
+	if all[key] == nil {
+		all[key] = make(series, points)
+	}
+	return all[key]
+}
+
+// bridgeGaps fills in the columns in which the search of a field gave way to a pause, or met a table
+// that was being resized. That looks like an emptied container, but no objects are gone.
+func (s *slot) bridgeGaps() {
+	wasSearched := func(column int) bool { return s.searched>>column&1 != 0 }
+	for i := 1; i < len(s.entries); i++ {
+		if wasSearched(i) {
+			continue
+		}
+		heldBefore, allBefore := s.content(i - 1)
+		held, all := s.content(i)
+		if held >= heldBefore || all-allBefore <= (held-heldBefore)/2 {
+			continue
+		}
+		after, progress := i-1+2*oneIf(wasSearched(i+1)), 0.5
+		if _, allAfter := s.content(after); allAfter > allBefore {
+			progress = min(max((all-allBefore)/(allAfter-allBefore), 0), 1) // in step with the content's classes
+		}
+		fill := func(y series) { y[i] = y[i-1] + progress*(y[after]-y[i-1]) }
+		fill(s.entries)
+		for _, e := range s.edges {
+			if e.kind == contained {
+				fill(e.count)
+				fill(e.bytes)
+			}
+		}
+	}
+}
 
 func (h *history) newest() *snapshot.Entry { return h.points[len(h.points)-1] }
-
-func (h *history) measure(of func(*snapshot.Entry) uint64) series {
-	y := h.newSeries()
-	for i, e := range h.points {
-		y[i] = float64(of(e))
-	}
-	return y
-}

@@ -3,319 +3,310 @@ package leaks
 import (
 	"cmp"
 	"slices"
-	"strings"
 
-	"github.com/heaptap/heaptap/snapshot"
+	"github.com/heaptap/heaptap/cmd/heaptap/internal/analysis/trend"
 )
 
-// The units of a leak's driver.
+// The least gain that makes a trend, and how many fields or classes of one kind are weighed.
 const (
-	unitEntries    = "entries"
-	unitReferences = "references"
-	unitObjects    = "objects"
-	unitBytes      = "bytes"
-	unitThreads    = "threads"
+	leastObjects = 3
+	leastBytes   = 32 << 10
+	mostWeighed  = 200
 )
 
-// growingFields finds the fields whose content grows while their own objects do not pile up.
-func (a *analysis) growingFields() (ofApplication, ofLibraries []*leak) {
+// finding is a series that has risen, and the part of each class's rise that lies behind it.
+type finding struct {
+	trend.Fit
+	driver   series
+	measure  string // what driver is, in words
+	inBytes  bool   // driver is a size
+	estimate bool   // driver comes from a sample
+
+	root       *slot  // the field that driver measures; nil if it measures a class
+	holder     *slot  // root, or the application's field that is certain to lead to it
+	above      Path   // from holder down to root
+	seed       *class // the class that driver measures, or that a resource has given it
+	alsoHeldBy []string
+	notes      []string
+
+	claims map[*class]*claim
+	order  []*class // nearest first
+}
+
+// analysis explains the rise of the classes, whose counts are exact, by the rise of the fields'
+// holdings. What no field accounts for is reported without a holder.
+type analysis struct {
+	*history
+	findings []*finding
+	rest     map[*class]*remainder
+}
+
+func (h *history) findHolders() *analysis {
+	a := &analysis{history: h, rest: map[*class]*remainder{}}
+	var growing, stopped []*finding
 	for _, s := range a.slots {
-		if !s.keepsAlive() || a.isBypassed(s) || s.field == staticsOfLoader || a.pilesUp(s) {
-			continue
-		}
-		l := a.fieldGrowth(s)
-		if l == nil {
-			continue
-		}
-		a.claimFrom(l, s)
-		if s.isApplications() {
-			ofApplication = append(ofApplication, l)
-		} else {
-			ofLibraries = append(ofLibraries, l)
+		if f := a.measureField(s); f != nil && f.Shape == trend.Growing {
+			growing = append(growing, f)
+		} else if f != nil {
+			stopped = append(stopped, f)
 		}
 	}
-	slices.SortStableFunc(ofApplication, byNearness)
-	slices.SortStableFunc(ofLibraries, byNearness)
-	return ofApplication, ofLibraries
-}
-
-// pilesUp reports whether there are ever more copies of the field itself.
-func (a *analysis) pilesUp(s *slot) bool {
-	if s.isStatic() {
-		_, underEverMoreLoaders := a.growth(s.references(), leastObjects)
-		return underEverMoreLoaders
+	// A cache that has filled explains its share too, which is then not taken for a leak.
+	growing = heaviest(growing)
+	slices.SortStableFunc(growing, byNearness)
+	fields := slices.Concat(growing, heaviest(stopped))
+	slices.SortStableFunc(fields, func(f, g *finding) int { return oneIf(g.root.isApplications()) - oneIf(f.root.isApplications()) })
+	for _, f := range fields {
+		a.admitField(f)
 	}
-	return a.piles[s.from].inNumber
+	a.admitClasses()
+	return a
 }
 
-// fieldGrowth tries a field's measures, the most trustworthy first.
-func (a *analysis) fieldGrowth(s *slot) *leak {
+// heaviest keeps the fields whose content has gained most.
+func heaviest(fields []*finding) []*finding {
+	gain := func(f *finding) float64 {
+		before, _ := f.root.content(f.Start)
+		after, _ := f.root.content(f.End)
+		return max(after-before, f.Gain)
+	}
+	slices.SortStableFunc(fields, func(f, g *finding) int { return cmp.Compare(gain(g), gain(f)) })
+	return fields[:min(len(fields), mostWeighed)]
+}
+
+// measureField returns the best measure of a field's holding that has risen, or nil.
+func (a *analysis) measureField(s *slot) *finding {
+	if s.isWeak() || s.isSoft() || a.isBypassed(s) || s.field == staticsOfLoader {
+		return nil
+	}
+	if c := s.container; c != nil && s.edgeTo(c, contained) != nil && c.role != plumbing && !c.isArray() && slices.Max(s.entries) > 4*slices.Max(c.objects) {
+		return nil // the search has counted the nodes of one chain many times over
+	}
+	var best *finding
+	try := func(fit trend.Fit, driver series, what string, inBytes, estimate bool) {
+		if fit.Shape != trend.Flat && (best == nil || fit.Shape == trend.Growing && best.Shape != trend.Growing) {
+			best = &finding{Fit: fit, driver: driver, measure: what + " in " + s.name(), inBytes: inBytes, estimate: estimate, root: s}
+		}
+	}
 	if s.entries != nil {
-		if w, ok := a.growth(s.entries, leastObjects); ok && (!s.sampled || a.isBeyondChance(s, w)) {
-			l := a.newLeak(w, s.entries, unitEntries)
-			l.isExact = !s.sampled
-			return l
+		try(a.clock.Fit(s.entries, leastObjects), s.entries, "entries", s.holdsPrimitives(), s.sampled)
+	}
+	for _, e := range slices.SortedStableFunc(slices.Values(s.edges), func(e, f *edge) int { return cmp.Compare(f.bytes.Last(), e.bytes.Last()) }) {
+		if e.kind == pinned {
+			continue
+		}
+		try(a.clock.Fit(e.count, leastObjects), e.count, "references to "+SimpleName(e.to.name), false, e.isEstimate())
+		if e.to.isPrimitiveArray() || e.to.isArray() && s.entries == nil {
+			fit := a.clock.Fit(e.bytes, leastBytes)
+			if e.count.Last() < e.count[0]+leastObjects {
+				fit = a.clock.FitCapacity(e.bytes, leastBytes)
+			}
+			if s.holdsPrimitives() && !s.container.isArray() && s.container.name != "java.lang.String" {
+				// A builder knows its length. If only its array grows, it is reused and has met a larger job.
+				fit.Shape = min(fit.Shape, trend.Stepped)
+			}
+			try(fit, e.bytes, "arrays", true, e.isEstimate())
 		}
 	}
-	var best *leak
-	most := 0.0
-	for _, e := range s.edges {
-		if e.kind == pinned || a.isSharedChain(e) {
-			continue
-		}
-		driver, unit := e.count, unitReferences
-		w, ok := a.growth(driver, leastObjects)
-		if ok && (e.kind == direct && s.isSetInAll() || e.sampled && a.gain(driver, w) < leastEntries) {
-			continue
-		}
-		if !ok && e.to.isArray() && (e.to.isPrimitiveArray() || s.entries == nil) {
-			driver, unit = e.bytes, unitBytes
-			if w, ok = a.growth(driver, leastHeldBytes); !ok && e.mayBeOneBuffer() && a.mayBeFilling(e.to) {
-				w, ok = a.whole(), a.doubles(driver, leastHeldBytes)
-			}
-			ok = ok && !a.isSpareCapacity(e.to, a.rate(driver, w), w) && (e.arraysLengthen(w) || a.bearsOut(e, w))
-		}
-		if !ok || e.sampled && !a.bearsOut(e, w) {
-			continue
-		}
-		if bytes := a.rate(e.bytes, w); best == nil || bytes > most {
-			best, most = a.newLeak(w, driver, unit), bytes
-			best.isExact = !e.sampled && !s.truncated
-		}
+	if best == nil || a.ownersPileUp(best) || !s.isStatic() && a.isLooselyHeld(s.from) {
+		return nil
 	}
 	return best
 }
 
-// mayBeOneBuffer is false where steps in the bytes can as well come from more arrays, or from the
-// thin sample of one of the JDK's classes.
-func (e *edge) mayBeOneBuffer() bool {
-	return e.count.last() < doubling*e.count[0]+leastObjects && (!e.sampled || !e.slot.field.JDK)
-}
-
-// arraysLengthen is false where the bytes may rise only because other arrays were in the sample.
-func (e *edge) arraysLengthen(w window) bool {
-	const sampledEntries = 32
-	average := func(i int) float64 { return e.bytes[i] / max(e.count[i], 1) }
-	return e.kind != contained || e.count.last() <= sampledEntries || average(w.end-1) >= doubling*average(w.start)
-}
-
-// mayBeFilling is false for a class of object array whose elements have stopped growing in number.
-func (a *analysis) mayBeFilling(array *class) bool {
-	return array.isPrimitiveArray() || slices.ContainsFunc(array.slots, func(s *slot) bool {
-		_, grows := a.growth(s.references(), leastEntries)
-		return grows
-	})
-}
-
-// isSetInAll reports whether an instance field has no null left to fill.
-func (s *slot) isSetInAll() bool {
-	return s.field.Kind == snapshot.InstanceField && s.references().last() >= 0.95*s.from.objects.last()
-}
-
-// isSharedChain reports whether a container's entries all lead into one growing chain, which the
-// search has then counted once for each. That is an index of the chain, not its holder.
-func (a *analysis) isSharedChain(e *edge) bool {
-	return e.kind == contained && a.piles[e.to].inNumber && e.count.last() > noiseMargin*e.to.objects.last() &&
-		slices.ContainsFunc(e.slot.edges, func(link *edge) bool {
-			return link.kind == contained && slices.ContainsFunc(link.to.incoming, func(in *edge) bool { return in.slot.from == link.to && !in.slot.isStatic() })
-		})
-}
-
-// isSpareCapacity reports whether arrays grow inside a builder or stream whose length does not:
-// it is being reused, and has met a larger job.
-func (a *analysis) isSpareCapacity(array *class, bytesPerHour float64, w window) bool {
-	return slices.ContainsFunc(array.incoming, func(e *edge) bool {
-		if e.kind != contained || !e.slot.holdsPrimitives() || e.slot.container.isArray() || a.rate(e.bytes, w) < bytesPerHour/2 {
-			return false
-		}
-		_, grows := a.growth(e.slot.entries, leastObjects)
-		return !grows && e.count.last() < e.count[w.start]+leastObjects
-	})
-}
-
-// isBeyondChance judges the growth of entries that were sampled. The agent counts those of the
-// application's fields nearly all; for the others, the exact count of a class must agree.
-func (a *analysis) isBeyondChance(s *slot, w window) bool {
-	if a.gain(s.entries, w) < leastEntries {
-		return false
-	}
-	pace := a.rate(s.entries, w)
-	return slices.ContainsFunc(s.edges, func(e *edge) bool {
-		_, grows := a.piles[e.to]
-		return e.kind == contained && grows && (e.to.isPrimitiveArray() || a.rate(e.to.objects, w) > pace/4)
-	}) || !s.field.JDK && s.entries[w.start:w.end].drawdown() == 0 && a.gain(s.entries, w) >= leastEntries*sampledMargin
-}
-
-// bearsOut checks the growth of a sampled edge against the exact count of its class.
-func (a *analysis) bearsOut(e *edge, w window) bool {
-	_, grows := a.piles[e.to]
-	edge, class := a.rate(e.bytes, w), a.rate(e.to.bytes, w)
-	return grows && edge > class/4 && edge < class*3
-}
-
 // holdsPrimitives reports whether the field's entries are characters or numbers.
 func (s *slot) holdsPrimitives() bool {
-	return s.container != nil && s.container.role != plumbing && !slices.ContainsFunc(s.edges, func(e *edge) bool {
+	return s.container != nil && s.container.role == library && !slices.ContainsFunc(s.edges, func(e *edge) bool {
 		return e.kind == contained && !e.to.isPrimitiveArray()
 	})
 }
 
+// ownersPileUp reports whether a holding has risen mainly because there are more objects with the field.
+func (a *analysis) ownersPileUp(f *finding) bool {
+	copies := f.root.copies()
+	before, after := max(copies[f.Start], 1), max(copies[f.End], 1)
+	inNewCopies := (after - before) * max(f.driver[f.End]/after, 1)
+	return inNewCopies >= f.Gain/2 && (f.Shape != trend.Growing || a.clock.Fit(copies, leastObjects).Shape >= trend.Levelling)
+}
+
+// isLooselyHeld reports whether most of a class is behind soft or weak references, and little behind others.
+func (a *analysis) isLooselyHeld(c *class) bool {
+	var loose, strong float64
+	for _, e := range c.incoming {
+		if e.slot.isSoft() || e.slot.isWeak() {
+			loose += e.count.Last()
+		} else if !e.slot.isSynthetic() {
+			strong += e.count.Last()
+		}
+	}
+	return loose > c.objects.Last()/2 && strong < c.objects.Last()/2 && !c.isThread && !c.isLoader
+}
+
 // byNearness orders fields that may lead to the same content: the one to fix comes first.
-func byNearness(l, m *leak) int {
-	return cmp.Or(compareBool(l.root.sampled, m.root.sampled), cmp.Compare(l.root.distance(), m.root.distance()),
-		cmp.Compare(l.root.from.objects.last(), m.root.from.objects.last()), cmp.Compare(l.root.name(), m.root.name()))
+func byNearness(f, g *finding) int {
+	return cmp.Or(slices.Compare(f.distance(), g.distance()), cmp.Compare(f.root.name(), g.root.name()))
 }
 
-func (s *slot) distance() int {
-	distance := 0
-	switch {
-	case s.container == nil:
-		distance = 4
-	case strings.Contains(s.container.name, "$Unmodifiable") || strings.HasSuffix(s.container.name, "Iterator") ||
-		strings.HasSuffix(s.container.name, "$Values") || strings.HasSuffix(s.container.name, "$KeySet"):
-		distance = 6 // a view
-	case s.container.role != plumbing && !s.container.isArray():
-		distance = 2 // an executor or a chain, which may be the way to a nearer field
-	}
-	if s.isSynthetic() || s.field.Name == "" {
-		distance += 8
-	}
-	if !s.isStatic() {
-		distance++
-	}
-	return distance
-}
-
-// admitHolders keeps one leak for each growing content, under the nearest field.
-func (a *analysis) admitHolders(found []*leak) {
-	isInside := func(l, m *leak) bool {
-		held := m.claims[l.root.from]
-		return l != m && !l.root.isStatic() && held != nil && held.objects*a.span(m.window) >= leastObjects
-	}
-	for _, l := range found {
-		// Noise can hide that a class piles up, but not that it is the content of a growing field.
-		if slices.ContainsFunc(found, func(m *leak) bool { return isInside(l, m) && !isInside(m, l) }) {
-			continue
-		}
-		if i := slices.IndexFunc(a.leaks, func(m *leak) bool { return a.isSameContent(l, m) }); i >= 0 {
-			a.leaks[i].alsoHeldBy = append(a.leaks[i].alsoHeldBy, l.root)
-		} else if i := slices.IndexFunc(a.leaks, func(m *leak) bool { return m.root.name() == l.root.name() }); i >= 0 {
-			a.absorb(a.leaks[i], l) // one field, inherited by several classes
-		} else {
-			if l.root.isSynthetic() {
-				a.climb(l)
-			}
-			a.leaks = append(a.leaks, l)
-		}
-	}
-	a.recount()
-}
-
-// isSameContent tells two ways to one pile from two piles of one class, which add up to its growth.
-func (a *analysis) isSameContent(l, m *leak) bool {
-	c := a.mainClass(l)
-	mine, theirs := l.claims[c], m.claims[c]
-	if mine == nil || theirs == nil {
-		return mine == theirs && c == a.mainClass(m) && slices.Equal(l.driver, m.driver)
-	}
-	return theirs.bytes >= mine.bytes/2 && mine.bytes+theirs.bytes > 1.5*a.rate(c.bytes, l.window)
-}
-
-func (a *analysis) absorb(l, other *leak) {
-	for _, c := range other.order {
-		a.take(l, c, *other.claims[c])
+func (f *finding) distance() []int {
+	s := f.root
+	hasEntries := s.entries != nil && &f.driver[0] == &s.entries[0]
+	return []int{
+		oneIf(s.isSynthetic()), oneIf(!hasEntries), oneIf(f.estimate),
+		oneIf(hasEntries && s.container.evicts()),
+		oneIf(hasEntries && collectionView.MatchString(s.container.name)),
+		oneIf(hasEntries && s.container.role != plumbing && !s.container.isArray()), // an executor may lead to a nearer field
+		oneIf(!s.isStatic()), int(s.from.objects.Last()),
 	}
 }
 
-// admitSettled lets fields that have grown and stopped explain their share, so that a cache that
-// has filled is not added to some other growth of the same class.
-func (a *analysis) admitSettled() {
-	for _, s := range a.slots {
-		if s.entries == nil || s.truncated || s.sampled || !s.isApplications() || a.pilesUp(s) {
-			continue
-		}
-		if a.gain(s.entries, a.whole()) < max(leastEntries, 2*noiseMargin*s.entries.drawdown()) {
-			continue
-		}
-		if _, grows := a.growth(s.entries, leastObjects); grows || slices.ContainsFunc(a.leaks, func(l *leak) bool { return l.root == s || l.claims[s.from] != nil }) {
-			continue
-		}
-		l := a.newLeak(a.whole(), s.entries, unitEntries)
-		l.settled = true
-		a.claimFrom(l, s)
-		a.leaks = append(a.leaks, l)
+func oneIf(condition bool) int {
+	if condition {
+		return 1
 	}
-	a.recount()
+	return 0
 }
 
-// admitLibraryHolders adds the library's growing fields that do not merely mirror a known leak.
-func (a *analysis) admitLibraryHolders(found []*leak) {
-	for _, l := range found {
-		isMirror := a.isExplained(a.mainClass(l), l.window) ||
-			slices.ContainsFunc(a.leaks, func(m *leak) bool {
-				return !l.root.isStatic() && m.claims[l.root.from] != nil && m.claims[l.root.from].objects > 0 ||
-					(l.unit == unitBytes) == (m.unit == unitBytes) && l.pace > 0.9*m.pace && l.pace < 1.1*m.pace && a.mainClass(l) == a.mainClass(m)
-			})
-		if isMirror {
-			continue
-		}
-		a.climb(l)
-		if i := slices.IndexFunc(a.leaks, func(m *leak) bool { return l.holder != nil && m.holder == l.holder && !m.settled }); i >= 0 {
-			a.absorb(a.leaks[i], l)
-			a.recount()
-		} else {
-			a.admit(l)
+// admitField weighs a field, and keeps it unless its rise is one that is known already.
+func (a *analysis) admitField(f *finding) {
+	f.holder, f.above = a.holderAbove(f.root)
+	if f.holder == nil {
+		return
+	}
+	for _, known := range a.findings {
+		if held := known.claims[f.root.from]; held != nil && !f.root.isStatic() && held.objects >= max(leastObjects, f.root.from.objects.Last()/20) {
+			return // it is a field of what piles up there
 		}
 	}
-}
-
-// climb looks above a field of a library or of the compiler for the application's, and takes it if there is just one.
-func (a *analysis) climb(l *leak) {
-	const maxHops = 5
-	type place struct {
-		slot *slot
-		path Path // from slot down to the root
-	}
-	level, seen := []place{{slot: l.root}}, map[*slot]bool{l.root: true}
-	for range maxHops {
-		var next, found []place
-		for _, p := range level {
-			c := p.slot.from
-			if p.slot.isStatic() || c.isThread && c.role != application || c.isLoader || c.name == "java.lang.Class" {
-				continue
-			}
-			for _, e := range c.incoming {
-				if s := e.slot; !seen[s] && e.count.last() > 0 && s.keepsAlive() && !a.isBypassed(s) && !a.isKnownStable(e) && !s.isSynthetic() {
-					seen[s] = true
-					up := place{s, append(Path{e.step()}, p.path...)}
-					if s.isApplications() {
-						found = append(found, up)
-					} else {
-						next = append(next, up)
-					}
-				}
-			}
+	a.weigh(f)
+	if known := a.explainerOf(f); known != nil {
+		if known.holder != f.holder && f.holder.isApplications() && f.Shape == trend.Growing {
+			known.alsoHeldBy = append(known.alsoHeldBy, f.holder.name())
 		}
-		if len(found) == 1 {
-			l.holder, l.above = found[0].slot, found[0].path
+		return
+	}
+	if f.estimate && !a.checkSample(f) || a.isHandedOver(f) {
+		return
+	}
+	a.commit(f)
+	for _, known := range a.findings {
+		if known.holder.name() == f.holder.name() && known.Shape == f.Shape {
+			known.absorb(f) // one field, inherited by several classes or leading to several of a library's
 			return
 		}
-		for _, p := range found {
-			l.candidates = append(l.candidates, p.slot)
-		}
-		if len(found) > 0 {
-			break
-		}
-		level = next
 	}
-	if l.root.field.Name == "" || l.root.isPlumbing || l.root.from.name == "java.lang.String" {
-		l.holder = nil
+	a.findings = append(a.findings, f)
+}
+
+// explainerOf returns the finding that has already claimed what a field mainly holds, or nil.
+func (a *analysis) explainerOf(f *finding) *finding {
+	var main *class
+	most := claim{}
+	for _, c := range f.order {
+		if held := f.claims[c]; held.depth == 0 && c.role != plumbing && held.wanted > most.wanted {
+			main, most = c, *held
+		}
+	}
+	if main == nil {
+		return nil
+	}
+	all, left := f.along(main.bytes), f.along(a.remainderOf(main).bytes)
+	for _, known := range a.findings {
+		held := known.claims[main]
+		isSameObjects := held != nil && held.bytes >= min(most.wanted, all)/2 && held.bytes > 0 && left < min(most.wanted, all)/2
+		if isSameObjects || held != nil && slices.Equal(f.driver, known.driver) && all < most.wanted/2 {
+			return known
+		}
+	}
+	return nil
+}
+
+// checkSample holds a sampled rise against the exact counts: a class in the field must rise too, and
+// by a like amount. If it is the same amount, that class's trend is the field's. The sizes of the
+// application's collections are nearly all read, though, and need no such check.
+func (a *analysis) checkSample(f *finding) bool {
+	if s := f.root; f.Shape == trend.Growing && !s.field.JDK && s.entries != nil && s.entries.Noise() == 0 && f.along(s.entries) >= 10*leastEntries {
+		return true
+	}
+	for _, c := range slices.SortedStableFunc(slices.Values(f.order), func(c, d *class) int { return cmp.Compare(f.claims[d].wanted, f.claims[c].wanted) }) {
+		held, rest := f.claims[c], a.remainderOf(c)
+		fit, gain := a.clock.FitCapacity(rest.bytes, 1), f.along(rest.bytes)
+		if held.depth > 0 || fit.Shape == trend.Flat || gain < held.wanted/4 || held.bytes < gain/20 {
+			continue
+		}
+		if (fit.Shape == trend.Growing) == (f.Shape == trend.Growing) {
+			return true
+		}
+		if held.bytes > 0.75*fit.Gain && !f.inBytes {
+			f.Shape, f.PerHour = fit.Shape, fit.PerHour*f.Gain/fit.Gain
+			return true
+		}
+	}
+	return false
+}
+
+// isHandedOver reports whether a field merely gains what another one loses, as the two lists of a pool do.
+func (a *analysis) isHandedOver(f *finding) bool {
+	return slices.ContainsFunc(f.root.edges, func(e *edge) bool {
+		return e.kind == contained && f.along(e.to.objects) < f.Gain/2 && slices.ContainsFunc(e.to.incoming, func(other *edge) bool {
+			if other.kind != contained {
+				return false
+			}
+			var both series
+			for i := f.Start + (f.End-f.Start)/3; i <= f.End; i++ { // at first the pool may still fill
+				both = append(both, f.driver[i]+other.slot.entries[i])
+			}
+			return slices.Max(both)-slices.Min(both) < f.Gain/8 && f.Shape == trend.Growing
+		})
+	})
+}
+
+// admitClasses finds the classes that rise although no field was seen to: they are held by a local
+// variable or by a structure that is no known container, or the file has no references.
+func (a *analysis) admitClasses() {
+	var rising []*finding
+	for _, c := range a.classes {
+		if f := a.measureClass(c); f != nil {
+			rising = append(rising, f)
+		}
+	}
+	slices.SortStableFunc(rising, func(f, g *finding) int {
+		return cmp.Or(oneIf(g.seed.isLoader)-oneIf(f.seed.isLoader), cmp.Compare(g.along(g.seed.bytes), f.along(f.seed.bytes)))
+	})
+	rising = rising[:min(len(rising), mostWeighed)]
+	for _, f := range rising {
+		a.weigh(f)
+	}
+	// The top of a structure weighs most, since all the rest hangs from it.
+	slices.SortStableFunc(rising, func(f, g *finding) int {
+		return cmp.Or(cmp.Compare(g.Shape, f.Shape), oneIf(g.seed.isLoader)-oneIf(f.seed.isLoader), cmp.Compare(g.bytes(), f.bytes()))
+	})
+	for _, f := range rising {
+		if f = a.measureClass(f.seed); f != nil {
+			a.weigh(f)
+			a.commit(f)
+			a.findings = append(a.findings, f)
+		}
 	}
 }
 
-// isKnownStable reports whether the edge leads to a container that was searched and did not grow.
-func (a *analysis) isKnownStable(e *edge) bool {
-	s := e.slot
-	return e.kind == direct && s.entries != nil && e.to.role != application && !s.truncated && !s.sampled &&
-		slices.Max(s.entries) == slices.Min(s.entries) && e.to.role == plumbing
+// measureClass returns the rise of a class that is left to explain, if that is most of it.
+func (a *analysis) measureClass(c *class) *finding {
+	rest := a.remainderOf(c)
+	f := finding{Fit: a.clock.Fit(rest.objects, leastObjects), driver: rest.objects, measure: "instances of " + c.name, seed: c}
+	if f.Shape != trend.Growing && c.isArray() {
+		if fit := a.clock.Fit(rest.bytes, leastBytes); fit.Shape > f.Shape {
+			f.Fit, f.driver, f.measure, f.inBytes = fit, rest.bytes, "all "+c.name, true
+		}
+	}
+	if f.Shape == trend.Flat || f.along(rest.bytes) < f.along(c.bytes)/2 || a.isLooselyHeld(c) {
+		return nil
+	}
+	// Tables double long after their content grew, so they count only where they are most of the heap's gain.
+	if f.inBytes && !c.isPrimitiveArray() && f.Gain < f.along(a.live)/2 {
+		return nil
+	}
+	if max(a.clock.Fit(c.objects, 1).Shape, a.clock.Fit(c.bytes, 1).Shape) != trend.Growing {
+		f.Shape = min(f.Shape, trend.Stepped) // only the error of the estimates grows
+	}
+	return new(f)
 }

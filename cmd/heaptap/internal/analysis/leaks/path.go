@@ -7,6 +7,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/heaptap/heaptap/cmd/heaptap/internal/analysis/ownership"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
@@ -17,6 +18,7 @@ type Step struct {
 	Container string
 	Entries   uint64 // in Container, summed over Class's instances
 	Target    string // the class that the hop arrives at
+	Proven    string // the hop in a graph's words, in place of all the above
 }
 
 // Name spells the field as "a.B.field", and an array's elements as "a.B[]".
@@ -30,11 +32,20 @@ func (s Step) Name() string {
 // Path is a chain of hops. Each starts at the class where the one before arrives.
 type Path []Step
 
+func provenPath(text string) (path Path) {
+	for hop := range strings.SplitSeq(text, ownership.Separator) {
+		path = append(path, Step{Proven: hop})
+	}
+	return path
+}
+
 // Hops spells each field and container on the path, and then the class at its end.
 func (p Path) Hops() []string {
 	var hops []string
 	for _, step := range p {
-		if step.Field.Kind == snapshot.StaticField {
+		if step.Proven != "" {
+			hops = append(hops, step.Proven)
+		} else if step.Field.Kind == snapshot.StaticField {
 			hops = append(hops, "static "+step.Name())
 		} else {
 			hops = append(hops, step.Name())
@@ -43,13 +54,19 @@ func (p Path) Hops() []string {
 			hops = append(hops, fmt.Sprintf("%s (%s)", SimpleName(step.Container), entries(step.Entries)))
 		}
 	}
-	if len(p) > 0 {
+	if len(p) > 0 && p[0].Proven == "" {
 		hops = append(hops, SimpleName(p[len(p)-1].Target))
 	}
 	return hops
 }
 
-func (p Path) String() string { return strings.Join(p.Hops(), " -> ") }
+// String spells a path from a graph as heaptap holders does.
+func (p Path) String() string {
+	if len(p) > 0 && p[0].Proven != "" {
+		return strings.Join(p.Hops(), ownership.Separator)
+	}
+	return strings.Join(p.Hops(), " -> ")
+}
 
 func entries(n uint64) string {
 	if n == 1 {

@@ -1,156 +1,202 @@
 package leaks
 
 import (
-	"fmt"
-	"maps"
+	"cmp"
 	"slices"
-	"strings"
+	"time"
 
-	"github.com/dustin/go-humanize"
-
+	"github.com/heaptap/heaptap/cmd/heaptap/internal/analysis/trend"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
-// The least growth of what lies outside the heap. Pools fill on demand, so a few threads mean nothing.
-const (
-	leastThreads       = 10
-	leastLoaders       = 4
-	leastOffHeapBytes  = 512 << 10
-	leastDirectBuffers = 16
+// resourceRule says how a resource outside the heap is judged.
+type resourceRule struct {
+	kind  Kind
+	class string  // names the suspect, unless a token does
+	least float64 // the gain that makes it a suspect; a JVM that warms up gains less
+	full  float64 // the share of its limit at which it is nearly full
+	// token tells the classes of which each instance owns a part of it, so that their holder is its holder.
+	token func(*class) bool
+	hint  string
+}
 
-	maxTenuring  = 15 // collections that an object can survive in the young generation
-	directBuffer = "java.nio.DirectByteBuffer"
+func named(names ...string) func(*class) bool {
+	return func(c *class) bool { return slices.Contains(names, c.name) }
+}
+
+var (
+	isBuffer      = named("java.nio.DirectByteBuffer", "java.nio.DirectByteBufferR")
+	isMirror      = named("java.lang.Class")
+	resourceRules = map[snapshot.Resource]resourceRule{
+		snapshot.RSSResource:           {OffHeap, "native memory", 32 << 20, 0.95, nil, ""},
+		snapshot.CgroupResource:        {OffHeap, "native memory", 32 << 20, 0.95, nil, ""},
+		snapshot.MetaspaceResource:     {Metaspace, "java.lang.Class", 8 << 20, 0.9, isMirror, "classes are defined and never unloaded; -Xlog:class+load names them"},
+		snapshot.ClassSpaceResource:    {Metaspace, "java.lang.Class", 8 << 20, 0.9, isMirror, "classes are defined and never unloaded; -Xlog:class+load names them"},
+		snapshot.CodeCacheResource:     {CodeCache, "compiled code", 128 << 20, 0.95, nil, "when it is full, the JVM stops compiling"},
+		snapshot.DirectBuffersResource: {OffHeap, "direct buffers", 512 << 10, 0.9, isBuffer, ""},
+		snapshot.MappedBuffersResource: {OffHeap, "mapped buffers", 16 << 20, 1, isBuffer, ""},
+		snapshot.ThreadsResource:       {Thread, "java.lang.Thread", 10, 0.9, func(c *class) bool { return c.isThread }, ""},
+		snapshot.DescriptorsResource:   {Descriptor, "java.io.FileDescriptor", 20, 0.9, named("java.io.FileDescriptor"), "files or sockets are opened and never closed"},
+	}
 )
 
-// claimant returns the leak with the largest share of a class, if that is most of its growth.
-func (a *analysis) claimant(c *class) *leak {
-	var best *leak
-	for _, l := range a.leaks {
-		if held := l.claims[c]; held != nil && held.objects >= a.rate(c.objects, l.window)/3 && (best == nil || held.objects > best.claims[c].objects) {
-			best = l
-		}
-	}
-	return best
+// gauge is one measure of the process over time.
+type gauge struct {
+	trend.Fit
+	values series
+	points []Point
 }
 
-// fastestPile returns the class that gains the most instances, among those that match.
-func (a *analysis) fastestPile(least float64, matches func(*class) bool) *class {
-	var best *class
-	for _, c := range a.classes {
-		if p := a.piles[c]; p.inNumber && matches(c) {
-			if gain := a.gain(c.objects, p.window); gain >= least {
-				best, least = c, gain
+// measure fits one figure of the readings. Those from before it was first measured are left out.
+func measure(readings []snapshot.Reading, least float64, figure func(*snapshot.Process) uint64) gauge {
+	if first := slices.IndexFunc(readings, func(r snapshot.Reading) bool { return figure(&r.Process) > 0 }); first >= 0 {
+		readings = readings[first:]
+	} else {
+		return gauge{}
+	}
+	var g gauge
+	var clock trend.Clock
+	for _, i := range trend.Thin(len(readings), func(i int) (time.Time, uint64, float64) {
+		return readings[i].Time, readings[i].Process.Allocated, float64(figure(&readings[i].Process))
+	}) {
+		r := &readings[i]
+		clock.Add(r.Time, r.Process.Allocated, i)
+		g.values, g.points = append(g.values, float64(figure(&r.Process))), append(g.points, Point{r.Time, figure(&r.Process)})
+	}
+	if len(readings) >= MinSnapshots-1 {
+		g.Fit = clock.Fit(g.values, least)
+	}
+	return g
+}
+
+// suspect describes a gauge that grows.
+func (g gauge) suspect(rule resourceRule, what string) Suspect {
+	s := Suspect{Kind: rule.kind, Class: rule.class, token: rule.token, Series: g.points, Snapshots: g.End - g.Start + 1}
+	if rule.kind.Counted() {
+		s.Objects, s.ObjectsPerHour, s.Evidence = uint64(g.values.Last()), g.PerHour, []string{rise(what, g.values, g.Fit, count)}
+	} else {
+		s.Bytes, s.Growth, s.BytesPerHour = uint64(g.values.Last()), uint64(g.Gain), g.PerHour
+		s.Evidence = []string{rise(what, g.values, g.Fit, size)}
+	}
+	return s
+}
+
+// countdown is the time in which a rate fills what is free, or 0 if that is unknown or too far off to say.
+func countdown(used, limit uint64, perHour float64) time.Duration {
+	const longest = 10 * 365 * 24
+	if hours := (float64(limit) - float64(used)) / perHour; perHour > 0 && limit > 0 && hours < longest {
+		return max(time.Duration(hours*float64(time.Hour)), time.Second)
+	}
+	return 0
+}
+
+// judgeResources judges each resource outside the heap against its own limit, and returns those that grow.
+// A collection frees buffers and classes, so the snapshots' readings are preferred to those between them.
+func (v *verdict) judgeResources() (suspects []Suspect) {
+	if len(v.readings) == 0 {
+		return nil
+	}
+	readings, newest := v.readings, v.readings[len(v.readings)-1].Process
+	if len(v.entries) >= max(MinSnapshots, len(readings)/trend.MaxPoints) && v.newest().Time.After(readings[len(readings)*2/3].Time) {
+		readings = readingsOf(v.entries)
+	}
+	var whole Resource // the process or its container, whichever is nearer to its limit
+	for i, usage := range newest.Usages() {
+		rule := resourceRules[usage.Resource]
+		if usage.Limit > 0 && rule.kind != CodeCache {
+			rule.least = min(rule.least, float64(usage.Limit)/10)
+		}
+		g := measure(readings, rule.least, func(p *snapshot.Process) uint64 { return p.Usages()[i].Used })
+		if g.values == nil {
+			continue
+		}
+		r := Resource{Usage: usage, PerHour: g.PerHour, Series: g.points}
+		// Resident memory rises as the heap's pages are first used, which ends at the heap's maximum.
+		isWhole := usage.Resource == snapshot.RSSResource || usage.Resource == snapshot.CgroupResource
+		if !isWhole || usage.Used+v.run.Header.MaxHeap > usage.Limit+newest.HeapResident {
+			r.Exhaustion = countdown(usage.Used, usage.Limit, g.PerHour)
+		}
+		v.Resources = append(v.Resources, r)
+		switch {
+		case isWhole && (whole.Limit == 0 || usage.Limit > 0 && usage.Limit-min(usage.Used, usage.Limit) <= whole.Limit-min(whole.Used, whole.Limit)):
+			whole = r
+		case !isWhole && g.Shape == trend.Growing:
+			s := g.suspect(rule, usage.Resource.String())
+			s.Exhausts, s.Exhaustion = usage.Resource, r.Exhaustion
+			if rule.hint != "" {
+				s.Evidence = append(s.Evidence, rule.hint)
 			}
+			suspects = addResource(suspects, s)
 		}
 	}
-	return best
+	return v.judgeNative(suspects, readings, whole)
 }
 
-// admitThreads finds threads that are started and never end. They are roots, so no field need
-// hold them, and they hold whatever they work on.
-func (a *analysis) admitThreads() {
-	live, pattern := a.measure(func(e *snapshot.Entry) uint64 { return e.Process.ThreadsLive }), ""
-	w, grows := a.growth(live, leastThreads)
-	fastest := 0.0
-	for _, name := range slices.Sorted(maps.Keys(a.threads)) {
-		if v, ok := a.growth(a.threads[name], leastThreads); ok && a.rate(a.threads[name], v) > fastest {
-			live, pattern, w, grows, fastest = a.threads[name], name, v, true, a.rate(a.threads[name], v)
-		}
+// addResource keeps one suspect for metaspace and its class space: the one that runs out first.
+func addResource(suspects []Suspect, s Suspect) []Suspect {
+	i := slices.IndexFunc(suspects, func(t Suspect) bool { return t.Kind == Metaspace && s.Kind == Metaspace })
+	if i < 0 {
+		return append(suspects, s)
 	}
-	// A pool's size follows the highest demand so far, by fits and starts.
-	if !grows || a.isShort() && !a.isStraight(live, w) {
-		return
+	suspects[i].runsOutBy(s.Exhausts, s.Exhaustion)
+	return suspects
+}
+
+// runsOutBy gives a suspect a countdown, unless it has a shorter one.
+func (s *Suspect) runsOutBy(resource snapshot.Resource, left time.Duration) {
+	if left > 0 && (s.Exhaustion == 0 || left < s.Exhaustion) {
+		s.Exhausts, s.Exhaustion = resource, left
 	}
-	l := a.newLeak(w, live, unitThreads)
-	l.kind = Thread
-	if pattern != "" {
-		l.notes = append(l.notes, fmt.Sprintf("the threads are named %q", pattern))
+}
+
+// judgeNative adds the memory that is no resource of its own: that from Unsafe, and whatever else
+// makes the process grow. All memory outside the heap counts against the limit of the whole.
+func (v *verdict) judgeNative(suspects []Suspect, readings []snapshot.Reading, whole Resource) []Suspect {
+	grows := func(resource snapshot.Resource) bool {
+		return slices.ContainsFunc(suspects, func(s Suspect) bool { return s.Exhausts == resource })
 	}
-	if l.seed = a.fastestPile(leastThreads/2, func(c *class) bool { return c.isThread }); l.seed != nil {
-		a.take(l, l.seed, claim{amount: a.rates(l.seed.objects, l.seed.bytes, w)})
-		a.spread(l, 0)
-	}
-	a.leaks = slices.DeleteFunc(a.leaks, func(m *leak) bool {
-		holdsThreads := m.claims[l.seed] != nil && !m.settled
-		isPerThread := m.root.container != nil && strings.Contains(m.root.container.name, "ThreadLocal") && m.pace < 1.5*l.pace
-		if holdsThreads && l.root == nil {
-			l.root, l.holder = m.root, m.holder
-			l.claims[l.seed].via = m.claims[l.seed].via
-		}
-		if holdsThreads || isPerThread {
-			a.absorb(l, m)
-		}
-		return holdsThreads || isPerThread
+	first, last := readings[0].Process, readings[len(readings)-1].Process
+	unsafe := measure(readingsOf(v.entries), resourceRules[snapshot.DirectBuffersResource].least, func(p *snapshot.Process) uint64 {
+		return p.OffHeap - min(p.DirectBuffers, p.OffHeap) + min(p.OffHeap, 1)
 	})
-	a.admit(l)
-}
-
-// markLoaders names a leak of class loaders as such, and gives it what hangs from them.
-func (a *analysis) markLoaders() {
-	// Reflection makes a loader for each method that gets hot, which is warm-up.
-	loader := a.fastestPile(leastLoaders, func(c *class) bool { return c.isLoader && !strings.HasSuffix(c.name, ".DelegatingClassLoader") })
-	if loader == nil {
-		return
+	// The collector's own tables grow with the part of the heap that is in use.
+	least := resourceRules[snapshot.RSSResource].least + max(float64(last.HeapResident)-float64(first.HeapResident), 0)/10
+	other := measure(readings, least, func(p *snapshot.Process) uint64 {
+		known := p.HeapResident + p.Metaspace + p.CompiledCode + max(p.DirectBuffers, p.OffHeap)
+		return (p.RSS - min(known, p.RSS)) * min(p.HeapResident, 1)
+	})
+	if unsafe.Shape == trend.Growing {
+		suspects = append(suspects, unsafe.suspect(resourceRule{kind: OffHeap, class: "native memory", token: isBuffer}, "memory from Unsafe"))
 	}
-	l := a.claimant(loader)
-	if byClass := a.claimant(a.byName["java.lang.Class"]); byClass != nil && byClass.root != nil && (l == nil || l.root == nil) {
-		if l != nil && l != byClass {
-			a.absorb(byClass, l)
-			l.settled = true
+	if other.Shape == trend.Growing && !grows(snapshot.ThreadsResource) && !grows(snapshot.MappedBuffersResource) {
+		s := other.suspect(resourceRules[snapshot.RSSResource], "other resident memory")
+		s.Estimate, s.Evidence = true, append(s.Evidence, "resident memory grows, and the heap, metaspace, code, buffers and threads do not explain it")
+		suspects = append(suspects, s)
+	}
+	for i := range suspects {
+		if s := &suspects[i]; s.Exhausts != snapshot.MappedBuffersResource {
+			s.runsOutBy(whole.Resource, countdown(whole.Used, whole.Limit, s.BytesPerHour))
 		}
-		l = byClass
 	}
-	if l == nil || l.settled || l.kind != Heap || l.claims[loader] == nil {
-		return
-	}
-	// G1's young collections keep every class loader, so a dead one survives until it is promoted.
-	if newest := a.newest(); (l.root == nil || l.counted != nil) && newest.Kind == snapshot.Concurrent && newest.Header.Collector == "G1" &&
-		newest.Index-a.points[l.start].Index <= maxTenuring {
-		l.settled = true
-		return
-	}
-	if l.counted != loader {
-		l.notes = append(l.notes, a.rise("instances of "+loader.name, loader.objects, l.window, count))
-	}
-	l.kind, l.seed = ClassLoader, loader
-	if metaspace := a.measure(func(e *snapshot.Entry) uint64 { return e.Process.Metaspace }); metaspace.last() > metaspace[l.start] {
-		l.notes = append(l.notes, a.rise("metaspace", metaspace, l.window, size))
-	}
+	v.whole = whole
+	return suspects
 }
 
-// admitOffHeap finds native memory that is never freed, and the holder of the buffers that own it.
-func (a *analysis) admitOffHeap() {
-	native := a.measure(func(e *snapshot.Entry) uint64 { return e.Process.OffHeap })
-	w, grows := a.growth(native, leastOffHeapBytes)
-	buffers := a.fastestPile(leastObjects, func(c *class) bool { return c.name == directBuffer })
-	l := a.claimant(buffers)
-	switch {
-	case l != nil && l.settled:
-		if !grows {
-			return
+func readingsOf(entries []*snapshot.Entry) []snapshot.Reading {
+	readings := make([]snapshot.Reading, len(entries))
+	for i, e := range entries {
+		readings[i] = snapshot.Reading{Time: e.Time, Process: e.Process}
+	}
+	return readings
+}
+
+// fullest returns the resource that is furthest past the share at which it is nearly full, or nil.
+func (v *verdict) fullest() *Resource {
+	var worst *Resource
+	for i, r := range v.Resources {
+		if r.Share() >= cmp.Or(resourceRules[r.Resource].full, nearlyFull) && (worst == nil || r.Share() > worst.Share()) {
+			worst = &v.Resources[i]
 		}
-		fallthrough
-	case grows && l == nil:
-		l = a.newLeak(w, native, unitBytes)
-		a.admit(l)
-	case grows && l.bytesPerHour() > a.rate(native, w):
-		// It is a leak of heap first of all, and stays one.
-		heap := l
-		l = a.newLeak(w, native, unitBytes)
-		l.seed, l.notes = buffers, []string{"the buffers are part of the leak of " + a.mainClass(heap).name}
-		a.admit(l)
-	case grows:
-		l.notes = append(l.notes, a.rise("memory outside the heap", native, w, size))
-	case l != nil && native.last() == 0 && a.gain(buffers.objects, l.window) >= leastDirectBuffers:
-		l.notes = append(l.notes, "the rate leaves out the buffers' native memory; the agent's option offheap=on measures it")
-	default:
-		return
 	}
-	l.kind, l.offHeap = OffHeap, a.rate(native, w)
-	if l.claims[buffers] != nil {
-		l.seed = buffers
-	}
+	return worst
 }
-
-func count(n float64) string { return humanize.Comma(int64(n)) }
-func size(n float64) string  { return humanize.Bytes(uint64(n)) }

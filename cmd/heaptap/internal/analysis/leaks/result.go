@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/heaptap/heaptap/cmd/heaptap/internal/analysis/ownership"
+	"github.com/heaptap/heaptap/cmd/heaptap/internal/formats/graphs"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
@@ -14,7 +16,11 @@ const MinSnapshots = 6
 
 // Options narrow a verdict. The zero value judges a whole run, without graphs.
 type Options struct {
-	File       string   // the run's snapshot file or archive, whose graphs serve as proof
+	File   string           // the run's snapshot file or archive, for the commands in the next step
+	Graphs []*graphs.Source // the run's, oldest first
+	// Holders analyses one of the Graphs, with a tree of TreeNodes, and against an earlier one unless that is nil.
+	Holders func(earlier, newest *graphs.Source) (*ownership.Result, error)
+
 	From, To   int      // the Index of the first and the last snapshot to judge; 0 for no bound
 	Ignore     []string // holders or classes that are no suspects; the package may be left out
 	NoForecast bool     // leave out every countdown
@@ -69,6 +75,14 @@ type Resource struct {
 	Series     []Point       // at most a few dozen, oldest first
 }
 
+// Share is the part of the limit that is used, or 0 if no limit is known.
+func (r Resource) Share() float64 {
+	if r.Limit == 0 {
+		return 0
+	}
+	return float64(r.Used) / float64(r.Limit)
+}
+
 // Kind says what leaks.
 type Kind string
 
@@ -105,12 +119,24 @@ type Suspect struct {
 
 	Exhausts   snapshot.Resource // what runs out
 	Exhaustion time.Duration     // from the newest snapshot until it does; 0 for no countdown
-	Cache      string            // why it may be a cache that is still filling; empty otherwise
+	Cache      string            // why it may be no leak, such as a cache that is still filling; or empty
 	LevelsOff  bool              // that reason is its measured pace, and not its type
 
 	Evidence       []string // sentences
 	AllocatedAt    []string // a stack, innermost frame first; nil without allocation sites
 	AllocatedClass string   // what that stack allocates: Class or a companion
+
+	isApplications bool                     // its holder is the application's field
+	token          func(*class) bool        // see resourceRule
+	isMeasured     func(holder string) bool // the census follows the size of that field's container
+}
+
+// Mark is "~" if the suspect's sizes are estimates, and otherwise empty.
+func (s Suspect) Mark() string {
+	if s.Estimate {
+		return "~"
+	}
+	return ""
 }
 
 // Title names a suspect, with its kind unless that is the heap.

@@ -34,14 +34,24 @@ var collectionLibraries = []string{
 	"scala.collection.",
 }
 
+// evictingTypes start the names of the libraries' caches. Each can be given a bound, though not all are.
+var evictingTypes = []string{
+	"com.github.benmanes.caffeine.cache.BoundedLocalCache",
+	"com.google.common.cache.",
+	"org.apache.commons.collections.map.LRUMap",
+	"org.apache.commons.collections4.map.LRUMap",
+	"org.springframework.util.ConcurrentLruCache",
+}
+
 var (
-	jdkCollection = regexp.MustCompile(`^java\.(util\.(concurrent\.)?(\w*(Map|List|Set|Queue|Deque|Collections)|Vector|Stack|Hashtable|Properties|ScheduledThreadPoolExecutor\$DelayedWorkQueue)|lang\.ThreadLocal\$ThreadLocalMap)(\$|$)`)
-	primitives    = []string{"boolean[]", "byte[]", "char[]", "short[]", "int[]", "long[]", "float[]", "double[]"}
-	unnamedClass  = regexp.MustCompile(`\$\$Lambda|\$\d+$|\$Proxy\d+$`)
+	jdkCollection  = regexp.MustCompile(`^java\.(util\.(concurrent\.)?(\w*(Map|List|Set|Queue|Deque|Collections)|Vector|Stack|Hashtable|Properties|atomic\.AtomicReferenceArray|ScheduledThreadPoolExecutor\$DelayedWorkQueue)|lang\.ThreadLocal\$ThreadLocalMap)(\$|$)`)
+	primitives     = []string{"boolean[]", "byte[]", "char[]", "short[]", "int[]", "long[]", "float[]", "double[]"}
+	collectionView = regexp.MustCompile(`\$Unmodifiable|(Iterator|\$Values|\$KeySet)$`)
+	unnamedClass   = regexp.MustCompile(`\$\$Lambda|\$\d+$|\$Proxy\d+$`)
 )
 
-func isCollectionLibrary(name string) bool {
-	return slices.ContainsFunc(collectionLibraries, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+func startsWithAny(name string, prefixes []string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
 // isJDKCollection leaves out the pairs that programs make for themselves.
@@ -55,7 +65,7 @@ func roleOf(name string, jdk bool) role {
 		return library
 	case jdk && (strings.HasSuffix(name, "[]") || isJDKCollection(name)):
 		return plumbing
-	case jdk || isCollectionLibrary(name):
+	case jdk || startsWithAny(name, collectionLibraries):
 		return library
 	}
 	return application
@@ -65,17 +75,20 @@ func (c *class) isArray() bool { return strings.HasSuffix(c.name, "[]") }
 
 func (c *class) isPrimitiveArray() bool { return slices.Contains(primitives, c.name) }
 
+// evicts reports whether a container is of a type that is made for dropping entries.
+func (c *class) evicts() bool { return c.extendsLinkedMap || startsWithAny(c.name, evictingTypes) }
+
 // isApplications reports whether the application's programmer wrote the field.
 func (s *slot) isApplications() bool {
-	return s.field.Name != "" && !s.field.JDK && !isCollectionLibrary(s.field.Owner)
+	return s.field.Name != "" && !s.field.JDK && !startsWithAny(s.field.Owner, collectionLibraries)
 }
 
 // isSynthetic reports whether the compiler made the field, for a captured variable.
 func (s *slot) isSynthetic() bool { return strings.Contains(s.field.Name, "$") }
 
 // isBypassed reports whether holdings look through the slot, and so say more than it does.
-func (g *Graph) isBypassed(s *slot) bool {
-	return g.hasHoldings && s.isPlumbing
+func (c *census) isBypassed(s *slot) bool {
+	return c.hasHoldings && s.isPlumbing
 }
 
 // SimpleName drops the package.

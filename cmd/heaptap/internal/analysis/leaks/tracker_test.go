@@ -44,7 +44,7 @@ func TestTrackerJudgesAGrowingHistory(t *testing.T) {
 			var wrong []int
 			for i := range entries {
 				run.Entries = entries[:i+1]
-				found := len(tracker.Analyze(run).Suspects) > 0
+				found := len(tracker.Analyze(run, leaks.Options{}).Suspects) > 0
 				if found && i >= c.healthyFrom && i < c.healthyTo || !found && i >= c.leakingFrom {
 					wrong = append(wrong, i)
 				}

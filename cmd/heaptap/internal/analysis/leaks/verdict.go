@@ -2,12 +2,11 @@ package leaks
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
+	"time"
 
-	"github.com/dustin/go-humanize"
-
+	"github.com/heaptap/heaptap/cmd/heaptap/internal/analysis/trend"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
@@ -16,37 +15,43 @@ type verdict struct {
 	Result
 	run     *snapshot.Run
 	options Options
-	entries []*snapshot.Entry // those to judge; none is from after memory ran out
 	ranOut  *snapshot.OutOfMemory
+
+	// What is judged ends where memory ran out: the error unwinds the stack, which releases what filled the heap.
+	from, to time.Time
+	entries  []*snapshot.Entry
+	readings []snapshot.Reading
+
+	whole    Resource // the process or its container, whichever is nearer to its limit
+	hasTrend bool     // there are enough snapshots
+	heapRose bool
+	isProven bool // a graph shows the full heap
 }
 
-func newVerdict(run *snapshot.Run, options Options) *verdict {
-	v := &verdict{run: run, options: options}
-	from, to := run.Header.Started, run.End()
-	for _, e := range run.Entries {
-		if e.Index < options.From {
-			continue
-		}
-		if len(v.entries) == 0 && e != run.Entries[0] {
-			from = e.Time
-		}
-		if v.entries = append(v.entries, e); e.Index == options.To {
-			to = e.Time
+func newVerdict(run *snapshot.Run, readings []snapshot.Reading, options Options) *verdict {
+	v := &verdict{run: run, options: options, to: time.Unix(1<<40, 0)}
+	for i, e := range run.Entries {
+		if options.To > 0 && e.Index > options.To {
+			v.to = e.Time.Add(-1)
 			break
 		}
-	}
-	for _, event := range run.OutOfMemory {
-		if v.ranOut == nil && !event.Time.Before(from) && !event.Time.After(to) {
-			v.ranOut = &event
+		if e.Index >= options.From {
+			if v.entries = append(v.entries, e); len(v.entries) == 1 && i > 0 {
+				v.from = e.Time
+			}
 		}
 	}
-	if v.ranOut == nil {
+	isOutside := func(t time.Time) bool { return t.Before(v.from) || t.After(v.to) }
+	if i := slices.IndexFunc(run.OutOfMemory, func(event snapshot.OutOfMemory) bool { return !isOutside(event.Time) }); i >= 0 {
+		v.ranOut = &run.OutOfMemory[i]
+	} else {
 		v.ranOut = thrashing(v.entries)
 	}
 	if v.ranOut != nil {
-		// The error unwinds the stack and so releases what filled the heap.
-		v.entries = slices.DeleteFunc(v.entries, func(e *snapshot.Entry) bool { return e.Time.After(v.ranOut.Time) })
+		v.to = v.ranOut.Time
+		v.entries = slices.DeleteFunc(v.entries, func(e *snapshot.Entry) bool { return e.Time.After(v.to) })
 	}
+	v.readings = slices.DeleteFunc(slices.Clone(readings), func(r snapshot.Reading) bool { return isOutside(r.Time) })
 	if v.Snapshots = len(v.entries); v.Snapshots > 0 {
 		first, last := v.entries[0], v.newest()
 		v.From, v.To = first.Time, last.Time
@@ -76,6 +81,7 @@ func thrashing(entries []*snapshot.Entry) *snapshot.OutOfMemory {
 	return nil
 }
 
+// nearlyFull is the fullness of the heap from which a collector is short of room.
 const nearlyFull = 0.85
 
 func (v *verdict) newest() *snapshot.Entry { return v.entries[len(v.entries)-1] }
@@ -89,6 +95,9 @@ func (v *verdict) fewestSnapshots() int {
 }
 
 func (o Options) ignores(s Suspect) bool {
+	if s.Snapshots > 0 && !s.Kind.Counted() && s.Growth < o.MinGrowth {
+		return true
+	}
 	return slices.ContainsFunc(o.Ignore, func(name string) bool {
 		return slices.ContainsFunc([]string{s.Holder, s.Class}, func(own string) bool {
 			return name != "" && (own == name || strings.HasSuffix(own, "."+name) || strings.HasSuffix(own, "$"+name))
@@ -96,27 +105,99 @@ func (o Options) ignores(s Suspect) bool {
 	})
 }
 
-// conclude chooses the worst state that is true.
-func (v *verdict) conclude() Result {
-	span := fmt.Sprintf("%s snapshots over %s", humanize.Comma(int64(v.Snapshots)), Roughly(v.To.Sub(v.From)))
-	switch {
-	case v.ranOut != nil:
-		v.State, v.Headline = OutOfMemory, fmt.Sprintf("the JVM ran out of %s (%s)", v.ranOut.Resource, v.ranOut.Message)
-	case v.Snapshots > 0 && v.newest().Heap.Fullness() >= nearlyFull:
-		v.State, v.Headline = NearlyFull, fmt.Sprintf("the heap is %.0f%% full", 100*v.newest().Heap.Fullness())
-	case len(v.Suspects) > 0:
-		first := v.Suspects[0]
-		v.State, v.Headline = Growing, fmt.Sprintf("%s keeps growing", cmp.Or(first.Holder, first.Class))
-	case v.Snapshots < MinSnapshots:
-		v.State, v.Headline = TooLittleData, fmt.Sprintf("too few snapshots to tell: there are %d, and it takes %d", v.Snapshots, MinSnapshots)
-		v.Next = fmt.Sprintf("`heaptap snapshot %d` takes one more.", v.run.Header.PID)
-	default:
-		v.State, v.Headline = Healthy, "no leak found in "+span
+// leastShare is the part of the live heap from which a holder or a step is worth a line.
+const leastShare = 0.05
+
+// conclude adds the proof, orders the suspects, and words the verdict.
+func (v *verdict) conclude(p *proof) Result {
+	var heap snapshot.HeapSpace
+	live := uint64(0)
+	if v.Snapshots > 0 {
+		heap, live = v.newest().Heap, v.newest().Bytes
+	}
+	v.judgeHeap()
+	v.Stayed = slices.DeleteFunc(v.Stayed, func(s Suspect) bool { return float64(s.Growth) < max(leastShare*float64(live), 1<<20) })
+	slices.SortStableFunc(v.Stayed, func(s, t Suspect) int { return cmp.Compare(t.Growth, s.Growth) })
+	v.Suspects, v.Stayed = p.withStaleLoaders(p.prove(v.Suspects)), p.prove(v.Stayed)
+	v.Suspects = slices.DeleteFunc(v.Suspects, v.options.ignores)
+	v.forecast(heap)
+	rank(v.Suspects, max(float64(heap.Capacity)-float64(heap.Taken), 1<<20))
+	if heap.Fullness() >= nearlyFull || v.ranOut != nil && v.ranOut.Resource == snapshot.HeapResource {
+		v.addLargest(p, live)
+	}
+	v.State, v.Headline = v.state()
+	v.Next = v.next(p)
+	return v.Result
+}
+
+// judgeHeap puts the heap first among the resources.
+func (v *verdict) judgeHeap() {
+	if v.Snapshots == 0 {
+		return
+	}
+	heap, readings := v.newest().Heap, readingsOf(v.entries)
+	for i, e := range v.entries {
+		readings[i].Process.HeapCommitted = e.Heap.Taken // a place for measure to find it
+	}
+	g := measure(readings, max(2*leastShare*float64(heap.Taken), 2<<20), func(p *snapshot.Process) uint64 { return p.HeapCommitted })
+	usage := snapshot.Usage{Resource: snapshot.HeapResource, Used: heap.Taken, Limit: heap.Capacity}
+	v.Resources = slices.Insert(v.Resources, 0, Resource{Usage: usage, PerHour: g.PerHour, Series: g.points})
+	v.heapRose = g.Shape != trend.Flat
+}
+
+// forecast counts down for each leak of heap, unless something else runs out first.
+func (v *verdict) forecast(heap snapshot.HeapSpace) {
+	waste := 1.0 // large arrays take more room than their size
+	if v.Snapshots > 0 {
+		waste = max(float64(heap.Taken)/float64(max(v.newest().Bytes, 1)), 1)
+	}
+	var soonest Suspect
+	for _, s := range v.Suspects {
+		soonest.runsOutBy(s.Exhausts, s.Exhaustion)
 	}
 	for i := range v.Suspects {
-		if v.options.NoForecast {
-			v.Suspects[i].Exhaustion = 0
+		s := &v.Suspects[i]
+		if left := countdown(heap.Taken, heap.Capacity, s.BytesPerHour*waste); (s.Kind == Heap || s.Kind == ClassLoader) && (soonest.Exhaustion == 0 || left < soonest.Exhaustion) {
+			s.runsOutBy(snapshot.HeapResource, left)
+			s.runsOutBy(v.whole.Resource, v.whole.Exhaustion*time.Duration(oneIf(s.Exhaustion > 0)))
+		}
+		if s.Cache != "" || v.ranOut != nil || v.options.NoForecast {
+			s.Exhaustion = 0
+		}
+		if s.Exhausts == snapshot.HeapResource && s.Exhaustion > 0 {
+			v.Resources[0].Exhaustion = countdown(heap.Taken, heap.Capacity, v.Resources[0].PerHour)
 		}
 	}
-	return v.Result
+	for i := range v.Resources {
+		if v.ranOut != nil || v.options.NoForecast {
+			v.Resources[i].Exhaustion = 0
+		}
+	}
+}
+
+// addLargest lists who holds a full heap. What grew to fill it comes first, and smaller leaks last.
+func (v *verdict) addLargest(p *proof, live uint64) {
+	largest := p.largest(live)
+	if v.isProven = largest != nil; v.isProven {
+		live = p.held.Live.Bytes
+	} else if v.Snapshots > 0 {
+		largest = largestHolders(v.newest())
+	}
+	for _, holder := range largest {
+		isSame := func(s Suspect) bool { return s.Holder == holder.Holder && (s.Holder != "" || s.Class == holder.Class) }
+		switch i := slices.IndexFunc(v.Suspects, isSame); {
+		case i >= 0 && v.isProven && v.Suspects[i].Kind == Heap:
+			v.Suspects[i].Bytes = holder.Bytes
+		case i < 0 && float64(holder.Bytes) >= leastShare*float64(live) && !v.options.ignores(holder):
+			v.Suspects = append(v.Suspects, holder)
+		}
+	}
+	place := func(s Suspect) int {
+		if float64(s.Bytes) < 4*leastShare*float64(live) && s.BytesPerHour > 0 {
+			return 2
+		}
+		return oneIf(s.BytesPerHour == 0 || s.Holder == "" && v.isProven)
+	}
+	slices.SortStableFunc(v.Suspects, func(s, t Suspect) int { return cmp.Or(place(s)-place(t), cmp.Compare(t.Bytes, s.Bytes)) })
+	v.Stayed = nil
 }

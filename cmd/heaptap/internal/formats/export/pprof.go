@@ -4,6 +4,7 @@ package export
 import (
 	"errors"
 	"io"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,8 +17,8 @@ import (
 	"github.com/heaptap/heaptap/snapshot"
 )
 
-// Pprof writes a snapshot as a gzipped pprof heap profile. Each class is a leaf, under the path
-// of the fields that hold most of it. If the snapshot has allocation sites, the profile also has
+// Pprof writes a snapshot as a gzipped pprof heap profile. Each class is a leaf, under each field
+// that was measured to hold a part of it, and on its own for the rest. If the snapshot has allocation sites, the profile also has
 // alloc_objects and alloc_space, by stack.
 func Pprof(w io.Writer, e *snapshot.Entry) error {
 	s, err := e.Load(snapshot.Classes | snapshot.References | snapshot.Holdings | snapshot.Sites)
@@ -29,16 +30,13 @@ func Pprof(w io.Writer, e *snapshot.Entry) error {
 		sampleTypes = append(sampleTypes, "alloc_objects", "alloc_space")
 	}
 	b := newProfile(e, len(s.Classes), sampleTypes...)
-	graph := leaks.NewGraph(s)
-	samples := make(map[int]*profile.Sample, len(s.Classes))
-	for _, row := range s.Classes {
-		sample := samples[row.Class.Index]
-		if class := row.Class.Stable; sample == nil {
-			sample = b.add(class, holders(graph.HolderPath(class), class), make([]int64, len(sampleTypes))...)
-			samples[row.Class.Index] = sample
+	shares := leaks.Shares(s)
+	for _, class := range slices.Sorted(maps.Keys(shares)) {
+		for _, share := range shares[class] {
+			values := make([]int64, len(sampleTypes))
+			values[0], values[1] = int64(share.Objects), int64(share.Bytes)
+			b.add(class, holders(share.Path, class), values...)
 		}
-		sample.Value[0] += int64(row.Objects)
-		sample.Value[1] += int64(row.Bytes)
 	}
 	for _, site := range s.Sites {
 		b.addSite(site, 0, 0, int64(site.Objects), int64(site.Bytes))

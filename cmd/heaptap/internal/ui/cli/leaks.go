@@ -7,7 +7,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/heaptap/heaptap/cmd/heaptap/internal/analysis/leaks"
+	"github.com/heaptap/heaptap/cmd/heaptap/internal/analysis/ownership"
+	"github.com/heaptap/heaptap/cmd/heaptap/internal/formats/graphs"
 	"github.com/heaptap/heaptap/cmd/heaptap/internal/ui/table"
+	"github.com/heaptap/heaptap/graph"
 	"github.com/heaptap/heaptap/internal/options"
 	"github.com/heaptap/heaptap/snapshot"
 )
@@ -77,6 +80,7 @@ func judgeAt(h *snapshot.History, at *atFlag, flags *verdictFlags) (leaks.Result
 
 // verdictFlags are the flags that leaks and run share.
 type verdictFlags struct {
+	cmd       *cobra.Command
 	fail      bool
 	ignore    []string
 	from      atFlag
@@ -84,7 +88,7 @@ type verdictFlags struct {
 }
 
 func addVerdictFlags(cmd *cobra.Command) *verdictFlags {
-	f := new(verdictFlags)
+	f := &verdictFlags{cmd: cmd}
 	cmd.Flags().BoolVar(&f.fail, "fail", false, "exit with status 1 if memory leaks, is nearly full or ran out, and with 3 if there is too little data")
 	cmd.Flags().StringArrayVar(&f.ignore, "ignore", nil, "do not suspect this `HOLDER` or class, such as Catalog.byId; may be repeated")
 	cmd.Flags().Var(&f.from, "from", "judge from snapshot `N` on, to leave out a warm-up")
@@ -98,7 +102,29 @@ func (f *verdictFlags) judge(h *snapshot.History, run *snapshot.Run, to int) lea
 	if from < 0 {
 		from += len(h.Entries()) + 1
 	}
-	return leaks.Analyze(run, leaks.Options{File: h.Name(), From: from, To: to, Ignore: f.ignore, MinGrowth: uint64(f.minGrowth)})
+	return leaks.Analyze(run, leaks.Options{
+		File: h.Name(), Graphs: graphs.OfRun(h, run.Header),
+		Holders: holdersLoader(f.cmd),
+		From:    from, To: to, Ignore: f.ignore, MinGrowth: uint64(f.minGrowth),
+	})
+}
+
+// holdersLoader analyses graphs for a verdict, and loads the newest one only once.
+func holdersLoader(cmd *cobra.Command) func(earlier, newest *graphs.Source) (*ownership.Result, error) {
+	var g *graph.Graph
+	return func(earlier, newest *graphs.Source) (_ *ownership.Result, err error) {
+		options := ownership.Options{TreeNodes: leaks.TreeNodes}
+		if g == nil {
+			g, err = loadGraph(cmd, newest, ownership.BytesPerObject)
+		}
+		if err == nil && earlier != nil {
+			options.Earlier, err = loadGraph(cmd, earlier, ownership.BytesPerObject)
+		}
+		if err != nil {
+			return nil, err
+		}
+		return ownership.Analyze(g, options), nil
+	}
 }
 
 // errTooLittleData gives exit status 3 without a message.

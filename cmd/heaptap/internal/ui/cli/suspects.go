@@ -39,7 +39,7 @@ func printVerdict(w io.Writer, result leaks.Result, shown int) error {
 		fmt.Fprintln(out, "\nThese grew and stayed:")
 	}
 	for _, s := range result.Stayed {
-		line := fmt.Sprintf("%9s  %s", estimateMark(s)+table.SizeChange(s.Growth).String(), s.Class)
+		line := fmt.Sprintf("%9s  %s", s.Mark()+table.SizeChange(s.Growth).String(), s.Class)
 		if len(s.Path) > 0 {
 			line += " in " + s.Path.String()
 		}
@@ -54,19 +54,12 @@ func printVerdict(w io.Writer, result leaks.Result, shown int) error {
 	return out.Flush()
 }
 
-func estimateMark(s leaks.Suspect) string {
-	if s.Estimate {
-		return "~"
-	}
-	return ""
-}
-
 // pace says how fast a suspect grows, or else how large it is.
 func pace(s leaks.Suspect) string {
-	bytes, objects := estimateMark(s)+perHour(s.BytesPerHour), table.CountChange(whole(s.ObjectsPerHour))
+	bytes, objects := s.Mark()+perHour(s.BytesPerHour), table.CountChange(whole(s.ObjectsPerHour))
 	switch {
 	case s.BytesPerHour == 0 && s.ObjectsPerHour == 0:
-		return estimateMark(s) + table.Size(s.Bytes).String()
+		return s.Mark() + table.Size(s.Bytes).String()
 	case s.Kind == leaks.Thread:
 		return fmt.Sprintf("%s threads/h", objects)
 	case s.Kind == leaks.Descriptor:
@@ -127,7 +120,7 @@ func pathLines(path leaks.Path) []string {
 	var lines []string
 	for i := range path {
 		hops := path[i : i+1].Hops()
-		if i < len(path)-1 {
+		if i < len(path)-1 && path[i].Proven == "" {
 			hops = hops[:len(hops)-1] // the next field names its class
 		}
 		if lines = append(lines, strings.Join(hops, " -> ")); i > 0 {

@@ -155,12 +155,14 @@ func (p *page) judge(choice *runChoice) *leaks.Result {
 	if choice.verdict != nil {
 		return choice.verdict
 	}
+	options := leaks.Options{File: p.history.Name(), NoForecast: !choice.Running}
 	if sources := graphs.OfRun(p.history, choice.Header); len(sources) > 0 && !p.OfGraph {
+		options.Graphs, options.Holders = sources, p.Analyst.Holders
 		choice.newest = sources[len(sources)-1]
 		if len(sources) > 1 {
-			choice.earlier = sources[len(sources)-2]
+			choice.earlier = sources[0]
 		}
 	}
-	choice.verdict = new(leaks.Analyze(choice.Run, leaks.Options{File: p.history.Name(), NoForecast: !choice.Running}))
+	choice.verdict = new(leaks.Analyze(choice.Run, options))
 	return choice.verdict
 }

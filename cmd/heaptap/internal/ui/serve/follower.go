@@ -187,7 +187,7 @@ func (f *follower) analyse(now time.Time) *view {
 	start := time.Now()
 	runs := f.history.Runs()
 	if len(runs) > 0 {
-		f.view.Leaks = f.run.tracker.Analyze(runs[len(runs)-1])
+		f.view.Leaks = f.run.tracker.Analyze(runs[len(runs)-1], leaks.Options{})
 	}
 	if len(runs) > 1 && !f.run.lookedBack {
 		before := runs[len(runs)-2]

@@ -1,0 +1,90 @@
+package trend
+
+import (
+	"slices"
+	"sort"
+)
+
+// Series is one measure at each point of a Clock.
+type Series []float64
+
+// Last returns the newest value.
+func (y Series) Last() float64 { return y[len(y)-1] }
+
+// Noise is the deepest fall from an earlier peak.
+func (y Series) Noise() float64 {
+	peak, deepest := y[0], 0.0
+	for _, v := range y {
+		peak = max(peak, v)
+		deepest = max(deepest, peak-v)
+	}
+	return deepest
+}
+
+// Slope is how much y moves for each unit that x does, by least squares.
+func (y Series) Slope(x Series) float64 {
+	var mean, covariance, variance float64
+	for _, v := range x {
+		mean += v / float64(len(x))
+	}
+	for i, v := range x {
+		covariance += (v - mean) * (y[i] - y[0])
+		variance += (v - mean) * (v - mean)
+	}
+	if variance == 0 {
+		return 0
+	}
+	return covariance / variance
+}
+
+// floor is the highest curve under y that never falls: the part that is never given back.
+func (y Series) floor() Series {
+	floor := slices.Clone(y)
+	for i := len(floor) - 2; i >= 0; i-- {
+		floor[i] = min(floor[i], floor[i+1])
+	}
+	return floor
+}
+
+// withoutLeap cuts a floor's largest rise down to twice the next largest, so that one event makes no trend.
+func (y Series) withoutLeap() Series {
+	at, largest, second := 0, 0.0, 0.0
+	for i := 1; i < len(y); i++ {
+		rise := y[i] - y[i-1]
+		if rise > largest {
+			at, largest, rise = i, rise, largest
+		}
+		second = max(second, rise)
+	}
+	cut := slices.Clone(y)
+	for i := at; i < len(cut); i++ {
+		cut[i] -= max(largest-2*second, 0)
+	}
+	return cut
+}
+
+// rises returns the points at which a floor rises by more than a tenth of its average rise.
+// A point that follows less work than most needs less.
+func (y Series) rises(work Series) []int {
+	var points []int
+	for i := 1; i < len(y); i++ {
+		even := 1 / float64(len(y)-1)
+		share := min(max((work[i]-work[i-1])/(work.Last()-work[0]), even/10), even)
+		if y[i]-y[i-1] > (y.Last()-y[0])*share/10 {
+			points = append(points, i)
+		}
+	}
+	return points
+}
+
+// stretches cuts the ascending axis x into n equal parts, and returns the rise of y in each.
+func (y Series) stretches(x Series, n int) Series {
+	rises, below := make(Series, n), y[0]
+	for part := range rises {
+		end := x[0] + (x.Last()-x[0])*float64(part+1)/float64(n)
+		i := min(max(sort.SearchFloat64s(x, end), 1), len(x)-1)
+		above := y[i-1] + (y[i]-y[i-1])*(end-x[i-1])/(x[i]-x[i-1])
+		rises[part], below = above-below, above
+	}
+	return rises
+}

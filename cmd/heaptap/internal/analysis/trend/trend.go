@@ -1,0 +1,197 @@
+// Package trend says whether a series is flat, levelling off, stepped or growing. It fits one
+// curve, the part of the series that is never given back, and reads it against the work done.
+package trend
+
+import (
+	"slices"
+	"time"
+)
+
+// Clock places the points of a series. Its axes ascend strictly.
+type Clock struct {
+	hours, work Series
+	// A task on a timer leaks whatever the load is, and one whose structure is copied as it grows
+	// does ever more work. So growth has slowed only if it has by the count of points too.
+	ordinal Series
+
+	time      time.Time
+	allocated uint64
+}
+
+// Add appends a point, with the bytes allocated so far. If those are always 0, time stands in for work.
+func (c *Clock) Add(at time.Time, allocated uint64, ordinal int) {
+	hours, work := 0.0, 0.0
+	if len(c.hours) > 0 {
+		elapsed := max(at.Sub(c.time), time.Millisecond).Hours() // the clock may be set back
+		hours, work = c.hours.Last()+elapsed, c.work.Last()+elapsed
+		if c.allocated > 0 && allocated > c.allocated {
+			work += float64(allocated - c.allocated)
+		}
+	}
+	c.time, c.allocated = at, max(allocated, c.allocated)
+	c.hours, c.work, c.ordinal = append(c.hours, hours), append(c.work, work), append(c.ordinal, float64(ordinal))
+}
+
+// Shape is what a series does in the end.
+type Shape uint8
+
+// The shapes.
+const (
+	Flat      Shape = iota // noise and sawtooths too
+	Stepped                // it rose, and has stopped
+	Levelling              // it rises ever more slowly, and has lost over half its pace
+	Growing
+)
+
+// Fit is a series' shape, and its rise from the point Start to the point End.
+type Fit struct {
+	Shape      Shape
+	Start, End int
+	Gain       float64 // of a Growing series, without a single leap
+	PerHour    float64 // 0 unless it is Growing
+	Slows      bool    // it is Growing, but ever more slowly
+}
+
+const (
+	shortestRise = 5 // points; of the six that a verdict takes, the first may be warm-up
+	fewestRises  = 3
+)
+
+// Fit judges y. A gain of less than least is Flat.
+func (c *Clock) Fit(y Series, least float64) Fit { return c.fit(y, least, fewestRises) }
+
+// FitCapacity is Fit for the size of a buffer. That doubles when it is full, so two rises say as much as many.
+func (c *Clock) FitCapacity(y Series, least float64) Fit {
+	if y.Noise() == 0 && y.Last() > 2*y[0] && y[0] > 0 {
+		return c.fit(y, least, 2)
+	}
+	return c.Fit(y, least)
+}
+
+func (c *Clock) fit(y Series, least float64, rises int) Fit {
+	if len(y) < 2 || y.Last()-slices.Min(y) < least {
+		return Fit{}
+	}
+	floor := y.floor()
+	all := floor.rises(c.work)
+	whole := Fit{Shape: Stepped, Start: all[0] - 1, End: len(y) - 1, Gain: floor.Last() - floor[0]}
+	slows, levels := c.slowing(floor[:all[len(all)-1]+1])
+	// A leak may begin late, or show only once a larger warm-up is over.
+	for start := 0; !levels && start+min(shortestRise+len(y)/12, len(y)) <= len(y); start++ {
+		if fit, ok := c.growth(y, floor, start, least, min(rises, max(len(y)-1, 2))); ok {
+			fit.Slows = slows
+			return fit
+		}
+	}
+	if whole.Gain < 2*y.Noise() {
+		return Fit{}
+	}
+	if levels {
+		whole.Shape = Levelling
+	}
+	return whole
+}
+
+// slowing reports whether a floor rises by less in each fifth than in the one before, as a cache
+// does when ever more look-ups hit, and whether it has so lost well over half of its pace.
+func (c *Clock) slowing(floor Series) (slows, levels bool) {
+	slows, levels = true, true
+	for _, axis := range []Series{c.work, c.ordinal} {
+		rises := floor.stretches(axis[:len(floor)], 5)
+		for i := 1; i < len(rises); i++ {
+			slows = slows && rises[i] < rises[i-1]
+			levels = levels && rises[i] < 0.95*rises[i-1]
+		}
+		first, middle, last := rises[0], rises[2], rises[4]
+		slows = slows && middle < 0.95*first && last < 0.95*middle
+		// A list that is searched at each insertion slows too, but only as a square root does.
+		levels = levels && middle < 0.8*first && last < 0.5*first && last < 0.72*middle
+	}
+	return slows, levels
+}
+
+// growth tests whether y grows from start on: by more than its noise, again and again, without
+// having stopped, and without having lost half of its pace.
+func (c *Clock) growth(y, floor Series, start int, least float64, fewest int) (Fit, bool) {
+	curve := floor[start:].withoutLeap()
+	gain, noise, rises := curve.Last()-curve[0], y[start:].Noise(), curve.rises(c.work[start:])
+	if gain < least || len(rises) < fewest || !isNewHigh(y, start, gain) || hasStopped(curve, c.work[start:], rises, noise) {
+		return Fit{}, false
+	}
+	first, last := rises[0]-1, rises[len(rises)-1]
+	fit := Fit{Shape: Growing, Start: start + first, End: start + last, Gain: curve[last] - curve[first]}
+	fit.PerHour = c.rate(y, fit.Start, fit.End)
+	// The fewer the points, the more easily noise lines up.
+	margin := max(64/float64(len(curve)), 1.5)
+	if isThinned := c.ordinal.Last()-c.ordinal[0] >= 2*MaxPoints; isThinned {
+		// Troughs show only a part of the noise, and the newest points are no troughs yet.
+		margin, gain = max(margin, 2.5), curve[len(curve)-3]-curve[0]
+	}
+	if min(gain, 1.5*fit.PerHour*(c.hours[fit.End]-c.hours[fit.Start])) <= margin*noise || last-first < min(len(y)/4, shortestRise) {
+		return Fit{}, false
+	}
+	return fit, slices.ContainsFunc([]Series{c.work, c.ordinal}, func(axis Series) bool {
+		rising, x := curve[first:last+1], axis[fit.Start:fit.End+1]
+		thirds, lastFifth := rising.stretches(x, 3), rising.stretches(x, 5)[4]
+		return thirds[2] >= 0.5*thirds[1] && thirds[2] >= 0.4*thirds[0] && lastFifth >= fit.Gain/5/4
+	})
+}
+
+// hasStopped reports whether the next rise is overdue. A rise pays for as much work as the average
+// pace needs to make it, so bursts and buffers that double may pause for longer than a trickle.
+func hasStopped(curve, work Series, rises []int, noise float64) bool {
+	last := rises[len(rises)-1]
+	pace := (curve[last] - curve[0]) / (work[last] - work[0])
+	usual := (curve[last] - curve[last-1] + noise) / pace
+	for i := 1; i < len(rises); i++ {
+		usual = max(usual, work[rises[i]-1]-work[rises[i-1]])
+	}
+	return work.Last()-work[last] > 1.5*usual
+}
+
+// isNewHigh tells late growth from the newest tooth of a saw. What start-up held does not count.
+func isNewHigh(y Series, start int, gain float64) bool {
+	before := y[:start+1]
+	return start <= len(y)/8 || y.Last()-slices.Max(before) >= max(gain/2, before.Noise())
+}
+
+// rate is the median slope between points that are half of the rise apart. One odd point does not
+// move it, and unlike neighbours' slopes it sees growth that comes in steps.
+func (c *Clock) rate(y Series, start, end int) float64 {
+	var slopes Series
+	for i, lag := start, (end-start+1)/2; i+lag <= end; i++ {
+		slopes = append(slopes, (y[i+lag]-y[i])/(c.hours[i+lag]-c.hours[i]))
+	}
+	slices.Sort(slopes)
+	return (slopes[len(slopes)/2] + slopes[(len(slopes)-1)/2]) / 2
+}
+
+// MaxPoints is how many points Thin keeps.
+const MaxPoints = 32
+
+// Thin picks among n points, and returns their indexes. They are spread over the work done and
+// over their number, more densely towards the end. Of each stretch it takes the smallest, so that a
+// sawtooth shows its troughs and not a beat with the spacing. A point whose size is negative is passed over.
+func Thin(n int, measure func(i int) (at time.Time, allocated uint64, size float64)) (chosen []int) {
+	var c Clock
+	sizes := make(Series, n)
+	for i := range n {
+		at, allocated, size := measure(i)
+		c.Add(at, allocated, i)
+		sizes[i] = size
+	}
+	stretch := -1
+	for i := range n {
+		place := 0.7*c.work[i]/c.work.Last() + 0.3*float64(i)/float64(n)
+		switch at := int((MaxPoints - 2) * (place + place*place) / 2); {
+		case n <= MaxPoints || i == 0 || i == n-1:
+			chosen = append(chosen, i)
+		case sizes[i] < 0:
+		case at > stretch:
+			chosen, stretch = append(chosen, i), at
+		case sizes[i] < sizes[chosen[len(chosen)-1]]:
+			chosen[len(chosen)-1] = i
+		}
+	}
+	return chosen
+}
