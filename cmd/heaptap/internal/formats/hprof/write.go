@@ -28,18 +28,20 @@ type writer struct {
 	segment buffer
 
 	// ids are addresses at which the objects would lie side by side, since readers infer the sizes from the gaps.
-	ids     []id
-	nextID  id
-	symbols map[string]id
-	classes []writtenClass
-	values  map[graph.Object][]byte // the fields or elements of the few objects that have any
-	unheld  []graph.Object          // targets of references for which a dump has no place
+	ids        []id
+	nextID     id
+	symbols    map[string]id
+	classes    []writtenClass
+	classNamed map[string]graph.ClassID // the first of each name
+	values     map[graph.Object][]byte  // the fields or elements of the few objects that have any
+	unheld     []graph.Object           // targets of references for which a dump has no place
 }
 
 // Write writes a graph as a heap dump. Every value is zero, but for the names of threads.
 // An array has its non-null elements first, since a graph does not know where they were.
 func Write(out io.Writer, g *graph.Graph, progress func(done float64)) error {
-	w := &writer{Graph: g, out: bufio.NewWriterSize(out, segmentSize), symbols: map[string]id{}, values: map[graph.Object][]byte{}}
+	w := &writer{Graph: g, out: bufio.NewWriterSize(out, segmentSize)}
+	w.symbols, w.classNamed, w.values = map[string]id{}, map[string]graph.ClassID{}, map[graph.Object][]byte{}
 	w.ids, w.nextID = make([]id, g.Len()+1), firstAddress
 	for o := range g.Objects() {
 		if g.ClassOf(o) != 0 {

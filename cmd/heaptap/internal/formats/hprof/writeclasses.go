@@ -1,6 +1,7 @@
 package hprof
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 // writtenClass is how a class and its instances are written.
 type writtenClass struct {
 	id                 id
+	super              graph.ClassID
 	elementType        basicType // 0 if it is no array class
 	isMirror, isString bool
 
@@ -21,10 +23,11 @@ type writtenClass struct {
 	slotOffsets     []int // where each of its Slots lies among them, or -1
 }
 
-// extra is a reference that a dump has no field for. It is written as a static field, as HotSpot writes a class's constants.
+// extra is a static field of 8 bytes that the class does not declare. HotSpot too writes a class's constants in this way.
 type extra struct {
-	name   id
-	target graph.Object
+	name  id
+	kind  basicType
+	value uint64
 }
 
 // planClasses lays out the classes, and writes their names.
@@ -46,7 +49,7 @@ func (w *writer) planClasses() {
 		if c.id = w.ids[public.Mirror.Object]; c.id == 0 || w.Described(public.Mirror.Object) != class {
 			c.id = w.newID(0)
 		}
-		c.isMirror, c.isString = public.Name == graph.MirrorClass, public.Name == stringClass
+		c.super, c.isMirror, c.isString = public.Super, public.Name == graph.MirrorClass, public.Name == stringClass
 		if element, isArray := strings.CutSuffix(public.Name, "[]"); isArray {
 			c.elementType = typeOfName(element)
 		}
@@ -58,10 +61,14 @@ func (w *writer) planClasses() {
 		}
 	}
 	w.addLoaderExtras(defined)
+	w.revealReferenceSize()
 }
 
+var internalSpelling = strings.NewReplacer(".", "/", "/0x", "+0x")
+
 func (w *writer) loadClass(class graph.ClassID, name string) {
-	internal := strings.NewReplacer(".", "/", "/0x", "+0x").Replace(javaname.Jcmd(name))
+	internal := internalSpelling.Replace(javaname.Jcmd(name))
+	w.classNamed[name] = cmp.Or(w.classNamed[name], class)
 	w.record(tagLoadClass, buffer(nil).uint32(uint32(class)).id(w.classes[class].id).uint32(emptyTrace).id(w.symbol(internal)))
 }
 
@@ -91,7 +98,7 @@ func (w *writer) addExtra(class graph.ClassID, name string, target graph.Object)
 	switch c := &w.classes[class]; {
 	case target == 0:
 	case len(c.statics)+len(c.extras) < math.MaxUint16:
-		c.extras = append(c.extras, extra{w.symbol("<" + name + ">"), target})
+		c.extras = append(c.extras, extra{w.symbol("<" + name + ">"), objectType, uint64(w.ids[target])})
 	default:
 		w.unheld = append(w.unheld, target)
 	}
@@ -128,13 +135,32 @@ func (w *writer) addLoaderExtras(defined map[graph.Object][]graph.ClassID) {
 	}
 }
 
+// addClass adds a class that the graph lacks.
+func (w *writer) addClass(name string) graph.ClassID {
+	class := graph.ClassID(len(w.classes))
+	w.classes = append(w.classes, writtenClass{id: w.newID(0), super: w.classNamed[objectClass]})
+	w.loadClass(class, name)
+	return class
+}
+
+// revealReferenceSize gives VisualVM the two field offsets from whose difference it takes the size of a reference.
+func (w *writer) revealReferenceSize() {
+	const name, lower, higher = "java.lang.Class$Atomic", "annotationDataOffset", "annotationTypeOffset"
+	if w.classNamed[name] == 0 {
+		w.addClass(name)
+	}
+	c := &w.classes[w.classNamed[name]]
+	c.statics = slices.DeleteFunc(c.statics, func(f graph.FieldID) bool { return w.Fields[f].Name == lower || w.Fields[f].Name == higher })
+	c.extras = append(c.extras, extra{w.symbol(lower), longType, 0}, extra{w.symbol(higher), longType, uint64(w.ReferenceSize)})
+}
+
 func (w *writer) writeClass(class graph.ClassID) {
 	c, public := &w.classes[class], &graph.Class{}
 	if int(class) < len(w.Classes) {
 		public = &w.Classes[class]
 	}
 	const signersToReserved = 4 * writtenIDSize
-	b := w.segment.byte(tagClass).id(c.id).uint32(emptyTrace).id(w.classes[public.Super].id).id(w.ids[public.Loader.Object])
+	b := w.segment.byte(tagClass).id(c.id).uint32(emptyTrace).id(w.classes[c.super].id).id(w.ids[public.Loader.Object])
 	b = b.zeros(signersToReserved).uint32(uint32(c.fieldSize)).uint16(0).uint16(len(c.statics) + len(c.extras))
 	targets, tail := map[graph.FieldID]graph.Object{}, w.Record(public.Mirror.Object).Tail
 	for i, f := range public.Statics[:min(len(public.Statics), len(tail))] {
@@ -142,14 +168,14 @@ func (w *writer) writeClass(class graph.ClassID) {
 	}
 	for _, f := range c.statics {
 		kind := w.typeOf(f)
-		value := uint64(w.ids[targets[f]])
-		if kind != objectType {
-			value = w.layoutConstant(public.Name, w.Fields[f].Name)
+		if b = b.id(w.symbol(w.Fields[f].Name)).byte(byte(kind)); kind == objectType {
+			b = b.id(w.ids[targets[f]])
+		} else {
+			b = b.zeros(kind.size(0))
 		}
-		b = append(b.id(w.symbol(w.Fields[f].Name)).byte(byte(kind)), buffer(nil).uint64(value)[8-kind.size(writtenIDSize):]...)
 	}
 	for _, e := range c.extras {
-		b = b.id(e.name).byte(byte(objectType)).id(w.ids[e.target])
+		b = b.id(e.name).byte(byte(e.kind)).uint64(e.value)
 	}
 	b = b.uint16(len(c.fields))
 	for _, f := range c.fields {
@@ -157,26 +183,4 @@ func (w *writer) writeClass(class graph.ClassID) {
 	}
 	w.segment = b
 	w.endRecord()
-}
-
-// layoutConstant returns the value of those constants of Unsafe from which some readers take the sizes of objects, or 0.
-func (w *writer) layoutConstant(class, field string) uint64 {
-	if class != "sun.misc.Unsafe" && class != "jdk.internal.misc.Unsafe" {
-		return 0
-	}
-	words := strings.SplitN(field, "_", 3)
-	if field == "ADDRESS_SIZE" {
-		return writtenIDSize
-	} else if len(words) < 3 || words[0] != "ARRAY" {
-		return 0
-	}
-	scale := uint64(typeOfName(strings.ToLower(words[1])).size(int(w.ReferenceSize)))
-	bytes := slices.IndexFunc(w.Classes, func(c graph.Class) bool { return c.Name == "byte[]" })
-	switch {
-	case words[2] == "INDEX_SCALE":
-		return scale
-	case words[2] == "BASE_OFFSET" && bytes >= 0:
-		return alignUp(uint64(w.Classes[bytes].Size), scale)
-	}
-	return 0
 }

@@ -23,7 +23,7 @@ func (w *writer) threads() []writtenThread {
 		w.setName(t)
 	}
 	const virtualThread = "java.lang.VirtualThread"
-	if !slices.ContainsFunc(w.Classes, func(c graph.Class) bool { return c.Name == chunkClass }) {
+	if w.classNamed[chunkClass] == 0 {
 		return threads
 	}
 	claimed, chunks := map[graph.Object]bool{0: true}, []graph.Object{}
@@ -87,22 +87,18 @@ func (w *writer) offsetOf(class graph.ClassID, field graph.FieldID) (offset int)
 func traceOf(thread int) uint32 { return emptyTrace + uint32(thread) }
 
 func (w *writer) writeTraces(threads []writtenThread) {
-	serials, frames := map[string]graph.ClassID{}, map[graph.Frame]id{}
-	for i := len(w.Classes) - 1; i > 0; i-- {
-		serials[w.Classes[i].Name] = graph.ClassID(i)
-	}
+	frames := map[graph.Frame]id{}
 	for i, t := range threads {
 		trace := buffer(nil).uint32(traceOf(i + 1)).uint32(uint32(i + 1)).uint32(uint32(len(t.Frames)))
 		for _, f := range t.Frames {
-			if serials[f.Class] == 0 {
-				serials[f.Class], w.classes = graph.ClassID(len(w.classes)), append(w.classes, writtenClass{id: w.newID(0)})
-				w.loadClass(serials[f.Class], f.Class)
+			if w.classNamed[f.Class] == 0 {
+				w.addClass(f.Class)
 			}
 			if frames[f] == 0 {
 				frames[f] = id(len(frames) + 1)
 				const unknownSignature = "()V"
 				frame := buffer(nil).id(frames[f]).id(w.symbol(f.Method)).id(w.symbol(unknownSignature)).id(w.symbol(f.File))
-				w.record(tagFrame, frame.uint32(uint32(serials[f.Class])).uint32(uint32(f.Line)))
+				w.record(tagFrame, frame.uint32(uint32(w.classNamed[f.Class])).uint32(uint32(f.Line)))
 			}
 			trace = trace.id(frames[f])
 		}

@@ -1,0 +1,101 @@
+package dumps
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/heaptap/heaptap/e2e/internal/jvmtest"
+	"github.com/heaptap/heaptap/internal/jvm/jvmrun"
+	"github.com/heaptap/heaptap/internal/testing/testenv"
+)
+
+// visualVMLibrary fetches VisualVM's heap library with Maven, once.
+func visualVMLibrary(t *testing.T) string {
+	const group, artifact, version = "org.graalvm.visualvm.modules", "org-graalvm-visualvm-lib-jfluid-heap", "2.1.4"
+	cache, err := os.UserCacheDir()
+	check(t, err)
+	jar := filepath.Join(cache, "heaptap", "jars", artifact+"-"+version+".jar")
+	if _, err := os.Stat(jar); err != nil {
+		output(t, testenv.Tool(t, "mvn"), "-q", "-B", "dependency:copy", "-Dartifact="+group+":"+artifact+":"+version, "-DoutputDirectory="+filepath.Dir(jar))
+	}
+	return jar
+}
+
+func output(t *testing.T, program string, arguments ...string) string {
+	t.Helper()
+	var stderr strings.Builder
+	cmd := exec.Command(program, arguments...)
+	cmd.Dir, cmd.Stderr = t.TempDir(), &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%v: %v\n%s%s", cmd, err, out, &stderr)
+	}
+	return string(out)
+}
+
+// inVisualVM returns a dump's classes, and the other lines of Inspect.java.
+func inVisualVM(t *testing.T, dump string) (classes map[string]classRow, lines []string) {
+	classes = map[string]classRow{}
+	text := output(t, jvmtest.JDK(t, 21).Tool("java"), "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", visualVMLibrary(t),
+		testenv.Path("testdata/dumps/visualvm/Inspect.java"), dump)
+	for line := range strings.Lines(text) {
+		words := strings.Split(strings.TrimSpace(line), "\t")
+		if words[0] != "class" {
+			lines = append(lines, strings.Join(words, " "))
+			continue
+		}
+		number := func(i int) uint64 {
+			n, err := strconv.ParseUint(words[i], 10, 64)
+			check(t, err)
+			return n
+		}
+		sum := classes[words[1]]
+		classes[words[1]] = classRow{sum.Objects + number(2), sum.Bytes + number(3), sum.Retained + number(4)}
+	}
+	return classes, lines
+}
+
+// compared are classes whose sizes the other readers get right. They know neither the fields that HotSpot adds nor its holes.
+var compared = []string{
+	"Known$Line", "Known$Customer", "Known$Order", "Known$Link", "Known$OnStack", "Known$Customer[]", "long[]", "byte[]", "java.lang.String",
+}
+
+func compareClasses(t *testing.T, what string, ours, theirs map[string]classRow) {
+	t.Helper()
+	for _, class := range compared {
+		got, want := ours[class], theirs[class]
+		if !strings.HasPrefix(class, "Known") { // the readers differ on what is reachable among the JDK's own objects
+			got.Retained, want.Retained = 0, 0
+		}
+		if got != want || got.Objects == 0 {
+			t.Errorf("%s: we have %+v of %s, and the other reader %+v", what, got, class, want)
+		}
+	}
+}
+
+func TestVisualVMAgreesOnADumpAndOnItsExport(t *testing.T) {
+	jvmtest.EachJDK(t, []int{8, 25}, func(t *testing.T, jdk *jvmrun.JDK) {
+		dump := startKnown(t, jdk, jvmrun.Serial).dump("")
+		file, _ := convert(t, dump)
+		ours := histo(t, dump)
+		real, realLines := inVisualVM(t, dump)
+		exported, exportedLines := inVisualVM(t, export(t, file))
+		compareClasses(t, "the dump", ours, real)
+		compareClasses(t, "the export", ours, exported)
+		for class, want := range real {
+			if got := exported[class]; got.Objects != want.Objects || got.Bytes != want.Bytes {
+				t.Errorf("the export has %+v of %s, and the dump %+v", got, class, want)
+			}
+		}
+		for _, want := range []string{"frame café worker " + holdingFrame(t), "frame 作業 worker " + holdingFrame(t), "local hold Known$OnStack"} {
+			if !slices.Contains(realLines, want) || !slices.Contains(exportedLines, want) {
+				t.Errorf("the dump or its export lacks %q; the export has %q", want, exportedLines)
+			}
+		}
+	})
+}
