@@ -78,24 +78,25 @@ func compareClasses(t *testing.T, what string, ours, theirs map[string]classRow)
 	}
 }
 
-func TestVisualVMAgreesOnADumpAndOnItsExport(t *testing.T) {
+func TestVisualVMAgreesOnADumpAndOnAnExport(t *testing.T) {
 	jvmtest.EachJDK(t, []int{8, 25}, func(t *testing.T, jdk *jvmrun.JDK) {
-		dump := startKnown(t, jdk, jvmrun.Serial).dump("")
-		file, _ := convert(t, dump)
-		ours := histo(t, dump)
-		real, realLines := inVisualVM(t, dump)
-		exported, exportedLines := inVisualVM(t, export(t, file))
-		compareClasses(t, "the dump", ours, real)
-		compareClasses(t, "the export", ours, exported)
-		for class, want := range real {
-			if got := exported[class]; got.Objects != want.Objects || got.Bytes != want.Bytes {
-				t.Errorf("the export has %+v of %s, and the dump %+v", got, class, want)
-			}
-		}
-		for _, want := range []string{"frame café worker " + holdingFrame(t), "frame 作業 worker " + holdingFrame(t), "local hold Known$OnStack"} {
-			if !slices.Contains(realLines, want) || !slices.Contains(exportedLines, want) {
-				t.Errorf("the dump or its export lacks %q; the export has %q", want, exportedLines)
+		t.Parallel()
+		for source, dump := range dumpsOfKnown(t, jdk) {
+			classes, lines := inVisualVM(t, dump)
+			compareClasses(t, filepath.Base(source), histo(t, source), classes)
+			for _, want := range []string{"frame café worker " + holdingFrame(t), "frame 作業 worker " + holdingFrame(t), "local hold Known$OnStack"} {
+				if !slices.Contains(lines, want) {
+					t.Errorf("%s: VisualVM finds no %q, but %q", source, want, lines)
+				}
 			}
 		}
 	})
+}
+
+// dumpsOfKnown maps each file for heaptap to the same heap for another reader: the JVM's dump, and the export of a captured graph.
+func dumpsOfKnown(t *testing.T, jdk *jvmrun.JDK) map[string]string {
+	k := startKnown(t, jdk, jvmrun.Serial)
+	dump, captured := k.dump(""), filepath.Join(t.TempDir(), "captured.hgraph")
+	jvmtest.Heaptap(t, "graph", strconv.Itoa(k.PID), "-o", captured, "--library", jvmtest.Agent(t))
+	return map[string]string{dump: dump, captured: export(t, captured)}
 }

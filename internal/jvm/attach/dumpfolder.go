@@ -12,6 +12,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sys/unix"
+
+	"github.com/heaptap/heaptap/internal/limits"
 )
 
 const dumpFolderPrefix = ".heaptap-dump-"
@@ -40,14 +42,13 @@ func (j *JVM) dumpPlaces() []string {
 
 // checkDumpPlace refuses a folder in which a dump would take memory, or fill the disk.
 func checkDumpPlace(dir *os.File, space uint64) error {
-	var mount unix.Statfs_t
-	if err := unix.Fstatfs(int(dir.Fd()), &mount); err != nil {
+	free, inMemory, err := limits.Disk(handlePath(dir))
+	switch {
+	case err != nil:
 		return err
-	}
-	if kind := uint32(mount.Type); kind == unix.TMPFS_MAGIC || kind == unix.RAMFS_MAGIC {
+	case inMemory:
 		return errors.New("it is a tmpfs, where a dump would take memory")
-	}
-	if free := mount.Bavail * uint64(mount.Frsize); free < space {
+	case free < space:
 		return fmt.Errorf("it has only %s free", humanize.Bytes(free))
 	}
 	return nil

@@ -188,7 +188,7 @@ func TestARefusalComesBeforeTheEnd(t *testing.T) {
 	}
 }
 
-// FuzzLoad requires that whatever loads can be walked, saved and exported.
+// FuzzLoad requires that whatever loads can be walked and exported.
 func FuzzLoad(f *testing.F) {
 	for _, seed := range [][]byte{sampleDump(4, 3), sampleDump(8, 3), pack(sampleDump(8, 3), 300)} {
 		f.Add(seed)

@@ -98,7 +98,7 @@ func (w *writer) addExtra(class graph.ClassID, name string, target graph.Object)
 	switch c := &w.classes[class]; {
 	case target == 0:
 	case len(c.statics)+len(c.extras) < math.MaxUint16:
-		c.extras = append(c.extras, extra{w.symbol("<" + name + ">"), objectType, uint64(w.ids[target])})
+		c.extras = append(c.extras, extra{w.symbol("<" + strings.Trim(name, "<>") + ">"), objectType, uint64(w.ids[target])})
 	default:
 		w.unheld = append(w.unheld, target)
 	}

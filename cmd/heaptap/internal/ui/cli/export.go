@@ -6,7 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/heaptap/heaptap/cmd/heaptap/internal/analysis/ownership"
 	"github.com/heaptap/heaptap/cmd/heaptap/internal/formats/export"
+	"github.com/heaptap/heaptap/cmd/heaptap/internal/formats/graphs"
 	"github.com/heaptap/heaptap/cmd/heaptap/internal/formats/hprof"
 	"github.com/heaptap/heaptap/cmd/heaptap/internal/ui/table"
 	"github.com/heaptap/heaptap/snapshot"
@@ -25,7 +27,8 @@ func newExportCommand() *cobra.Command {
 		Long: `Convert snapshots to the format of another tool. A graph or heap dump counts as one snapshot.
 
   pprof      the newest snapshot: inuse_objects and inuse_space, with each class under the
-             fields that hold most of it, and alloc_objects and alloc_space by allocating stack
+             fields that hold most of it, and alloc_objects and alloc_space by allocating stack;
+             of a graph, the tree of who holds the heap
   hprof      the newest graph as a heap dump for Eclipse MAT, VisualVM and IntelliJ, with threads'
              names and stacks; every other value is zero, and an array's null elements come last
   heapstats  every snapshot, for the HeapStats analyzer
@@ -48,11 +51,11 @@ func newExportCommand() *cobra.Command {
 		if err := refuseToOverwrite(*output, args[0]); err != nil {
 			return err
 		}
-		if *format == hprofFormat {
-			if *at != 0 {
-				return usageErrorf("--at counts snapshots, and hprof is made from a graph; name the graph's own file")
+		if *format == hprofFormat || *format == pprofFormat && graphs.Is(args[0]) {
+			if *at != 0 || *sites {
+				return usageErrorf("--at and --sites need snapshots, and this export is made from a graph")
 			}
-			return exportHprof(cmd, args[0], *output)
+			return graphExporters[*format](cmd, args[0], *output)
 		}
 		return withSnapshots(cmd, args[0], func(h *snapshot.History) error {
 			write, err := exporter(h, *format, at, *sites)
@@ -63,6 +66,17 @@ func newExportCommand() *cobra.Command {
 		})
 	}
 	return cmd
+}
+
+var graphExporters = map[string]func(cmd *cobra.Command, path, output string) error{hprofFormat: exportHprof, pprofFormat: exportOwnership}
+
+func exportOwnership(cmd *cobra.Command, path, output string) error {
+	g, err := loadNewestGraph(cmd, path, ownership.BytesPerObject)
+	if err != nil {
+		return err
+	}
+	tree := analyzeOwnership(cmd, g, ownership.Options{TreeNodes: treeNodes}).Tree
+	return writeOutput(cmd, output, path, func(w io.Writer) error { return export.PprofTree(w, g.Header, tree) })
 }
 
 func exportHprof(cmd *cobra.Command, path, output string) error {
