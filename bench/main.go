@@ -42,6 +42,8 @@ var suites = []suite{
 	{"alloc", 17, selection{"G1", "map", "5M", "default"}, (*bench).samplingCost},
 	{"sample", 17, selection{"G1", "map", "5M", "default"}, (*bench).sampleCost},
 	{"offheap", 17, selection{"Serial", "map", "1k", "default"}, (*bench).offHeapCost},
+	{"holders-dump", 8, selection{"Parallel", "map,classes,tangle", "10M", "default"}, (*bench).holdersOfDump},
+	{"holders-pid", 8, selection{"G1", "map", "10M", "default"}, (*bench).holdersOfJVM},
 	{"app-healthy", 8, selection{"Parallel,G1", "tomcat,zookeeper,h2", "10k", "default"}, (*bench).checkHealthy},
 	{"app-leaks", 8, selection{"Parallel,G1", "tomcat", "2k", "default"}, (*bench).checkLeaking},
 	{"app-full", 8, selection{"Parallel,G1", "tomcat,zookeeper,h2", "40k", "off,default,jfr"}, (*bench).serverPauses},
@@ -53,6 +55,7 @@ var suites = []suite{
 type bench struct {
 	jdk      *jvmrun.JDK
 	library  string
+	analyzer string // hprof-analyzer
 	dir      string // scratch space, and the class path
 	java     []string
 	launcher []string // a command that runs the JVM, if any
@@ -73,13 +76,14 @@ func run() error {
 	var b bench
 	var chosen selection
 	home := flag.String("jdk", "25", "a Java home, or the version of one that \"make jdks\" installed")
-	names := flag.String("suites", "full,concurrent,young,footprint,dump,alloc,sample,offheap", "what to measure; also app-healthy,app-leaks,app-full,app-load,app-instructions")
+	names := flag.String("suites", "full,concurrent,young,footprint,dump,alloc,sample,offheap", "what to measure; also holders-dump,holders-pid,app-healthy,app-leaks,app-full,app-load,app-instructions")
 	library := flag.String("agent", "build/libheaptap.so", "the agent library, with the heaptap command beside it")
 	java := flag.String("java", "", "more JVM options")
 	flag.StringVar(&chosen.collectors, "collectors", "", "of Serial,Parallel,G1,ZGC,ZGC-single,Shenandoah (default: the suite's)")
 	flag.StringVar(&chosen.shapes, "shapes", "", "of map,classes,tangle,arrays,array, or for the app suites tomcat,zookeeper,h2 (default: the suite's)")
 	flag.StringVar(&chosen.objects, "objects", "", "heap sizes, such as 1M,40M (default: the suite's)")
 	flag.StringVar(&chosen.modes, "modes", "", "of off,default,exact,jfr; the first three are values of refs (default: the suite's)")
+	flag.StringVar(&b.analyzer, "analyzer", "build/tools/bin/hprof-analyzer", "the peer in the suite holders-dump")
 	flag.IntVar(&b.classes, "classes", 20_000, "classes in the shapes classes and tangle")
 	flag.IntVar(&b.threads, "threads", 0, "GC threads (default: the JVM's choice; 32 for the footprint of many classes)")
 	flag.IntVar(&b.rounds, "rounds", 7, "times that each mode is switched on")
