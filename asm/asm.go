@@ -156,9 +156,9 @@ type ClassEntry struct {
 	Key atomic.Uintptr // written last; 0 while the entry is free
 	// Class is the index. An array's has its ArrayShape added.
 	Class uint32
-	// Kept is the share of the instances, out of 2^32, that the assembly counts: those whose Draw is
+	// Threshold is the share of the instances, out of 2^32, that the assembly counts: those whose Draw is
 	// below it. The others go to Go, so it sets how densely the class is sampled.
-	Kept atomic.Uint32
+	Threshold atomic.Uint32
 }
 
 // Index returns the class's place in a thread's counters.

@@ -28,7 +28,7 @@ probe: \
 	IMUL3L $const_drawFactor, object, R10 \
 	BSWAPL R10 \
 	IMULL  object, R10 \
-	CMPL   R10, (ClassTable__size+ClassEntry_Kept)(R9)(CX*8) \
+	CMPL   R10, (ClassTable__size+ClassEntry_Threshold)(R9)(CX*8) \
 	JCC    miss \
 	MOVL   (ClassTable__size+ClassEntry_Class)(R9)(CX*8), R8 \
 	CMPL   R8, Thread_Classes(R11) \

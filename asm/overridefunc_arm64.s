@@ -33,7 +33,7 @@ found: \
 	MULW  R10, R14, R13 \
 	REVW  R13, R13 \
 	MULW  R10, R13 \
-	ADD   $(ClassEntry_Kept-ClassEntry_Key), R15, R14 \
+	ADD   $(ClassEntry_Threshold-ClassEntry_Key), R15, R14 \
 	LDARW (R14), R14 \
 	CMPW  R14, R13 \
 	BHS   miss \

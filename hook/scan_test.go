@@ -25,7 +25,7 @@ func markedHeap(tb testing.TB, objects, classes mem.Address) (*bitmap, *[4]uint3
 		entry := mem.Index[asm.ClassEntry](table+mem.SizeOf[asm.ClassTable](), 1+class)
 		entry.Class = uint32(class)
 		entry.Key.Store(uintptr(1 + class))
-		entry.Kept.Store(math.MaxUint32)
+		entry.Threshold.Store(math.MaxUint32)
 	}
 	thread := asm.CurrentThread()
 	thread.Objects, thread.Classes = uintptr(counters), uint32(classes)

@@ -26,21 +26,36 @@ func addressOrZero(result Address) Address {
 //go:nosplit
 func Map(size Address) Address {
 	const flags = unix.MAP_PRIVATE | unix.MAP_ANONYMOUS | unix.MAP_NORESERVE
-	a := addressOrZero(rawSyscall(unix.SYS_MMAP, 0, size, unix.PROT_READ|unix.PROT_WRITE, flags, ^Address(0), 0))
-	if a != 0 {
-		// A huge page would turn a few touched bytes into 2 MB of RSS. Refusal does no harm.
-		rawSyscall(unix.SYS_MADVISE, a, size, unix.MADV_NOHUGEPAGE, 0, 0, 0)
+	// After mlockall(MCL_FUTURE) the kernel fills every new mapping that is accessible.
+	a := addressOrZero(rawSyscall(unix.SYS_MMAP, 0, size, unix.PROT_NONE, flags, ^Address(0), 0))
+	if a == 0 {
+		return 0
+	}
+	rawSyscall(unix.SYS_MUNLOCK, a, size, 0, 0, 0, 0)
+	// A huge page would turn a few touched bytes into 2 MB of RSS. Refusal does no harm.
+	rawSyscall(unix.SYS_MADVISE, a, size, unix.MADV_NOHUGEPAGE, 0, 0, 0)
+	if rawSyscall(unix.SYS_MPROTECT, a, size, unix.PROT_READ|unix.PROT_WRITE, 0, 0, 0) != 0 {
+		rawSyscall(unix.SYS_MUNMAP, a, size, 0, 0, 0, 0)
+		return 0
 	}
 	return a
 }
 
-// Unmap frees what Map returned.
+// Unmap frees what Map returned, or whole pages of it.
 //
 //go:nosplit
 func Unmap(a, size Address) {
 	if a != 0 {
 		rawSyscall(unix.SYS_MUNMAP, a, size, 0, 0, 0, 0)
 	}
+}
+
+// IsResident reports whether the page that starts at an address is in memory.
+//
+//go:nosplit
+func IsResident(page Address) bool {
+	var state uint8
+	return rawSyscall(unix.SYS_MINCORE, page, 1, Of(&state), 0, 0, 0) == 0 && state&1 != 0
 }
 
 // Yield lets another thread run.

@@ -11,19 +11,15 @@ import (
 	"github.com/heaptap/heaptap/agent/internal/heapspace"
 	"github.com/heaptap/heaptap/asm"
 	"github.com/heaptap/heaptap/hook"
+	"github.com/heaptap/heaptap/internal/mem"
+	"github.com/heaptap/heaptap/internal/runtimefree"
 	"github.com/heaptap/heaptap/oop"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
 // Visitor returns the census. A process has one.
 func Visitor() hook.Visitor {
-	return hook.Visitor{
-		Begin: begin, Object: object, Elements: elements, Finish: finish, End: end, IsCensus: true,
-		Indirect: []any{
-			addClassIndirect, learnIndirect, makeRoomIndirect, moduleIndirect, fieldsIndirect,
-			readSpanIndirect, searchIndirect, counterValueIndirect, isOutlierIndirect, reachOutliersIndirect,
-		},
-	}
+	return hook.Visitor{Begin: begin, Object: object, Elements: elements, Finish: finish, End: end, IsCensus: true}
 }
 
 var wantedRefs atomic.Uint32
@@ -36,7 +32,8 @@ var current struct {
 	number     uint64
 	concurrent bool
 	cycles     uint32 // counts the concurrent passes
-	refs       snapshot.RefsMode
+	// setting is the option refs, and refs is what this pass does, which may be to skip them.
+	setting, refs snapshot.RefsMode
 	// tooManyEdges is set when the references are given up, for being more than MaxEdges.
 	tooManyEdges atomic.Bool
 	// failed is set when there is no memory, or there are too many classes.
@@ -50,7 +47,7 @@ type worker struct {
 	arrays  heapspace.Arrays
 	random  uint64
 	touched uint8  // keeps the compiler from dropping touchSpan's loads
-	reads   uint64 // of rare classes' instances, since the last Reset
+	reads   uint64 // of rare classes' instances, since the classes were last forgotten
 
 	array       oop.Object // the last object array, and its weight in the sample
 	arrayWeight weight
@@ -67,21 +64,36 @@ var (
 
 //go:nosplit
 func begin(p *hook.Pass) {
-	if refs := snapshot.RefsMode(wantedRefs.Load()); refs != current.refs {
-		Reset() // the class table tells the trampoline which objects are wanted in Go
-		current.refs = refs
+	setting := snapshot.RefsMode(wantedRefs.Load())
+	if setting != current.setting {
+		forgetClassesIndirect()
 	}
+	if classes.count == 0 {
+		schedule.restart()
+	}
+	refs := setting
+	if setting == snapshot.RefsSampled && schedule.maySkip(mem.Monotonic.Now()) {
+		refs = snapshot.RefsOff
+	}
+	// The last pass left the thresholds right for another like it.
+	isAlike := p.Concurrent == current.concurrent && (p.Concurrent || refs == current.refs)
+	current.number, current.concurrent, current.setting, current.refs = p.Number, p.Concurrent, setting, refs
 	if p.Concurrent {
-		if current.cycles++; !current.concurrent {
-			classes.sendAllToGo()
-		}
+		current.cycles++
 	}
-	current.number, current.concurrent = p.Number, p.Concurrent
 	current.tooManyEdges.Store(false)
 	current.failed.Store(!classes.open())
-	p.Elements = current.refs != snapshot.RefsOff
+	if !isAlike {
+		classes.prepareAll()
+	}
+	p.Elements = refs != snapshot.RefsOff
 	outbox.start()
 }
+
+// isSkipping reports whether this pass goes without the references that others read.
+//
+//go:nosplit
+func isSkipping() bool { return current.refs != current.setting }
 
 //go:nosplit
 func object(gc *hook.Worker, o oop.Object) {
@@ -94,11 +106,14 @@ func object(gc *hook.Worker, o oop.Object) {
 	if size >= asm.BigArray {
 		w.arrays.Add(size)
 	}
-	if current.refs != snapshot.RefsOff && c.known().hasReferences {
+	switch {
+	case current.refs != snapshot.RefsOff && c.known().hasReferences:
 		w.examine(gc, o, c, size, seen)
+	case isSkipping() && c.known().role == mirror:
+		staticsOf(o) // so that a class without instances keeps its place for the next pass
 	}
-	if kept := c.kept(); entry.Kept.Load() != kept {
-		entry.Kept.Store(kept)
+	if threshold := c.threshold(); entry.Threshold.Load() != threshold {
+		entry.Threshold.Store(threshold)
 	}
 }
 
@@ -113,27 +128,34 @@ func (w *worker) below(n uint64) uint64 {
 //go:nosplit
 func end(complete bool) {
 	if complete && !current.failed.Load() {
+		schedule.notePass(isSkipping())
 		outbox.publish()
 		return
 	}
 	// A class may be unloaded by a collection whose pass did not show it to be dead.
-	Reset()
+	forgetClassesIndirect()
 }
 
-// Reset forgets every class and frees the memory. No pass may be under way.
+var forgetClassesIndirect = runtimefree.Indirect(forgetClasses)
+
+// forgetClasses empties every table, and keeps its memory. No pass may be under way.
 //
 //go:nosplit
-func Reset() {
-	classes.free()
+func forgetClasses() {
+	classes.clear()
 	quota.reset()
-	growth = heapGrowth{}
-	spill.log.free()
+	spill.log.clear()
 	spill.table.free()
 	for i := range workerCount.Load() {
 		w := &workers[i%hook.MaxWorkers]
-		w.freeCounters()
-		w.edges.free()
-		w.search.scratch.Free()
-		w.reads, w.search.cost, w.arrays = 0, cost{}, heapspace.Arrays{}
+		w.clearCounters()
+		w.edges.clear()
+		w.reads, w.search.cost, w.arrays, w.array = 0, cost{}, heapspace.Arrays{}, 0
 	}
+}
+
+func (w *worker) free() {
+	w.freeCounters()
+	w.edges.free()
+	w.search.scratch.free()
 }

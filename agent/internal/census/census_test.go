@@ -43,7 +43,7 @@ func TestClassTableAgreesWithAMap(t *testing.T) {
 		if int(classes.count) != len(model) || classes.limit > count {
 			t.Errorf("spacing %d: %d classes below index %d; the model has %d", spacing, classes.count, classes.limit, len(model))
 		}
-		Reset()
+		Release()
 		mem.Unmap(space, count*spacing)
 	}
 }
@@ -60,7 +60,7 @@ func sampled(lastCount, instances int, at oop.Object, size uint64, watched bool)
 	quota.note(&c, uint64(lastCount))
 	weights := make([]float64, instances)
 	for i := range weights {
-		if o := at + oop.Object(uint64(i)*size); asm.Draw(uintptr(o)) >= c.kept() {
+		if o := at + oop.Object(uint64(i)*size); asm.Draw(uintptr(o)) >= c.threshold() {
 			weights[i] = w.choose(o, &c, size).count
 		}
 	}
@@ -69,7 +69,7 @@ func sampled(lastCount, instances int, at oop.Object, size uint64, watched bool)
 
 func useQuota(t *testing.T, bits level) {
 	quota, current.refs = quotaPlan{planned: true, level: oneInstance + bits}, snapshot.RefsSampled
-	t.Cleanup(Reset)
+	t.Cleanup(Release)
 }
 
 func TestRareClassesAreReadWhole(t *testing.T) {
@@ -106,22 +106,29 @@ func TestSamplesStandForEveryPartOfAClass(t *testing.T) {
 	}
 }
 
-// Addresses decide the sample, so no size of object may leave a run of them out.
+// Addresses decide the sample, so no size of object may fall in step with it. With 1,024 samples the
+// standard error is 3%: no estimate may be off by four of those, nor all together by more than one.
 func TestEveryObjectSizeIsSampled(t *testing.T) {
-	const instances, quotaBits = 20_000, 6
+	const instances, quotaBits, standardError = 50_000, 10, 1.0 / 32
 	useQuota(t, quotaBits)
+	var squares, sizes float64
 	for size := uint64(16); size <= 4096; size += 8 {
 		var estimate float64
 		for _, weight := range sampled(instances, instances, 1<<30, size, false) {
 			estimate += weight
 		}
-		if math.Abs(estimate/instances-1) > 0.5 { // four standard errors
+		miss := estimate/instances - 1
+		if math.Abs(miss) > 4*standardError {
 			t.Errorf("objects of %d bytes were estimated at %.0f", size, estimate)
 		}
+		squares, sizes = squares+miss*miss, sizes+1
+	}
+	if spread := math.Sqrt(squares / sizes); spread > 1.1*standardError {
+		t.Errorf("the estimates are off by %.1f%%", 100*spread)
 	}
 }
 
-func TestASurveyEndsWhenTheListIsEmptiedUnderIt(t *testing.T) {
+func TestTheLookForOutliersEndsWhenTheListIsEmptiedUnderIt(t *testing.T) {
 	const slots, header, objectArrayShape = 4 * maxEntries, 16, 0b10<<30 | 16<<16
 	const size = 8*header + slots*mem.WordSize
 	oop.Use(oop.Layout{KlassMask: math.MaxUint, LengthOffset: mem.WordSize})
@@ -138,14 +145,15 @@ func TestASurveyEndsWhenTheListIsEmptiedUnderIt(t *testing.T) {
 		field.Publish(0)
 		return false
 	}
-	defer func() { isOutlierIndirect, growth = isOutlier, heapGrowth{} }()
+	defer func() { isOutlierIndirect = isOutlier }()
 
 	w := worker{search: search{thorough: true}}
-	w.search.scratch.Reserve(mem.SizeOf[scratch]())
-	defer w.search.scratch.Free()
-	growth.passes = 1
+	w.search.scratch.reserve(mem.SizeOf[scratch]())
+	defer w.search.scratch.free()
+	heapIsGrowing.Store(true)
+	defer heapIsGrowing.Store(false)
 	c := class{traits: traits{role: list, parts: [2]uint16{header}}}
-	if reachOutliers(&w, &hook.Worker{}, visit{object: oop.Object(klass)}, &c, slots) || w.search.surveyed != maxEntries {
-		t.Errorf("it looked at %d entries, and only the first %d were there", w.search.surveyed, maxEntries)
+	if reachOutliers(&w, &hook.Worker{}, visit{object: oop.Object(klass)}, &c, slots) || w.search.outlierChecks != maxEntries {
+		t.Errorf("it looked at %d entries, and only the first %d were there", w.search.outlierChecks, maxEntries)
 	}
 }

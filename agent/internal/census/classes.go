@@ -6,6 +6,7 @@ import (
 
 	"github.com/heaptap/heaptap/asm"
 	"github.com/heaptap/heaptap/internal/mem"
+	"github.com/heaptap/heaptap/internal/runtimefree"
 	"github.com/heaptap/heaptap/oop"
 )
 
@@ -34,16 +35,20 @@ type class struct {
 	hasFields  bool // and its fields
 }
 
-const firstBits = 12
+// smallestTableBits is log2 of the fewest entries in a table.
+const smallestTableBits = 12
+
+// Threads keep pointers to records, so those come in blocks that never move.
+const recordsPerBlock = 1 << 9
 
 // classTable gives each class an index. Threads read it freely, and add to it under the lock.
 type classTable struct {
-	table   atomic.Uintptr // an asm.ClassTable
-	records mem.Address
-	limit   uint32 // every index is below this
-	count   uint32
-	vacant  uint32 // the first free record, plus one
-	lock    mem.Lock
+	table  atomic.Uintptr // an asm.ClassTable
+	blocks [MaxClasses / recordsPerBlock]mem.Address
+	limit  uint32 // every index is below this
+	count  uint32
+	vacant uint32 // the first free record, plus one
+	lock   mem.Lock
 	// outgrown holds the smaller tables, which a thread may be reading until the pass ends.
 	outgrown      [2 * asm.IndexBits]mem.Address
 	outgrownCount uint
@@ -55,7 +60,7 @@ var classes classTable
 
 //go:nosplit
 func (t *classTable) at(index uint32) *class {
-	return mem.Index[class](t.records, mem.Address(index))
+	return mem.Index[class](t.blocks[index%MaxClasses/recordsPerBlock], mem.Address(index%recordsPerBlock))
 }
 
 //go:nosplit
@@ -63,14 +68,12 @@ func (t *classTable) current() mem.Address { return mem.Address(t.table.Load()) 
 
 //go:nosplit
 func (t *classTable) open() bool {
-	if t.records == 0 {
-		if t.records = mem.Map(MaxClasses * mem.SizeOf[class]()); t.records == 0 {
-			return false
-		}
-	}
 	table := t.current()
 	if table == 0 {
-		table = newTable(firstBits, true)
+		// A Klass is about as large as three entries of an ordered table are wide.
+		const entriesPerClass = 3
+		width := min(max(bits.Len32(entriesPerClass*loadedClasses.Load()), smallestTableBits), 64-asm.HomeShift)
+		table = newTable(uintptr(width), true)
 	}
 	t.use(table)
 	return table != 0
@@ -93,7 +96,7 @@ func newTable(bits uintptr, ordered bool) mem.Address {
 	if ordered {
 		header.Factor = 1 << ((asm.HomeShift - min(oop.KeySpacing(), asm.HomeShift)) & 63)
 	}
-	table := mem.Map(tableSize(&header))
+	table := pool.take(tableSize(&header))
 	if table != 0 {
 		*mem.At[asm.ClassTable](table) = header
 	}
@@ -111,7 +114,7 @@ func tableSize(header *asm.ClassTable) mem.Address {
 //go:nosplit
 func freeTable(table mem.Address) {
 	if table != 0 {
-		mem.Unmap(table, tableSize(mem.At[asm.ClassTable](table)))
+		pool.giveBack(table, tableSize(mem.At[asm.ClassTable](table)))
 	}
 }
 
@@ -148,7 +151,7 @@ func (t *classTable) lookUp(key oop.Key) (*asm.ClassEntry, *class) {
 	return addClassIndirect(key)
 }
 
-var addClassIndirect = addClass
+var addClassIndirect = runtimefree.Indirect(addClass)
 
 // addClass makes a record for a class, or confirms the one that an earlier pass left.
 //
@@ -157,7 +160,7 @@ func addClass(key oop.Key) (*asm.ClassEntry, *class) {
 	t, klass := &classes, key.Klass()
 	identity := klass.Identity()
 	t.lock.Acquire()
-	if t.count >= byKey || t.isCrowded() && !t.grow() {
+	if t.count >= byKey || t.isCrowded() && !t.grow() || !t.hasRoomForRecord() {
 		t.lock.Release()
 		current.failed.Store(true)
 		return nil, nil
@@ -181,24 +184,36 @@ func addClass(key oop.Key) (*asm.ClassEntry, *class) {
 	return entry, c
 }
 
-// sendAllToGo has the trampoline pass on each class at first sight, to be confirmed.
+// prepare sets a class's threshold for the start of a pass like the current one. A concurrent pass
+// must see each class in Go first, to confirm it.
 //
 //go:nosplit
-func (t *classTable) sendAllToGo() {
+func (t *classTable) prepare(c *class) {
+	var threshold uint32
+	if !current.concurrent {
+		threshold = c.threshold()
+	}
+	if entry, _, _ := find(t.current(), c.klass.Key()); entry.Threshold.Load() != threshold {
+		entry.Threshold.Store(threshold)
+	}
+}
+
+//go:nosplit
+func (t *classTable) prepareAll() {
 	for i := range t.limit {
 		if c := t.at(i); c.klass != 0 {
-			t.keep(c, 0)
+			t.prepare(c)
 		}
 	}
 }
 
-// keep sets the share of a class's instances that the trampoline counts itself.
-//
 //go:nosplit
-func (t *classTable) keep(c *class, share uint32) {
-	if entry, _, _ := find(t.current(), c.klass.Key()); entry.Kept.Load() != share {
-		entry.Kept.Store(share)
+func (t *classTable) hasRoomForRecord() bool {
+	block := &t.blocks[t.limit%MaxClasses/recordsPerBlock]
+	if *block == 0 {
+		*block = pool.take(recordsPerBlock * mem.SizeOf[class]())
 	}
+	return *block != 0
 }
 
 //go:nosplit
@@ -219,6 +234,7 @@ func (c *class) start(klass oop.Klass, index uint32, identity uint64) {
 	c.klass, c.shape, c.index, c.identity = klass, klass.Shape(), index, identity
 	c.hasStatics, c.isHolder, c.named, c.hasFields = false, false, false, false
 	c.sampling = sampling{}
+	c.overflows.Store(0)
 	c.learned.Store(0)
 }
 
@@ -241,7 +257,7 @@ func (t *classTable) grow() bool {
 	width := uintptr(bits.Len64(uint64(header.Mask)) + 1)
 	ordered := isOrdered(header) && width <= 64-asm.HomeShift && header.Mask < max(entriesPerClass*uintptr(t.count), anyway)
 	if !ordered {
-		width = uintptr(max(bits.Len32(t.count)+2, firstBits))
+		width = uintptr(max(bits.Len32(t.count)+2, smallestTableBits))
 	}
 	table := newTable(width, ordered)
 	if table == 0 {
@@ -297,12 +313,25 @@ func (t *classTable) freeOutgrown() {
 	t.outgrownCount = 0
 }
 
+// clear forgets every class. A record is filled in anew when it is next used.
+//
 //go:nosplit
+func (t *classTable) clear() {
+	if table := t.current(); table != 0 {
+		header := mem.SizeOf[asm.ClassTable]()
+		zero(table+header, tableSize(mem.At[asm.ClassTable](table))-header)
+	}
+	t.freeOutgrown()
+	t.limit, t.count, t.vacant, t.displacement, t.additions = 0, 0, 0, 0, 0
+}
+
+// free gives back the memory of a table that is clear.
 func (t *classTable) free() {
 	table := t.current()
 	t.use(0)
 	freeTable(table)
-	t.freeOutgrown()
-	mem.Unmap(t.records, MaxClasses*mem.SizeOf[class]())
-	t.records, t.limit, t.count, t.vacant, t.displacement, t.additions = 0, 0, 0, 0, 0, 0
+	for _, block := range t.blocks {
+		pool.giveBack(block, recordsPerBlock*mem.SizeOf[class]())
+	}
+	clear(t.blocks[:])
 }

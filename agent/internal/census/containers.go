@@ -28,6 +28,7 @@ type container struct {
 	role                  role
 	size                  string
 	parts, links, payload [2]string
+	isSegment             bool
 }
 
 type fields = [2]string
@@ -133,8 +134,11 @@ var containers = [...]container{
 	{class: guava + "collect/StandardTable", role: wrapper, parts: fields{"backingMap"}},
 	{class: guava + "collect/Synchronized$SynchronizedObject", role: wrapper, parts: fields{"delegate"}},
 	{class: guava + "cache/LocalCache$LocalManualCache", role: wrapper, parts: fields{"localCache"}},
-	{class: guava + "cache/LocalCache", role: wrapper, parts: fields{"segments"}},
-	{class: guava + "cache/LocalCache$Segment", role: wrapper, size: "count", parts: fields{"table"}},
+	{class: guava + "cache/LocalCache", role: wrapper, size: "segments", parts: fields{"segments"}},
+	{class: guava + "cache/LocalCache$Segment", role: hashed, size: "count", parts: fields{"table"}, isSegment: true},
+	{class: guava + "cache/LocalCache$StrongEntry", role: node, links: fields{"next"}, payload: fields{"valueReference", "key"}},
+	{class: guava + "cache/LocalCache$WeakEntry", role: node, links: fields{"next"}, payload: fields{"valueReference"}},
+	{class: guava + "cache/LocalCache$StrongValueReference", role: wrapper, parts: fields{"referent"}},
 	{class: caffeine + "BoundedLocalCache$BoundedLocalManualCache", role: wrapper, parts: fields{"cache"}},
 	{class: caffeine + "BoundedLocalCache", role: wrapper, parts: fields{"data"}},
 	{class: caffeine + "UnboundedLocalCache$UnboundedLocalManualCache", role: wrapper, parts: fields{"cache"}},

@@ -12,7 +12,7 @@ import (
 
 // counters is what one thread has seen of each class. The trampoline adds to them too.
 type counters struct {
-	objects, bytes mem.Buffer
+	objects, bytes buffer
 	classes        uint32      // how many they have room for
 	thread         mem.Address // the asm.Thread that points to them
 }
@@ -31,14 +31,15 @@ func (w *worker) addCounters(gc *hook.Worker, c *class) bool {
 	for count := workerCount.Load(); count <= uint32(gc.Number) && !workerCount.CompareAndSwap(count, uint32(gc.Number)+1); {
 		count = workerCount.Load()
 	}
-	ok := w.objects.Reserve(mem.Address(c.index+1)*mem.SizeOf[uint32]()) && w.bytes.Reserve(2*w.objects.Size)
+	room := mem.Address(max(c.index+1, loadedClasses.Load()))
+	ok := w.objects.reserve(room*mem.SizeOf[uint32]()) && w.bytes.reserve(2*w.objects.size)
 	if ok {
 		// An index beyond MaxClasses is how the trampoline tells an array.
-		w.classes = uint32(min(w.objects.Size/mem.SizeOf[uint32](), MaxClasses))
+		w.classes = uint32(min(w.objects.size/mem.SizeOf[uint32](), MaxClasses))
 	} else {
 		current.failed.Store(true)
 	}
-	thread.Objects, thread.Bytes, thread.Classes = uintptr(w.objects.Base), uintptr(w.bytes.Base), w.classes
+	thread.Objects, thread.Bytes, thread.Classes = uintptr(w.objects.base), uintptr(w.bytes.base), w.classes
 	return ok
 }
 
@@ -46,7 +47,7 @@ func (w *worker) addCounters(gc *hook.Worker, c *class) bool {
 //
 //go:nosplit
 func (t *counters) countObject(o oop.Object, c *class) (size uint64, seen uint32) {
-	objects := mem.Index[uint32](t.objects.Base, mem.Address(c.index))
+	objects := mem.Index[uint32](t.objects.base, mem.Address(c.index))
 	if *objects == math.MaxUint32 {
 		c.overflows.Add(1)
 		*objects = 0
@@ -54,7 +55,7 @@ func (t *counters) countObject(o oop.Object, c *class) (size uint64, seen uint32
 	*objects++
 	if size = c.shape.FixedSize(); size == 0 {
 		size = o.SizeAs(c.shape)
-		*mem.Index[uint64](t.bytes.Base, mem.Address(c.index)) += size
+		*mem.Index[uint64](t.bytes.base, mem.Address(c.index)) += size
 	}
 	return size, *objects
 }
@@ -70,10 +71,10 @@ func takeCounts(c *class) (objects, bytes uint64) {
 			continue
 		}
 		// A page that was only read takes no memory.
-		if count := mem.Index[uint32](t.objects.Base, mem.Address(c.index)); *count != 0 {
+		if count := mem.Index[uint32](t.objects.base, mem.Address(c.index)); *count != 0 {
 			objects, *count = objects+uint64(*count), 0
 			if size == 0 {
-				sum := mem.Index[uint64](t.bytes.Base, mem.Address(c.index))
+				sum := mem.Index[uint64](t.bytes.base, mem.Address(c.index))
 				bytes, *sum = bytes+*sum, 0
 			}
 		}
@@ -85,12 +86,17 @@ func takeCounts(c *class) (objects, bytes uint64) {
 }
 
 //go:nosplit
+func (t *counters) clearCounters() {
+	zero(t.objects.base, t.objects.size)
+	zero(t.bytes.base, t.bytes.size)
+}
+
 func (t *counters) freeCounters() {
 	if t.classes = 0; t.thread != 0 {
 		mem.At[asm.Thread](t.thread).Classes = 0
 	}
-	t.objects.Free()
-	t.bytes.Free()
+	t.objects.free()
+	t.bytes.free()
 }
 
 // takeArrays returns what all the threads have seen of large arrays, and starts those sums afresh.

@@ -12,7 +12,7 @@ import (
 )
 
 // Decoder makes snapshots from the messages that passes leave. It never follows a Klass pointer.
-// A class's name comes only once, so one Decoder must see every message since the last Reset.
+// A class's name comes only once, so one Decoder must see every message since the last Release.
 type Decoder struct {
 	// GaveUpReferences is set once a pass has found more than MaxEdges.
 	GaveUpReferences bool
@@ -21,6 +21,7 @@ type Decoder struct {
 
 	classes []decodedClass // by index
 	edges   []edge
+	objects rise
 }
 
 type decodedClass struct {
@@ -28,6 +29,9 @@ type decodedClass struct {
 	fields          []decodedField
 	pass            uint64  // the last that it was alive in
 	scale           float64 // of its samples
+	isPartlyRead    bool
+	objects, bytes  uint64
+	growth          rise
 }
 
 type decodedField struct {
@@ -64,7 +68,7 @@ func (d *Decoder) Decode(pass uint64, s *snapshot.Snapshot) bool {
 		outbox.waiting.Add(-int64(oldest.length))
 		// The first is kept, so that a pause does not have to fault its pages in again.
 		if oldest != &outbox.messages[0] {
-			oldest.buffer.Free()
+			oldest.buffer.free()
 		}
 		oldest.pass.Store(0)
 		if number == pass {
@@ -101,7 +105,7 @@ func (c *cursor) className() string {
 }
 
 func (d *Decoder) decode(m *message, s *snapshot.Snapshot) {
-	c := &cursor{m.buffer.Base, m.buffer.Base + m.length}
+	c := &cursor{m.buffer.base, m.buffer.base + m.length}
 	pass := m.pass.Load()
 	s.Refs, s.Classes, d.Arrays = m.refs, s.Classes[:0], m.arrays
 	if m.tooManyEdges {
@@ -118,7 +122,8 @@ func (d *Decoder) decode(m *message, s *snapshot.Snapshot) {
 		if row.flags&withFields != 0 {
 			class.fields = c.fields()
 		}
-		class.pass, class.scale = pass, row.scale
+		class.pass, class.objects, class.bytes = pass, row.objects, row.bytes
+		class.scale, class.isPartlyRead = row.scale, row.flags&partlyRead != 0
 		if row.objects > 0 && class.Class != nil {
 			s.Classes = append(s.Classes, snapshot.ClassCount{Class: class.Class, Objects: row.objects, Bytes: row.bytes})
 		}
@@ -128,6 +133,7 @@ func (d *Decoder) decode(m *message, s *snapshot.Snapshot) {
 			d.classes[i] = decodedClass{}
 		}
 	}
+	d.noteGrowth()
 	d.edges = slices.Grow(d.edges[:0], int((c.end-c.at)/mem.SizeOf[edge]()))
 	for c.at < c.end {
 		d.edges = append(d.edges, *next[edge](c))

@@ -45,18 +45,26 @@ func (d *Decoder) decodeEdges(s *snapshot.Snapshot) {
 	s.References = slices.Grow(s.References[:0], d.countEdges(func(flags detail) bool { return flags == 0 }))
 	s.Holdings = slices.Grow(s.Holdings[:0], d.countEdges(func(flags detail) bool { return flags&isContent != 0 }))
 	var size edge // the isEntries edge, which sorts before its container's content
-	for _, e := range d.edges {
+	for i, e := range d.edges {
 		fromIndex, toIndex, kind, offset := e.ends.unpack()
 		from, to := d.class(fromIndex), d.class(toIndex).Class
 		switch container := d.class(uint32(e.detail % MaxClasses)).Class; {
 		case from.Class == nil:
 		case e.detail&isEntries != 0:
 			size = e
+			// Without a row, a search that was cut before it found anything would read as an emptied container.
+			hasContent := i+1 < len(d.edges) && compareSources(e, d.edges[i+1]) == 0 && d.edges[i+1].detail&isContent != 0
+			if e.detail&isTruncated != 0 && !hasContent && container != nil {
+				s.Holdings = append(s.Holdings, snapshot.Holding{
+					From: from.Class, Field: from.field(kind, offset), Container: container, Content: container,
+					Entries: rounded(e.count), Truncated: true,
+				})
+			}
 		case to == nil:
 		case e.detail == 0:
 			s.References = append(s.References, snapshot.Reference{
 				From: from.Class, Field: from.field(kind, offset), To: to,
-				Count: rounded(e.count), Bytes: rounded(e.bytes), Samples: e.samples(),
+				Count: rounded(e.count), Bytes: rounded(e.bytes), Samples: e.samples(from.isPartlyRead && kind != snapshot.StaticField),
 			})
 		case e.detail&isContent != 0 && container != nil:
 			holding := snapshot.Holding{
@@ -83,11 +91,16 @@ func (d *Decoder) countEdges(match func(detail) bool) (n int) {
 func rounded(x float64) uint64 { return uint64(math.Round(x)) }
 
 // samples is the number of equal samples that would give the same error, or 0 if there is none.
-func (e edge) samples() uint32 {
-	if e.variance <= 0 {
+// An edge that only the instances read for certain showed may also start at the unread ones.
+func (e edge) samples(hasUnread bool) uint32 {
+	samples := e.count
+	switch {
+	case e.variance > 0:
+		samples = e.count * e.count / e.variance
+	case !hasUnread:
 		return 0
 	}
-	return uint32(min(max(e.count*e.count/e.variance, 1), math.MaxUint32))
+	return uint32(min(max(samples, 1), math.MaxUint32))
 }
 
 func (d *Decoder) scaleSamples() {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/heaptap/heaptap/asm"
 	"github.com/heaptap/heaptap/internal/mem"
+	"github.com/heaptap/heaptap/internal/runtimefree"
 	"github.com/heaptap/heaptap/oop"
 	"github.com/heaptap/heaptap/snapshot"
 )
@@ -55,7 +56,7 @@ const MaxEdges = 1 << 20
 
 // edgeTable is a hash table of edges for one thread.
 type edgeTable struct {
-	entries     mem.Address
+	entries     buffer
 	size, count uintptr
 	shift       uintptr
 }
@@ -73,7 +74,7 @@ var spill struct {
 const logSize = 1 << 16
 
 //go:nosplit
-func (t *edgeTable) at(i uintptr) *edge { return mem.Index[edge](t.entries, mem.Address(i)) }
+func (t *edgeTable) at(i uintptr) *edge { return mem.Index[edge](t.entries.base, mem.Address(i)) }
 
 //go:nosplit
 func (t *edgeTable) home(key edgeKey) uintptr {
@@ -123,7 +124,7 @@ func (w *worker) addVariance(key edgeKey, variance float64) {
 	}
 }
 
-var makeRoomIndirect = makeRoom
+var makeRoomIndirect = runtimefree.Indirect(makeRoom)
 
 //go:nosplit
 func makeRoom(t *edgeTable) (ok bool) {
@@ -150,12 +151,10 @@ func makeRoom(t *edgeTable) (ok bool) {
 func (t *edgeTable) spill() bool {
 	log := &spill.log
 	if log.count+t.count <= logSize {
-		if log.entries == 0 {
-			if log.entries = mem.Map(logSize * mem.SizeOf[edge]()); log.entries == 0 {
-				return false
-			}
-			log.size = logSize
+		if !log.entries.reserve(mem.Address(log.count+t.count) * mem.SizeOf[edge]()) {
+			return false
 		}
+		log.size = uintptr(log.entries.size / mem.SizeOf[edge]())
 		for i := range t.size {
 			if e := t.at(i); e.ends != 0 {
 				*log.at(log.count), *e = *e, edge{}
@@ -183,7 +182,7 @@ func (t *edgeTable) grow() bool {
 	const firstSize = 1 << 10
 	larger := edgeTable{size: max(2*t.size, firstSize)}
 	larger.shift = uintptr(64 - bits.TrailingZeros64(uint64(larger.size)))
-	if larger.entries = mem.Map(mem.Address(larger.size) * mem.SizeOf[edge]()); larger.entries == 0 {
+	if !larger.entries.reserve(mem.Address(larger.size) * mem.SizeOf[edge]()) {
 		return false
 	}
 	t.moveTo(&larger)
@@ -205,7 +204,15 @@ func (t *edgeTable) moveTo(other *edgeTable) {
 }
 
 //go:nosplit
+func (t *edgeTable) clear() {
+	if t.count != 0 {
+		zero(t.entries.base, t.entries.size)
+		t.count = 0
+	}
+}
+
+//go:nosplit
 func (t *edgeTable) free() {
-	mem.Unmap(t.entries, mem.Address(t.size)*mem.SizeOf[edge]())
+	t.entries.free()
 	*t = edgeTable{}
 }

@@ -3,6 +3,7 @@ package census
 import (
 	"github.com/heaptap/heaptap/asm"
 	"github.com/heaptap/heaptap/hook"
+	"github.com/heaptap/heaptap/internal/runtimefree"
 	"github.com/heaptap/heaptap/oop"
 )
 
@@ -13,29 +14,36 @@ import (
 //
 //go:nosplit
 func sizeField(o oop.Object, c *class) (uint32, bool) {
-	const mostCells = 256
-	if c.size == 0 {
+	var size int32
+	var counters oop.Object // an array
+	switch {
+	case c.size == 0:
 		return 0, false
+	case c.sizeKind == sizeIsCounter:
+		size = counterValueIndirect(follow(o, c.size))
+	case c.sizeKind == sizeIsSum:
+		counters = follow(o, c.size)
+	case c.role == hashed:
+		size, counters = o.Int(oop.Offset(c.size)), follow(o, c.parts[1])
+	default:
+		size = o.Int(oop.Offset(c.size))
 	}
-	if c.sizeIsCounter {
-		return uint32(max(counterValueIndirect(follow(o, c.size)), 0)), true
-	}
-	size := o.Int(oop.Offset(c.size))
-	if c.role == hashed {
-		cells, span := objectArray(follow(o, c.parts[1]))
-		for i := range min(span.Count, mostCells) {
-			size += counterValueIndirect(cells.Reference(span.At(i)))
-		}
+	counters, span := objectArray(counters)
+	for i := range min(span.Count, mostCounters) {
+		size += counterValueIndirect(counters.Reference(span.At(i)))
 	}
 	return uint32(max(size, 0)), true
 }
 
-var counterValueIndirect = counterValue
+// mostCounters is the most segments that a Guava cache can have.
+const mostCounters = 1 << 16
+
+var counterValueIndirect = runtimefree.Indirect(counterValue)
 
 //go:nosplit
 func counterValue(o oop.Object) int32 {
 	if o != 0 {
-		if c := classOf(o); c != nil && c.role == counter && c.size != 0 {
+		if c := classOf(o); c != nil && (c.role == counter || c.isSegment) && c.size != 0 {
 			return o.Int(oop.Offset(c.size))
 		}
 	}
@@ -61,7 +69,22 @@ func slots(o oop.Object, c *class) (oop.Object, oop.Span) {
 	if c.role != array {
 		o = follow(o, c.parts[0])
 	}
+	if c.isSegment && o != 0 {
+		o = atomicArrayIndirect(o)
+	}
 	return objectArray(o)
+}
+
+var atomicArrayIndirect = runtimefree.Indirect(atomicArray)
+
+// atomicArray returns the array inside a segment's AtomicReferenceArray.
+//
+//go:nosplit
+func atomicArray(o oop.Object) oop.Object {
+	if c := classOf(o); c != nil && c.role == list {
+		return follow(o, c.parts[0])
+	}
+	return 0
 }
 
 // extent is what can be told cheaply of a container's number of entries.

@@ -6,6 +6,7 @@ import (
 	"github.com/heaptap/heaptap/agent/internal/heapspace"
 	"github.com/heaptap/heaptap/hook"
 	"github.com/heaptap/heaptap/internal/mem"
+	"github.com/heaptap/heaptap/internal/runtimefree"
 	"github.com/heaptap/heaptap/oop"
 	"github.com/heaptap/heaptap/snapshot"
 )
@@ -24,6 +25,7 @@ type classRow struct {
 const (
 	withName   = 1 << iota // its name, its loader's class and id, and its module's name and version
 	withFields             // reference fields: a fieldRow and a name each, then an empty fieldRow
+	partlyRead             // some of its instances, or of their elements, were not read
 	endOfClasses
 )
 
@@ -43,15 +45,16 @@ type message struct {
 	refs         snapshot.RefsMode
 	tooManyEdges bool
 	arrays       heapspace.Arrays
-	buffer       mem.Buffer
+	buffer       buffer
 	length       mem.Address
 }
 
 // mailbox passes messages from the GC thread that ends a pass to the decoder.
 type mailbox struct {
-	messages [maxBacklog]message
-	waiting  atomic.Int64 // bytes
-	writing  uint32
+	messages  [maxBacklog]message
+	waiting   atomic.Int64  // bytes
+	published atomic.Uint64 // counts the messages
+	writing   uint32
 
 	// How far finish has got.
 	class, table uint32
@@ -80,6 +83,7 @@ func (b *mailbox) claim() bool {
 func (b *mailbox) publish() {
 	m := &b.messages[b.writing%maxBacklog]
 	b.waiting.Add(int64(m.length))
+	b.published.Add(1)
 	m.pass.Store(current.number)
 }
 
@@ -87,12 +91,12 @@ func (b *mailbox) publish() {
 //
 //go:nosplit
 func (m *message) extend(size mem.Address) mem.Address {
-	if !m.buffer.Reserve(m.length + size) {
+	if !m.buffer.reserve(m.length + size) {
 		current.failed.Store(true)
 		return 0
 	}
 	m.length += size
-	return m.buffer.Base + m.length - size
+	return m.buffer.base + m.length - size
 }
 
 //go:nosplit
@@ -150,8 +154,7 @@ func finish() (done bool) {
 		if b.class == classes.limit {
 			m.row(classRow{flags: endOfClasses})
 			classes.freeOutgrown()
-			growth.note(quota.objects)
-			quota.settle()
+			quota.chooseLevel()
 			b.class++
 		}
 		return false
@@ -173,7 +176,7 @@ func finish() (done bool) {
 	}
 	if table.count == 0 {
 		if table == &spill.table {
-			table.free()
+			table.free() // it can be very large
 		}
 		b.table, b.edge = b.table+1, 0
 	}
@@ -190,17 +193,16 @@ func (m *message) class(c *class) {
 	if covered := c.covered.Load(); covered != 0 {
 		row.scale = float64(int64(row.objects-uint64(c.certain.Load()))) / float64(int64(covered))
 	}
+	if current.refs == snapshot.RefsSampled && (c.hasUnreadElements || row.objects > uint64(c.certain.Load())) {
+		row.flags |= partlyRead
+	}
 	quota.note(c, row.objects)
 	// A class that the pass did not meet may have been unloaded already, so it is not read.
 	if row.objects == 0 && !c.hasStatics || !c.named && !c.klass.IsLoaded() {
 		classes.remove(c)
 		return
 	}
-	if current.concurrent {
-		classes.keep(c, 0) // the next cycle must confirm it
-	} else {
-		classes.keep(c, c.kept())
-	}
+	classes.prepare(c)
 	if !c.named {
 		row.flags |= withName
 	}
@@ -232,7 +234,7 @@ func (m *message) name(k oop.Klass) uint64 {
 	return id
 }
 
-var fieldsIndirect = (*message).fields
+var fieldsIndirect = runtimefree.Indirect((*message).fields)
 
 //go:nosplit
 func (m *message) fields(k oop.Klass) {

@@ -1,6 +1,9 @@
 package census
 
-import "github.com/heaptap/heaptap/oop"
+import (
+	"github.com/heaptap/heaptap/internal/runtimefree"
+	"github.com/heaptap/heaptap/oop"
+)
 
 // step is a reference field of a JDK class that has no subclasses, so its offset is looked up once.
 type step struct {
@@ -27,7 +30,7 @@ func (s *step) from(o oop.Object) oop.Object {
 	return follow(o, uint16(s.offset))
 }
 
-var moduleIndirect = (*message).module
+var moduleIndirect = runtimefree.Indirect((*message).module)
 
 // module writes the name and the version of a class's module. Both are empty for an unnamed one.
 //

@@ -2,6 +2,7 @@ package census
 
 import (
 	"github.com/heaptap/heaptap/hook"
+	"github.com/heaptap/heaptap/internal/runtimefree"
 	"github.com/heaptap/heaptap/oop"
 )
 
@@ -11,8 +12,8 @@ import (
 const (
 	// maxOutliers is the most inner containers that can be large and still stand out.
 	maxOutliers = 256
-	// surveyBudget is how many entries a thread may look at for them in one pass.
-	surveyBudget = 1 << 18
+	// outlierBudget is how many entries a thread may look at for them in one pass.
+	outlierBudget = 1 << 18
 )
 
 // inner returns the container in an entry of a container of class c, or a nil class.
@@ -44,7 +45,10 @@ func (s *search) areContainers(c *class, found uint32) bool {
 	return false
 }
 
-var isOutlierIndirect, reachOutliersIndirect = isOutlier, reachOutliers
+var (
+	isOutlierIndirect     = runtimefree.Indirect(isOutlier)
+	reachOutliersIndirect = runtimefree.Indirect(reachOutliers)
+)
 
 //go:nosplit
 func isOutlier(entry oop.Object, c *class) bool {
@@ -57,7 +61,7 @@ func isOutlier(entry oop.Object, c *class) bool {
 //go:nosplit
 func reachOutliers(w *worker, gc *hook.Worker, v visit, c *class, size uint32) bool {
 	s, count := &w.search, uint32(0)
-	if !s.thorough || !growth.isRecent() || c.role >= linked || s.surveyed+uint64(size) > surveyBudget {
+	if !s.thorough || !heapIsGrowing.Load() || c.role >= linked || s.outlierChecks+uint64(size) > outlierBudget {
 		return false
 	}
 	_, span := slots(v.object, c)
@@ -67,14 +71,14 @@ func reachOutliers(w *worker, gc *hook.Worker, v visit, c *class, size uint32) b
 			return false // the application has put a shorter array in its place
 		}
 		// Empty slots cost something too.
-		s.surveyed, start = s.surveyed+uint64(max(found, (end-start)/16)), end
+		s.outlierChecks, start = s.outlierChecks+uint64(max(found, (end-start)/16)), end
 		for i := range found {
 			if entry := s.memory().entries[i%maxEntries]; isOutlierIndirect(entry, c) {
 				s.memory().outliers[count%maxOutliers] = entry
 				count++
 			}
 		}
-		if count > maxOutliers || s.surveyed > 2*surveyBudget || gc.Interrupted() {
+		if count > maxOutliers || s.outlierChecks > 2*outlierBudget || gc.Interrupted() {
 			return false
 		}
 	}
@@ -83,27 +87,3 @@ func reachOutliers(w *worker, gc *hook.Worker, v visit, c *class, size uint32) b
 	}
 	return count > 0
 }
-
-// heapGrowth tells a growing heap from one that is steady, or that only rises and falls.
-type heapGrowth struct {
-	highest uint64 // live objects
-	passes  uint32 // for which the last rise still counts
-}
-
-var growth heapGrowth
-
-//go:nosplit
-func (g *heapGrowth) note(objects uint64) {
-	const share, fewest, memory = 1024, 256, 8
-	switch {
-	case g.highest == 0:
-		g.highest = objects
-	case objects > g.highest+max(g.highest/share, fewest):
-		g.highest, g.passes = objects, memory
-	case g.passes > 0:
-		g.passes--
-	}
-}
-
-//go:nosplit
-func (g *heapGrowth) isRecent() bool { return g.passes > 0 }

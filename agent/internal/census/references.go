@@ -3,6 +3,7 @@ package census
 import (
 	"github.com/heaptap/heaptap/hook"
 	"github.com/heaptap/heaptap/internal/mem"
+	"github.com/heaptap/heaptap/internal/runtimefree"
 	"github.com/heaptap/heaptap/oop"
 	"github.com/heaptap/heaptap/snapshot"
 )
@@ -81,7 +82,7 @@ type reading struct {
 	skipLarge bool // searchLarge has seen to the large collections
 }
 
-var readSpanIndirect = (*worker).readSpan
+var readSpanIndirect = runtimefree.Indirect((*worker).readSpan)
 
 //go:nosplit
 func (w *worker) readSpan(gc *hook.Worker, o oop.Object, c *class, kind snapshot.FieldKind, span oop.Span, how reading) {
@@ -145,19 +146,30 @@ func (w *worker) count(from origin, target oop.Object, sample weight) *class {
 	return t
 }
 
+// staticsOf returns the class that a mirror stands for and its static references, or nil if it has none.
+//
 //go:nosplit
-func (w *worker) readStatics(gc *hook.Worker, mirror oop.Object) {
+func staticsOf(mirror oop.Object) (*class, oop.Span) {
 	klass, statics := mirror.Statics()
 	// A class that lost a race to be defined, or an old version of a redefined one, has a live mirror
 	// and yet can be freed at any pause. Such a class is never initialized.
 	if klass == 0 || statics.Count == 0 || !klass.IsInitialized() {
-		return
+		return nil, statics
 	}
 	_, c := classes.lookUp(klass.Key())
+	if c != nil {
+		c.hasStatics = true
+	}
+	return c, statics
+}
+
+//go:nosplit
+func (w *worker) readStatics(gc *hook.Worker, mirror oop.Object) {
+	c, statics := staticsOf(mirror)
 	if c == nil {
 		return
 	}
-	c.hasStatics, c.isHolder = true, true
+	c.isHolder = true
 	if current.refs == snapshot.RefsExact {
 		w.countSpan(mirror, statics, originOf(c, snapshot.StaticField, 0)|byKey, true)
 	}
@@ -266,6 +278,7 @@ func elements(gc *hook.Worker, array oop.Object, from, to uint32) {
 		// An odd stride does not fall in step with a table of alternating keys and values.
 		stride = uint64(min(span.Count/samples, maxStride-1) | 1)
 		sample.count *= float64(int64(stride))
+		c.hasUnreadElements = true
 	}
 	// An array's elements are in the sample together or not at all, so each pair of one class adds
 	// to the error. Classes that share a place in alike only make it seem larger.

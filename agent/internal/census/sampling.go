@@ -73,6 +73,8 @@ type sampling struct {
 	lastCount uint32
 	// unwatched is set once a thread has seen watchLimit instances.
 	unwatched bool
+	// hasUnreadElements is set once an array was too long to be read whole.
+	hasUnreadElements bool
 }
 
 // quotaPlan sets the next pass's quota from this pass's counts.
@@ -123,8 +125,10 @@ func (q *quotaPlan) note(c *class, objects uint64) {
 	group.instances += objects
 }
 
+// chooseLevel takes the highest level that the budget allows, once every class has been noted.
+//
 //go:nosplit
-func (q *quotaPlan) settle() {
+func (q *quotaPlan) chooseLevel() {
 	budget := max(q.objects/budgetShare, minBudget)
 	for q.level = maxLevel; q.level > 0; q.level-- {
 		var cost uint64
@@ -174,10 +178,10 @@ func unpicked(stride uint32) uint32 {
 	return math.MaxUint32 - math.MaxUint32/stride
 }
 
-// kept is the share of the class's instances that Go need not see.
+// threshold is the share of the class's instances, out of 2^32, that Go need not see.
 //
 //go:nosplit
-func (c *class) kept() uint32 {
+func (c *class) threshold() uint32 {
 	switch {
 	case c.shape.FixedSize() == 0 && !c.shape.IsArray():
 		return 0
@@ -212,10 +216,10 @@ func (w *worker) choose(o oop.Object, c *class, size uint64) weight {
 	}
 	stride, l := c.stride.Load(), quota.current().of(c.isJDK)
 	// A first pass cannot know which classes will prove rare, so it stops assuming that they all will.
-	thrifty := !quota.planned && w.reads > firstPassReads
+	isOverBudget := !quota.planned && w.reads > firstPassReads
 	if stride == 0 {
 		rare := c.rareCount(l)
-		if thrifty && c.role != threadLocalEntry {
+		if isOverBudget && c.role != threadLocalEntry {
 			rare = 1
 		}
 		// A rare class has room to grow, so that it is not read whole only every other time.
@@ -227,7 +231,7 @@ func (w *worker) choose(o oop.Object, c *class, size uint64) weight {
 	}
 	// A class that has outgrown its last count is sampled ever more thinly.
 	wider := l.stride(max(uint64(c.lastCount), uint64(c.certain.Load())+c.covered.Add(uint64(stride))))
-	if thrifty {
+	if isOverBudget {
 		wider = maxStride
 	}
 	if wider > stride {

@@ -3,6 +3,7 @@ package census
 import (
 	"github.com/heaptap/heaptap/hook"
 	"github.com/heaptap/heaptap/internal/mem"
+	"github.com/heaptap/heaptap/internal/runtimefree"
 	"github.com/heaptap/heaptap/oop"
 )
 
@@ -26,12 +27,13 @@ const (
 
 // cost is what a thread's searches have done in this pass.
 type cost struct {
-	steps, links, surveyed uint64
+	steps, links  uint64
+	outlierChecks uint64 // entries looked at for a large container
 }
 
 // search is a thread's search.
 type search struct {
-	scratch mem.Buffer
+	scratch buffer
 	cost
 
 	key       edgeKey
@@ -50,7 +52,7 @@ type scratch struct {
 }
 
 //go:nosplit
-func (s *search) memory() *scratch { return mem.At[scratch](s.scratch.Base) }
+func (s *search) memory() *scratch { return mem.At[scratch](s.scratch.base) }
 
 // visit is a container to open, which stands for weight of its kind.
 type visit struct {
@@ -59,14 +61,14 @@ type visit struct {
 	quota, depth uint32
 }
 
-var searchIndirect = searchFrom
+var searchIndirect = runtimefree.Indirect(searchFrom)
 
 // searchFrom adds the content of a container under the field that key names.
 //
 //go:nosplit
 func searchFrom(w *worker, gc *hook.Worker, root oop.Object, key edgeKey, weight float64, thorough bool) {
 	s, c := &w.search, classOf(root)
-	if c == nil || !s.scratch.Reserve(mem.SizeOf[scratch]()) {
+	if c == nil || !s.scratch.reserve(mem.SizeOf[scratch]()) {
 		return
 	}
 	s.key, s.pending, s.thorough, s.truncated = key, 0, thorough, false
@@ -118,7 +120,7 @@ func (w *worker) reach(v visit, isInside bool) {
 		return
 	}
 	holds := c.holds(v.object)
-	if !holds || !isInside {
+	if !c.isSegment && (!holds || !isInside) {
 		w.addContent(v.object, c, v.weight)
 	}
 	switch {
@@ -171,6 +173,8 @@ func (w *worker) open(gc *hook.Worker, v visit) (size uint32, ok bool) {
 		found = s.gather(v.object, c, size, more)
 	}
 	if found == 0 {
+		// A table is empty for a moment while it is resized.
+		s.truncated = s.truncated || c.role == hashed
 		return size, true
 	}
 	s.steps += uint64(found)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/heaptap/heaptap/internal/javaname"
 	"github.com/heaptap/heaptap/internal/mem"
+	"github.com/heaptap/heaptap/internal/runtimefree"
 	"github.com/heaptap/heaptap/oop"
 	"github.com/heaptap/heaptap/snapshot"
 )
@@ -18,7 +19,8 @@ type traits struct {
 	hasReferences bool
 	isJDK         bool
 	isInternal    bool // it is one of the JDK's containers or their parts
-	sizeIsCounter bool
+	isSegment     bool // it is one of the tables that a container is made of
+	sizeKind      sizeKind
 	strength      snapshot.FieldKind // of its referent
 	watchCount    uint8
 	watchLimit    uint32 // how many instances each thread watches
@@ -27,6 +29,26 @@ type traits struct {
 	parts, payload [2]uint16
 	links          [maxLinks]uint16
 	watched        [maxWatched]uint16 // the fields that may refer to a growing container
+}
+
+// sizeKind is what a container's size field holds.
+type sizeKind uint8
+
+const (
+	sizeIsInt sizeKind = iota
+	sizeIsCounter
+	sizeIsSum // an array of segments, each with a size of its own
+)
+
+//go:nosplit
+func sizeKindOf(signature string) sizeKind {
+	switch {
+	case mem.HasPrefix(signature, "[L"):
+		return sizeIsSum
+	case mem.HasPrefix(signature, "L"):
+		return sizeIsCounter
+	}
+	return sizeIsInt
 }
 
 var referenceClasses = [...]struct {
@@ -49,7 +71,7 @@ func (c *class) known() *class {
 	return c
 }
 
-var learnIndirect = learn
+var learnIndirect = runtimefree.Indirect(learn)
 
 // learn needs no lock: threads that race here write the same values.
 //
@@ -105,7 +127,7 @@ func (t *traits) learnContainer(k oop.Klass, row *container) {
 		}
 		name, offset, isReference := fields.Name(), uint16(fields.Offset), fields.IsReference()
 		if t.size == 0 && mem.Equal(name, row.size) {
-			t.size, t.sizeIsCounter = offset, isReference
+			t.size, t.sizeKind = offset, sizeKindOf(fields.Signature())
 		}
 		for i := range row.parts {
 			switch {
@@ -120,7 +142,7 @@ func (t *traits) learnContainer(k oop.Klass, row *container) {
 		}
 	}
 	if t.parts[0] != 0 || row.role < wrapper {
-		t.role = row.role
+		t.role, t.isSegment = row.role, row.isSegment
 	}
 }
 
@@ -183,12 +205,7 @@ func (t *traits) watches(offset oop.Offset) bool {
 //
 //go:nosplit
 func (t *traits) isReference(offset uint16) bool {
-	for i := range t.spans.Count {
-		if span := t.spans.At(i); span.Start <= oop.Offset(offset) && oop.Offset(offset) < span.At(span.Count) {
-			return true
-		}
-	}
-	return offset == 0
+	return offset == 0 || t.spans.Contains(oop.Offset(offset))
 }
 
 // holds reports whether an instance is a container. A chain's node is one only if it leads on.

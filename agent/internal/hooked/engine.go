@@ -59,11 +59,13 @@ func start(hooks *hook.Engine, config Config) (*Engine, error) {
 	hooks.Drain(func(*hook.Collection) {}) // they belong to an earlier session
 	draining.Unlock()
 	e.SetRefs(config.Refs)
+	size.reserveMemory()
 	if err := hooks.Apply(); err != nil {
 		return nil, err
 	}
 	guard.Go(func() {
 		for !e.stopped.Load() {
+			size.reserveMemory()
 			hooks.Wait()
 			e.Flush()
 		}
@@ -116,6 +118,7 @@ func (e *Engine) HasCycle() bool { return e.hooks.HasCycle() }
 
 // Collect asks for a collection that gives a snapshot. It forces a harmful one only if mayForce is set.
 func (e *Engine) Collect(t *jvmti.Thread, mayForce bool) (notice string, err error) {
+	defer census.RequestReferences()()
 	switch {
 	case e.hooks.HasCycle():
 		return "", e.hooks.RequestCycle(t.ForceGarbageCollection)
@@ -161,7 +164,7 @@ func (e *Engine) Stop() {
 		log.Printf("some hooks stay in place, where they now do nothing: %v", err)
 	}
 	if idle {
-		census.Reset()
+		census.Release()
 	}
 	e.hooks.Wake()
 }

@@ -41,6 +41,7 @@ func (p *Prepared) Start(t *jvmti.Thread, config Config) (*Engine, error) {
 		}
 		defer lib.Close()
 		process.FindMetaspace(lib.VM)
+		size = readSize(lib.VM)
 		if hooks, err = newHooks(t, lib.VM, config.Visitors); err != nil {
 			return nil, err
 		}

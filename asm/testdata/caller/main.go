@@ -142,7 +142,7 @@ func main() {
 
 func configure() {
 	draw := asm.Draw(uintptr(mem.Of(&subject)))
-	for class, kept := range map[uint32]uint32{instance: math.MaxUint32, array: draw + 1, sampled: draw, exhausted: math.MaxUint32, beyond: math.MaxUint32} {
+	for class, threshold := range map[uint32]uint32{instance: math.MaxUint32, array: draw + 1, sampled: draw, exhausted: math.MaxUint32, beyond: math.MaxUint32} {
 		i := table.Home(uintptr(class))
 		for table.entries[i].Key.Load() != 0 {
 			i++
@@ -150,7 +150,7 @@ func configure() {
 		if table.entries[i].Class = class; class == array {
 			table.entries[i].Class += asm.ArrayShape(16, 2)
 		}
-		table.entries[i].Kept.Store(kept)
+		table.entries[i].Threshold.Store(threshold)
 		table.entries[i].Key.Store(uintptr(class))
 	}
 	asm.Count.KlassOffset, asm.Count.KlassMask, asm.Count.LengthOffset, asm.Count.AlignMask = 8, 1<<32-1, 12, 7
@@ -242,7 +242,7 @@ var (
 // countMarked compares CountMarked with what was marked, in bitmaps of several densities.
 func countMarked() error {
 	for i := range table.entries {
-		table.entries[i].Kept.Store(math.MaxUint32)
+		table.entries[i].Threshold.Store(math.MaxUint32)
 	}
 	var thread asm.Thread
 	giveCounters(&thread)

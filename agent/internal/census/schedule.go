@@ -1,0 +1,121 @@
+package census
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/heaptap/heaptap/internal/mem"
+)
+
+// On a real heap the references cost more than the count, and they say little that is new when they
+// were read moments ago. So with refs=sampled, most of the passes in a quick series skip them.
+
+const (
+	// snapshotsToNameAHolder is how many in a row have references, at the start and when growth begins.
+	snapshotsToNameAHolder = 6
+	// mostSkipped is how many passes in a row can go without.
+	mostSkipped = 3
+	// staleAfter is the age from which references are read again in any case.
+	staleAfter = 10 * time.Second
+)
+
+// referenceSchedule decides which passes read references.
+type referenceSchedule struct {
+	requests atomic.Int32 // snapshots that someone has asked for, and that are being taken
+	// owed is how many of the next passes must read them. The decoder raises it.
+	owed     atomic.Int32
+	skipped  uint32
+	lastRead int64 // by the monotonic clock
+}
+
+var schedule referenceSchedule
+
+// RequestReferences has every pass that begins before done is called read the references.
+func RequestReferences() (done func()) {
+	schedule.requests.Add(1)
+	return func() { schedule.requests.Add(-1) }
+}
+
+//go:nosplit
+func (s *referenceSchedule) restart() { s.owed.Store(snapshotsToNameAHolder) }
+
+//go:nosplit
+func (s *referenceSchedule) maySkip(now int64) bool {
+	return s.requests.Load() == 0 && s.owed.Load() == 0 && s.skipped < mostSkipped && now-s.lastRead < int64(staleAfter)
+}
+
+// notePass takes a pass that gave a snapshot.
+//
+//go:nosplit
+func (s *referenceSchedule) notePass(skipped bool) {
+	if skipped {
+		s.skipped++
+		return
+	}
+	s.skipped, s.lastRead = 0, mem.Monotonic.Now()
+	if s.owed.Load() > 0 {
+		s.owed.Add(-1)
+	}
+}
+
+// rise follows one size from pass to pass, to tell growth from steadiness or mere rising and falling.
+type rise struct {
+	highest uint64
+	rises   uint32 // new highs since it was last not growing
+	quiet   uint32 // passes since the last new high
+}
+
+// growthMemory is the number of passes for which a new high counts as growth.
+const growthMemory = 8
+
+// note takes the next size, which is a new high if it beats the last by more than margin.
+func (r *rise) note(size, margin uint64) (isNewHigh bool) {
+	if size > r.highest+margin {
+		r.highest, r.rises, r.quiet = size, r.rises+1, 0
+		return true
+	}
+	if r.quiet++; r.quiet >= growthMemory {
+		r.rises = 0
+	}
+	return false
+}
+
+// heapIsGrowing is set while the number of live objects keeps reaching new highs.
+var heapIsGrowing atomic.Bool
+
+// noteGrowth has the next passes read references if the heap, or one class, has begun to grow.
+func (d *Decoder) noteGrowth() {
+	const heapShare, fewestObjects = 1024, 256
+	isFirst, hasBegun := d.objects.highest == 0, false
+	var objects uint64
+	for i := range d.classes {
+		class := &d.classes[i]
+		objects += class.objects
+		if isFirst {
+			class.growth.highest = class.bytes
+		} else if class.beginsToGrow() {
+			hasBegun = true
+		}
+	}
+	if isFirst {
+		d.objects.highest = objects
+	} else if d.objects.note(objects, max(objects/heapShare, fewestObjects)) && d.objects.rises == 1 {
+		hasBegun = true
+	}
+	heapIsGrowing.Store(d.objects.rises > 0)
+	if hasBegun {
+		schedule.restart()
+	}
+}
+
+// beginsToGrow takes the class's new size. Among thousands of classes some always reach a new high
+// by chance, so that counts only if it is by a wide step, or is the third.
+func (c *decodedClass) beginsToGrow() bool {
+	const stepShare, stepObjects, smallSteps = 8, 16, 3
+	before := c.growth.highest
+	if !c.growth.note(c.bytes, 0) {
+		return false
+	}
+	isWide := c.bytes-before >= max(before/stepShare, stepObjects*c.bytes/c.objects)
+	return c.growth.rises == 1 && isWide || c.growth.rises == smallSteps
+}
