@@ -49,7 +49,7 @@ func TestDroppedLoadersLeaveNothingBehind(t *testing.T) {
 			// The first collection races with class loading. The last finds only what is kept.
 			jvm.Do("repeat gc;sleep 5", fmt.Sprint("loaders ", batch), "stop")
 			if loaded%(10*batch) == 0 {
-				jvm.Settle()
+				jvm.FreeAllGarbage()
 				requirePassingClasses(t, jvm.Collect(), loaded-kept, loaded)
 			}
 			if loaded == loaders/2 {

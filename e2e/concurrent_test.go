@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"flag"
+	"math"
 	"regexp"
 	"slices"
 	"testing"
@@ -34,7 +35,7 @@ func TestRetainedSetStaysExactUnderAllocation(t *testing.T) {
 	t.Parallel()
 	const cycles = 50
 	eachConcurrent(t, longTermJDKs, func(t *testing.T, c matrix.Case) {
-		// G1 gets a heap so tight that evacuation fails. The others would stall in it, and then walks are given up.
+		// G1 gets a heap so tight that evacuation fails. The others would stall in it, and then scans are given up.
 		options, ballast, rest := gcLog(c.JDK), "ballast 8", "sleep 10"
 		if c.Collector == jvmrun.G1 {
 			options = append(options, "-Xms192m", "-Xmx192m", "-XX:G1ReservePercent=0", "-XX:G1HeapWastePercent=0")
@@ -42,7 +43,7 @@ func TestRetainedSetStaysExactUnderAllocation(t *testing.T) {
 		}
 		jvm := jvmtest.StartStress(t, c, withAgent(t, "archive=off", options...))
 		jvm.Do("grow", ballast)
-		counts, since := jvm.Settle()
+		counts, since := jvm.FreeAllGarbage()
 		jvm.Collect()
 		history := jvmtest.History(t, jvm.File)
 		jvm.Do("repeat promote 2;garbage 4;"+rest, "repeat gc;sleep 20")
@@ -84,7 +85,7 @@ func TestNoMoreStallsThanWithoutTheAgent(t *testing.T) {
 	}
 	eachConcurrent(t, longTermJDKs, func(t *testing.T, c matrix.Case) {
 		var stalls [2][]int
-		var walks []int
+		var snapshots []int
 		ballast := "ballast 85"
 		if c.Collector == jvmrun.ZGC || c.Collector == jvmrun.ZGCSingle {
 			ballast = "ballast 75" // with more, ZGC runs out of memory even without the agent
@@ -102,13 +103,22 @@ func TestNoMoreStallsThanWithoutTheAgent(t *testing.T) {
 			}
 			jvm.Finish()
 			if setup.Library != "" {
-				walks = append(walks, len(jvmtest.History(t, jvm.File).Entries()))
+				snapshots = append(snapshots, len(jvmtest.History(t, jvm.File).Entries()))
 			}
 			stalls[round%2] = append(stalls[round%2], len(stall.FindAllString(readGCLog(t, jvm.JVM)[before:], -1)))
 		}
-		t.Logf("full GCs and stalls without the agent %v, with it %v, for %v snapshots", stalls[0], stalls[1], walks)
-		if slices.Min(stalls[1]) > slices.Max(stalls[0]) {
-			t.Error("every run with the agent stalled more than every run without")
+		t.Logf("full GCs and stalls without the agent %v, with it %v, for %v snapshots", stalls[0], stalls[1], snapshots)
+		// Stalls come at random, so two counts of the same rate differ by about the root of their sum.
+		without, with := sum(stalls[0]), sum(stalls[1])
+		if with-without > 2*math.Sqrt(with+without) {
+			t.Errorf("%.0f stalls with the agent, and %.0f without", with, without)
 		}
 	})
+}
+
+func sum(counts []int) (total float64) {
+	for _, count := range counts {
+		total += float64(count)
+	}
+	return total
 }

@@ -183,7 +183,7 @@ func TestExactWhenAttachedLateWithCDS(t *testing.T) {
 					return
 				}
 				jvm := jvmtest.StartStress(t, c, setup)
-				counts, since := jvm.Settle()
+				counts, since := jvm.FreeAllGarbage()
 				jvm.Collect()
 				if len(jvm.RequireKnown(counts, since)) == 0 {
 					t.Error("no snapshot came")
@@ -201,7 +201,7 @@ func TestExactAfterPromotionFailure(t *testing.T) {
 	jvmtest.EachCase(t, promisedCompacting, compactingGCs, func(t *testing.T, c matrix.Case) {
 		jvm := jvmtest.StartStress(t, c, withAgent(t, "archive=off", append(gcLog(c.JDK), "-Xms128m", "-Xmx128m", "-Xmn96m")...))
 		jvm.Do("grow")
-		counts, since := jvm.Settle()
+		counts, since := jvm.FreeAllGarbage()
 		jvm.Do("spike 200")
 		jvm.Check()
 		jvm.Finish()

@@ -66,7 +66,7 @@ func soak(t *testing.T, c matrix.Case, duration time.Duration, options ...string
 	jvm := jvmtest.StartStress(t, c, withAgent(t, "archive=off,alert_heap=off,alert_class=off", options...))
 	// A class that meets OutOfMemoryError in its initialiser is lost for good, so each command runs once first.
 	jvm.Do("grow", "ballast 50", "loaders 20", "threads 1", "litter 1", "promote 1", "spike 1", "sleep 1")
-	counts, since := jvm.Settle()
+	counts, since := jvm.FreeAllGarbage()
 	jvm.Send(fmt.Sprintf("strain %d promote 2;garbage 8;sleep 20|loaders 20;threads 5;litter 500;sleep 20|gc;sleep 200;spike 45;gc;sleep 200",
 		duration.Milliseconds()))
 	const samples = 20
@@ -76,10 +76,10 @@ func soak(t *testing.T, c matrix.Case, duration time.Duration, options ...string
 		if jvm.Exited() {
 			t.Fatal("the JVM died")
 		}
-		process, own = append(process, privateRSS(t, jvm.JVM)), append(own, agentRSS(t, jvm.PID))
+		process, own = append(process, privateRSS(t, jvm.JVM)), append(own, agentKB(t, jvm.PID)>>10)
 	}
 	jvm.Expect("ok")
-	jvm.Settle()
+	jvm.FreeAllGarbage()
 	jvm.Collect() // so every earlier snapshot is on disk
 	checked := jvm.RequireKnown(counts, since)
 	jvm.Check()
@@ -95,20 +95,47 @@ func soak(t *testing.T, c matrix.Case, duration time.Duration, options ...string
 	if duration/4 < warmUp {
 		return // HotSpot's tables and the file's dictionaries are still filling
 	}
-	// Memory rises and falls with the JVM's collections and with Go's, so the troughs are compared.
 	// The whole process covers what the agent takes from malloc, and grows without the agent too.
-	growth := func(rss []int) int { return slices.Min(rss[samples*3/4:]) - slices.Min(rss[samples/4:samples/2]) }
 	const ownAllowance, processAllowance = 4, 16
-	if growth(own) > ownAllowance || growth(process) > processAllowance {
-		t.Errorf("the agent grew by %d MB, and the process by %d MB", growth(own), growth(process))
+	if troughGrowth(own) > ownAllowance || troughGrowth(process) > processAllowance {
+		t.Errorf("the agent grew by %d MB, and the process by %d MB", troughGrowth(own), troughGrowth(process))
 	}
+}
+
+// This soak goes by work and not by the clock, so that it is short and still can see a leak: of a
+// kilobyte for each snapshot, or of a hundred bytes for each class that has come and gone.
+func TestMemoryStaysFlatOverManySnapshots(t *testing.T) {
+	t.Parallel()
+	const rounds, snapshotsInARound, allowanceKB = 20, 60, 640
+	c := matrix.Case{JDK: jvmtest.JDK(t, 25), Collector: jvmrun.Serial, Kind: snapshot.Full}
+	jvm := jvmtest.StartStress(t, c, withAgent(t, "max_size=1m", "-Xms32m", "-Xmx32m", "-XX:TieredStopAtLevel=1"))
+	var own []int
+	for range rounds {
+		for range snapshotsInARound {
+			jvm.Do("loaders 10", "gc")
+		}
+		jvm.Collect() // so every earlier snapshot is on disk
+		own = append(own, agentKB(t, jvm.PID))
+	}
+	jvm.Finish()
+	t.Logf("the agent's memory in kB: %v", own)
+	if troughGrowth(own) > allowanceKB {
+		t.Errorf("the agent grew by %d kB: %v", troughGrowth(own), own)
+	}
+}
+
+// troughGrowth compares the last quarter of a series with the second. Memory rises and falls with
+// the JVM's collections and with Go's, so it goes by their lowest points.
+func troughGrowth(rss []int) int {
+	n := len(rss)
+	return slices.Min(rss[n*3/4:]) - slices.Min(rss[n/4:n/2])
 }
 
 var mappingPattern = regexp.MustCompile(`(?ms)^([0-9a-f]+)-.*?^Anonymous: +(\d+) kB.*?^VmFlags:(.*?)$`)
 
-// agentRSS is the memory of Go's heap and of the engine's tables, in MB. The first has a fixed
+// agentKB is the memory of Go's heap and of the engine's tables, in kB. The first has a fixed
 // place, and only the second is mapped both without huge pages and without reserving swap.
-func agentRSS(t *testing.T, pid int) int {
+func agentKB(t *testing.T, pid int) int {
 	t.Helper()
 	goHeap := map[string]uint64{"amd64": 0xc0, "arm64": 0x40}[runtime.GOARCH]
 	smaps, err := os.ReadFile(fmt.Sprintf("/proc/%d/smaps", pid))
@@ -126,5 +153,5 @@ func agentRSS(t *testing.T, pid int) int {
 	if kB == 0 {
 		t.Fatal("no mapping is the agent's")
 	}
-	return kB >> 10
+	return kB
 }

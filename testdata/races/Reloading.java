@@ -1,5 +1,4 @@
 import java.io.DataInputStream;
-import java.util.Random;
 
 /**
  * Loads and drops classes of two layouts while collections run back to back. A new class gets the
@@ -7,7 +6,7 @@ import java.util.Random;
  */
 public class Reloading {
     public static class Linked {
-        Linked next;
+        Object loader = getClass().getClassLoader();
     }
 
     public static class Numeric {
@@ -42,13 +41,14 @@ public class Reloading {
         });
         collector.start();
         byte[][] codes = {code("Reloading$Linked"), code("Reloading$Numeric")};
-        Random random = new Random(1);
-        for (int i = 0; collector.isAlive(); i++) {
-            recent[i / 16 % 16][i % 16] = new Loader().instanceOf(codes[random.nextInt(2)]);
+        for (int i = 0; collector.isAlive() || i < 256; i++) {
+            recent[i / 16 % 16][i % 16] = new Loader().instanceOf(codes[Integer.bitCount(i % 256) % 2]);
             if (i % 8 == 0) {
                 Thread.sleep(1);
             }
         }
+        System.gc();
+        System.gc();
         System.out.println("ok");
     }
 }

@@ -4,7 +4,11 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 /** Starts cycles in which a survivor holds a queue that is slow to count, while young collections are due. */
 public class Survivors {
     static class Holder {
-        Queue<Object> queue;
+        final Queue<Object> queue;
+
+        Holder(Queue<Object> queue) {
+            this.queue = queue;
+        }
     }
 
     static volatile Object sink;
@@ -26,8 +30,7 @@ public class Survivors {
         allocator.setDaemon(true);
         allocator.start();
         for (int i = 0; i < 12; i++) {
-            holder = new Holder();
-            holder.queue = queue;
+            holder = new Holder(queue);
             System.gc();
         }
         System.out.println("ok");

@@ -182,7 +182,8 @@ func (t *edgeTable) grow() bool {
 	const firstSize = 1 << 10
 	larger := edgeTable{size: max(2*t.size, firstSize)}
 	larger.shift = uintptr(64 - bits.TrailingZeros64(uint64(larger.size)))
-	if !larger.entries.reserve(mem.Address(larger.size) * mem.SizeOf[edge]()) {
+	larger.entries.size = wholePages(mem.Address(larger.size) * mem.SizeOf[edge]())
+	if larger.entries.base = pool.take(larger.entries.size); larger.entries.base == 0 {
 		return false
 	}
 	t.moveTo(&larger)

@@ -152,7 +152,7 @@ func (s *search) size(gc *hook.Worker, o oop.Object, c *class) uint32 {
 			budget = ordinaryLinks
 		}
 		most := uint32(budget - min(s.links, budget-briefLinks))
-		size, all := s.trace(gc, o, c, most, false)
+		size, all := s.followLinks(gc, o, c, most, false)
 		s.links += uint64(size)
 		s.truncated = s.truncated || !all
 		return size
@@ -187,7 +187,7 @@ const slotsPerEntry, mostSlots = 1024, 1 << 15
 //go:nosplit
 func (s *search) gather(o oop.Object, c *class, size, wanted uint32) (found uint32) {
 	if c.role == linked || c.role == chain {
-		found, _ = s.trace(nil, o, c, wanted, true)
+		found, _ = s.followLinks(nil, o, c, wanted, true)
 		return found
 	}
 	_, span := slots(o, c)
@@ -258,58 +258,4 @@ func (c *class) canRead(node oop.Object) bool {
 		}
 	}
 	return t.isReference(c.payload[0]) && t.isReference(c.payload[1])
-}
-
-// branch is a node that a trace has yet to reach, and the one that leads to it.
-type branch struct {
-	node, from oop.Object
-}
-
-// trace follows the links of a list or a tree, never straight back, and counts up to most entries.
-// With keep it gathers them. It reports whether it reached them all.
-//
-//go:nosplit
-func (s *search) trace(gc *hook.Worker, o oop.Object, c *class, most uint32, keep bool) (count uint32, all bool) {
-	const pollEvery, emptyNodes = 1024, 64
-	if c.role == linked {
-		if o = follow(o, c.parts[0]); o == 0 {
-			return 0, true
-		}
-		if c = classOf(o); c == nil {
-			return 0, false
-		}
-	}
-	memory := s.memory()
-	at, waiting := branch{node: o}, uint32(0)
-	landmark := o // it moves on at every power of two, so a loop of any length comes back to it
-	for steps := uint32(1); count < most && steps < count+emptyNodes; steps++ {
-		if hasPayload(at.node, c) {
-			if keep {
-				memory.entries[count%maxEntries] = at.node
-			}
-			count++
-		}
-		if waiting == 1 && memory.branches[0].node == at.node {
-			waiting = 0 // a ring has closed: the other way round is the same nodes
-		}
-		if steps&(steps-1) == 0 {
-			landmark = at.node
-		}
-		for i := 0; i < maxLinks && c.links[i] != 0; i++ {
-			next := follow(at.node, c.links[i])
-			if next != 0 && next != at.from && next != at.node && next != o && next != landmark && waiting < maxEntries && c.canRead(next) {
-				memory.branches[waiting%maxEntries] = branch{next, at.node}
-				waiting++
-			}
-		}
-		if waiting == 0 {
-			return count, true
-		}
-		waiting--
-		at = memory.branches[waiting%maxEntries]
-		if gc != nil && steps%pollEvery == 0 && gc.Interrupted() {
-			break
-		}
-	}
-	return count, false
 }

@@ -45,10 +45,10 @@ type search struct {
 
 // scratch is a search's working memory.
 type scratch struct {
-	pending  [maxPending]visit
-	entries  [maxEntries]oop.Object
-	branches [maxEntries]branch
-	outliers [maxOutliers]oop.Object
+	pending   [maxPending]visit
+	entries   [maxEntries]oop.Object
+	traversal traversal
+	outliers  [maxOutliers]oop.Object
 }
 
 //go:nosplit

@@ -65,9 +65,9 @@ func (s *Stress) Collect() *snapshot.Snapshot {
 	})
 }
 
-// Settle collects until no garbage of the workload's classes is left, and returns their counts.
+// FreeAllGarbage collects until no garbage of the workload's classes is left, and returns their counts.
 // From then on, every snapshot must have these.
-func (s *Stress) Settle() (counts string, since time.Time) {
+func (s *Stress) FreeAllGarbage() (counts string, since time.Time) {
 	s.t.Helper()
 	s.Do(matrix.FreeAllGarbage...)
 	since = time.Now()

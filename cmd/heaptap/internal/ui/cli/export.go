@@ -94,7 +94,7 @@ func exporter(h *snapshot.History, format string, at *atFlag, sites bool) (func(
 	switch {
 	case sites:
 		parts = snapshot.Sites
-	case format == heapstatsFormat:
+	case format == heapstatsFormat, format == pprofFormat:
 		parts |= snapshot.References
 	}
 	e, s, err := at.load(h, parts)

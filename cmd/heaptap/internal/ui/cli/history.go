@@ -83,6 +83,9 @@ func (at *atFlag) load(h *snapshot.History, parts snapshot.Parts) (*snapshot.Ent
 	}
 	if *at == 0 {
 		slices.Reverse(entries)
+		if parts&snapshot.References != 0 {
+			entries = entries[newestWithReferences(entries):]
+		}
 		return loadFirst(h, entries, parts)
 	}
 	i := int(*at) - 1
@@ -93,6 +96,14 @@ func (at *atFlag) load(h *snapshot.History, parts snapshot.Parts) (*snapshot.Ent
 		return nil, nil, fmt.Errorf("%s has no snapshot %d: they count from 1 to %d", h.Name(), *at, len(entries))
 	}
 	return loadFirst(h, entries[i:i+1], parts)
+}
+
+// newestWithReferences returns an index into entries that start with the newest, or 0 if references
+// are off. When collections come in quick succession, the agent reads them only in one of four.
+func newestWithReferences(entries []*snapshot.Entry) int {
+	const series = 4
+	hasReferences := func(e *snapshot.Entry) bool { return e.Refs != snapshot.RefsOff && e.Header == entries[0].Header }
+	return max(slices.IndexFunc(entries[:min(len(entries), series)], hasReferences), 0)
 }
 
 // loadFirst decodes the first of the candidates that is not damaged.
