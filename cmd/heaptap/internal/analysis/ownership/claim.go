@@ -149,7 +149,7 @@ func (c *claimer) drain(p pathID) {
 }
 
 func (c *claimer) scan(p pathID, object claimed) {
-	o, head := object.object, object.head&^entered
+	o, head := object.object, object.head&^flags
 	var r graph.Record
 	c.ReadRecord(o, &r)
 	c.owner[o] = p
@@ -159,11 +159,13 @@ func (c *claimer) scan(p pathID, object claimed) {
 			head = c.log.add(head, p)
 		}
 		into.entries, into.example = into.entries+1, head
+		into.literal = into.literal || object.head&folded == 0
 	}
 	if c.counted[r.Class] {
 		c.count(pathClass{p, r.Class}, r.Size)
 		c.log.weigh(head, r.Size/8)
 	}
+	head |= object.head & folded
 	plan := &c.plans[r.Class]
 	if (plan.isMirror || plan.isLoader) && c.paths[p].phase < ofSoft {
 		c.wake(o)
@@ -212,8 +214,11 @@ func (c *claimer) follow(p pathID, head headID, e edge) {
 	if m.from != p {
 		*m = cachedMove{p, c.extend(p, e.step)}
 	}
+	if m.climb > 0 {
+		head = c.log.climb(head&^flags, m.climb) | folded
+	}
 	if !m.stays {
-		head = c.log.climb(head, m.climb) | entered
+		head |= entered
 	}
 	if e.step == softStep {
 		c.offer(m.to, claimed{e.target, head})

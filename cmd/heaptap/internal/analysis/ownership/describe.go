@@ -10,6 +10,9 @@ import (
 // Separator joins the steps of a path.
 const Separator = " > "
 
+// Elision stands for the steps of a recursion, where the heap has the path only with them.
+const Elision = "..."
+
 // isShown reports whether a path's last step is printed. The JDK's fields are, but only where
 // no field of the application's explains the way.
 func (o *owners) isShown(id pathID) bool {
@@ -29,6 +32,9 @@ func (o *owners) describe(id pathID) string {
 			labels = append(labels, o.rootLabel(at, id))
 		} else if o.isShown(at) {
 			labels = append(labels, o.stepOf(at).label(false))
+		}
+		if o.paths[at].recurs && !o.paths[id].literal {
+			labels = append(labels, Elision)
 		}
 	}
 	slices.Reverse(labels)

@@ -10,7 +10,12 @@ import (
 // tells one huge list from many small ones in the same field.
 type headID uint32
 
-const entered headID = 1 << 31
+// A claimed object has these flags beside its head.
+const (
+	entered headID = 1 << 31 // it came through its path's last step, and not from an array
+	folded  headID = 1 << 30 // the way to it has named steps that its path lacks
+	flags          = entered | folded
+)
 
 type head struct {
 	parent headID // the head of the named step before
@@ -37,7 +42,7 @@ func newHeadLog(objects int) headLog {
 
 func (l *headLog) add(parent headID, p pathID) headID {
 	id := headID(len(l.heads))
-	if id == entered {
+	if id&flags != 0 {
 		return parent
 	}
 	if l.runs[len(l.runs)-1].path != p {

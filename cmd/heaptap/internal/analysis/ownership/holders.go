@@ -101,7 +101,9 @@ func (o *owners) holders() ([]Holder, []question) {
 	for i, c := range charges {
 		s, h := &o.all[c.step], &holders[i]
 		*h = Holder{Name: s.holderName(), Kind: s.kind, Soft: c.soft, Weight: c.Weight, Loaders: c.loaders}
-		h.Path = o.describe(tails[c.heaviest])
+		if h.Path = h.Name; s.kind != Classes {
+			h.Path = o.describe(tails[c.heaviest])
+		}
 		h.Class, h.ClassObjects = o.mainClass(c)
 		h.Contents = o.contents(c.cells, shownClasses)
 		if holder := keys[c.heaviest]; holder != noPath {

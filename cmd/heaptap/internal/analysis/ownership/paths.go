@@ -42,6 +42,8 @@ type path struct {
 	length  uint8
 	names   uint8 // how many of its steps are named
 	named   bool
+	recurs  bool // objects were folded into it from beyond another named step
+	literal bool // it has an object that no such fold led to
 	queued  bool
 	pending *block
 
@@ -116,21 +118,20 @@ func (t *pathTree) extend(from pathID, s stepID) move {
 		return m
 	}
 	m := move{to: from, stays: true}
-	parent := from
-	for shorter := t.fold(from, s); shorter != parent; shorter = t.fold(parent, s) {
-		parent = shorter
-	}
-	// A soft reference always gets its step, or its target would count as strongly held.
-	hasRoom := s == softStep || t.paths[parent].length < maxLength && len(t.paths) < maxPaths
-	if known, isKnown := t.moves[pathStep{parent, s}]; isKnown && !known.stays || !isKnown && hasRoom {
-		m = move{to: t.child(parent, s), climb: t.paths[from].names - t.paths[parent].names}
+	if to := t.fold(from, s); to != noPath {
+		m = move{to: to, climb: t.paths[from].names - t.paths[t.paths[to].parent].names}
+		t.paths[to].recurs = t.paths[to].recurs || m.climb > 0
+	} else if s == softStep || t.paths[from].length < maxLength && len(t.paths) < maxPaths {
+		// A soft reference always gets its step, or its target would count as strongly held.
+		m = move{to: t.child(from, s)}
 	}
 	t.moves[pathStep{from, s}] = m
 	return m
 }
 
-// fold returns the path to append a step to. Where the step recurs, that is the path before its earlier
-// occurrence, so that a list or a tree of any depth has a few paths.
+// fold returns the shorter path that a step leads back to, if the step recurs, or another field of the same
+// class did just before. So a list or a tree of any depth has a few paths. It never makes a path, which
+// might be one that the heap does not have.
 func (t *pathTree) fold(from pathID, s stepID) pathID {
 	next := &t.known.all[s]
 	onlyUnnamed, leftLibrary := true, false
@@ -140,19 +141,21 @@ func (t *pathTree) fold(from pathID, s stepID) pathID {
 		case t.paths[at].step == s:
 			// Another library's container may be used twice on one path, for different things.
 			if !leftLibrary || s == softStep || t.paths[t.lastNamed(before)].step == t.paths[t.lastNamed(from)].step {
-				return before
+				return at
 			}
 		case t.paths[at].step == softStep:
-			return from
-		case onlyUnnamed && earlier.kind == Field && next.kind == Field && earlier.class == next.class:
-			return before
+			return noPath
+		case onlyUnnamed && earlier.kind == Field && next.kind == Field && earlier.class == next.class && t.paths[at].named == next.named:
+			if sibling := t.moves[pathStep{before, s}]; t.paths[sibling.to].parent == before && !sibling.stays {
+				return sibling.to
+			}
 		}
 		if t.paths[at].named {
 			onlyUnnamed = false
 			leftLibrary = leftLibrary || earlier.library != next.library || !next.named
 		}
 	}
-	return from
+	return noPath
 }
 
 // lastNamed returns the longest prefix of a path that ends in a named step. Every root is named.

@@ -10,7 +10,7 @@ import (
 // claimed is an object that a path has claimed, and not scanned yet.
 type claimed struct {
 	object graph.Object
-	head   headID // with entered set if it came through the path's last step, and not from an array
+	head   headID // with flags
 }
 
 // block is a piece of a path's pending objects. Blocks are reused, so they take what the widest level of the heap needs.

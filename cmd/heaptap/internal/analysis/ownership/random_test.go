@@ -2,6 +2,7 @@ package ownership
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -70,14 +71,25 @@ func bytesOf(g *graph.Graph, objects map[graph.Object]bool) (bytes uint64) {
 	return bytes
 }
 
-// isReal reports whether the heap has the path's fields in that order, each reachable from the one before.
-func isReal(g *graph.Graph, from []graph.Object, path string) bool {
+// isReal reports whether the heap has the path's fields one after another, with only arrays and
+// the JDK's collections between them, or anything at an Elision.
+func isReal(g *graph.Graph, roots []graph.Object, path string) bool {
+	from := roots
+	var named []string
+	for f, field := range g.Fields {
+		if strings.HasPrefix(g.Classes[field.Class].Name, "org.") {
+			named = append(named, g.FieldName(graph.FieldID(f)))
+		}
+	}
 	for label := range strings.SplitSeq(path, Separator) {
-		if strings.HasPrefix(label, "(") {
+		if label == Elision {
+			from = slices.Collect(maps.Keys(reach(g, from, true)))
+		}
+		if label == Elision || strings.HasPrefix(label, "(") {
 			continue
 		}
 		var next []graph.Object
-		for o := range reach(g, from, true) {
+		for o := range reach(g, from, true, named...) {
 			for field, target := range g.References(o) {
 				f := g.Fields[field]
 				if label == "static "+g.FieldName(field) || label == javaname.Simple(g.Classes[f.Class].Name)+"."+f.Name {
@@ -130,6 +142,9 @@ func TestRandomGraphsAgreeWithBruteForce(t *testing.T) {
 			}
 			for _, class := range node.Own {
 				rest.subtract(class.Weight)
+			}
+			if strings.HasPrefix(node.Path, "static") && !isReal(g, roots, node.Path) {
+				t.Fatalf("seed %d: the heap has no path %s", seed, node.Path)
 			}
 			if rest != (Weight{}) || strings.HasPrefix(node.Holder, "org.") && node.Frees != frees(node.Holder) {
 				t.Fatalf("seed %d: node %s frees %d, and its parts miss %+v", seed, node.Path, node.Frees, rest)
