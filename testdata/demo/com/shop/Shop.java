@@ -12,7 +12,7 @@ public final class Shop {
     private static final int ROUNDS = 14;
     private static final int VISITS_PER_ROUND = 6000;
 
-    public static void main(String[] args) throws InterruptedException {
+    public static void main(String[] args) throws Exception {
         Random random = new Random(1);
         Catalogue.load(60_000);
         for (int round = 0; round < ROUNDS; round++) {
@@ -24,6 +24,10 @@ public final class Shop {
             }
             System.gc(); // stands in for the collections of some hours in production
             Thread.sleep(150);
+        }
+        if (args.length > 0) { // stay for `heaptap graph`
+            System.out.println(new java.io.File("/proc/self").getCanonicalFile().getName());
+            Thread.sleep(60_000);
         }
     }
 

@@ -96,7 +96,7 @@ func (s *Source) Load(watcher Watcher) (g *graph.Graph, err error) {
 		err = withGraph(s.Name, use)
 		return g, err
 	}
-	if err = useGraph(s.deleted, s.Name, use); err == nil {
+	if err = useGraph(s.deleted, s.Name, use); err == nil && s.Trigger == graph.HeapDump { // a dump does not say whose it is
 		incomplete := g.Incomplete
 		g.Header = s.Header
 		g.Incomplete = incomplete

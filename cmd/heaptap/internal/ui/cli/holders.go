@@ -2,8 +2,10 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -14,6 +16,7 @@ import (
 	"github.com/heaptap/heaptap/cmd/heaptap/internal/formats/graphs"
 	"github.com/heaptap/heaptap/cmd/heaptap/internal/ui/table"
 	"github.com/heaptap/heaptap/graph"
+	"github.com/heaptap/heaptap/internal/jvm/attach"
 )
 
 // holdersView is the flags that say how to analyse and print graphs.
@@ -42,7 +45,29 @@ heaptap graph, and is not kept. With two files, or with --wait, holders are rank
 	}
 	view := holdersView{format: addFormatFlag(cmd), top: addTopFlag(cmd, shownHolders), filter: addClassFlag(cmd)}
 	view.tree = cmd.Flags().Bool("tree", false, "print the paths as a tree")
+	live := addLiveGraphs(cmd)
+	take := onJVM(cmd, 30*time.Minute, func(ctx context.Context, jvm *attach.JVM, _ []string) error { return live.take(ctx, cmd, jvm) })
+	cmd.ValidArgsFunction = nil // a file will do too
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if isPID(args[0]) {
+			if len(args) > 1 || *live.wait < 0 {
+				return usageErrorf("give one process id; --wait 60s compares two of its graphs")
+			}
+			defer live.close()
+			err := take(cmd, args)
+			if err == nil && *live.wait > 0 {
+				warnf(cmd, "taking the second graph in %v", *live.wait)
+				time.Sleep(*live.wait)
+				err = take(cmd, args)
+			}
+			if err != nil {
+				return err
+			}
+			return view.show(cmd, fmt.Sprint("JVM ", live.sources[0].PID), live.sources)
+		}
+		if i := slices.IndexFunc(liveFlags, cmd.Flags().Changed); i >= 0 {
+			return usageErrorf("--%s is for a running JVM; give its process id, or leave the flag out", liveFlags[i])
+		}
 		var sources []*graphs.Source
 		for _, path := range args {
 			all, err := listGraphs(path)
@@ -123,7 +148,7 @@ func summarizeHeap(g *graph.Graph, r *ownership.Result, filtered bool, since tim
 		text += fmt.Sprintf("; %s more is unreachable", table.Size(r.Unreachable.Bytes))
 	}
 	if g.Pause > 0 {
-		text += fmt.Sprintf("; paused %s ms", table.Count(max(1, g.Pause.Round(time.Millisecond).Milliseconds())))
+		text += "; paused " + roundPause(g.Pause)
 	}
 	return text
 }
