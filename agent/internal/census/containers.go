@@ -123,6 +123,13 @@ var containers = [...]container{
 	{class: concurrent + "FutureTask", role: wrapper, parts: fields{"callable", "outcome"}},
 	{class: concurrent + "Executors$RunnableAdapter", role: wrapper, parts: fields{"task"}},
 
+	{class: util + "logging/Logger", role: wrapper, parts: fields{"config", "handlers"}},
+	{class: util + "logging/Logger$ConfigurationData", role: wrapper, parts: fields{"handlers"}},
+	{class: "java/io/ObjectOutputStream", role: wrapper, parts: fields{"handles"}},
+	{class: "java/io/ObjectOutputStream$HandleTable", role: list, size: "size", parts: fields{"objs"}},
+	{class: "java/io/FilterOutputStream", role: wrapper, parts: fields{"out"}},
+	{class: "java/nio/ByteBuffer", role: wrapper, parts: fields{"hb"}},
+
 	{class: "java/lang/AbstractStringBuilder", role: wrapper, size: "count", parts: fields{"value"}},
 	{class: "java/io/ByteArrayOutputStream", role: wrapper, size: "count", parts: fields{"buf"}},
 	{class: "java/io/CharArrayWriter", role: wrapper, size: "count", parts: fields{"buf"}},

@@ -101,7 +101,7 @@ func (a *analysis) measureField(s *slot) *finding {
 			if e.count.Last() < e.count[0]+leastObjects {
 				fit = a.clock.FitCapacity(e.bytes, leastBytes)
 			}
-			if s.holdsPrimitives() && !s.container.isArray() && s.container.name != "java.lang.String" {
+			if s.holdsPrimitives() && slices.Max(s.entries) > 0 {
 				// A builder knows its length. If only its array grows, it is reused and has met a larger job.
 				fit.Shape = min(fit.Shape, trend.Stepped)
 			}
