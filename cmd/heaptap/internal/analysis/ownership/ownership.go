@@ -23,8 +23,8 @@ type Options struct {
 	Class func(name string) bool
 	// TreeNodes is how many of the heaviest paths Result.Tree gets. With 0 there is no tree.
 	TreeNodes int
-	// TreeFrees gives the tree's nodes their Release too.
-	TreeFrees bool
+	// TreeFrees is the Rank up to which the tree's nodes get their Release too.
+	TreeFrees int
 	// Progress, if set, is told now and then what share of the work is done.
 	Progress func(done float64)
 }
@@ -138,10 +138,8 @@ func Analyze(g *graph.Graph, options Options) *Result {
 		result.Rest.subtract(h.Weight)
 	}
 	if options.TreeNodes > 0 {
-		tree, ofNodes := o.tree(options.TreeNodes)
-		if result.Tree = tree; options.TreeFrees {
-			questions = append(questions, ofNodes...)
-		}
+		tree, ofNodes := o.tree(options.TreeNodes, options.TreeFrees)
+		result.Tree, questions = tree, append(questions, ofNodes...)
 	}
 	o.answer(questions)
 	return result

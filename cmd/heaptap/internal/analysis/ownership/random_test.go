@@ -110,7 +110,7 @@ func TestRandomGraphsAgreeWithBruteForce(t *testing.T) {
 		for _, r := range g.Roots {
 			roots = append(roots, r.Object)
 		}
-		r := Analyze(g, Options{TreeNodes: 20, TreeFrees: true})
+		r := Analyze(g, Options{TreeNodes: 20, TreeFrees: 20})
 		held := bytesOf(g, reach(g, roots, false))
 		frees := func(cut ...string) uint64 { return held - bytesOf(g, reach(g, roots, false, cut...)) }
 

@@ -10,6 +10,7 @@ type Node struct {
 	Label  string // the path's last step
 	Holder string // as Holder.Name, if the step can be one; else empty
 	Path   string
+	Rank   int           // by weight, from 1; a parent comes before its children
 	Weight               // with the children's
 	Own    []ClassWeight // all that is in no child, the heaviest class first
 	Release
@@ -17,7 +18,7 @@ type Node struct {
 }
 
 // tree returns the heaviest paths. The lighter ones, and those with hidden steps, stay in the node above.
-func (o *owners) tree(limit int) (*Node, []question) {
+func (o *owners) tree(limit, released int) (*Node, []question) {
 	// A parent must weigh at least as much as its children, also where their changes cancel out.
 	weights := make([]uint64, len(o.paths))
 	var shown []pathID
@@ -30,8 +31,8 @@ func (o *owners) tree(limit int) (*Node, []question) {
 	}
 	slices.SortFunc(shown, func(a, b pathID) int { return cmp.Or(cmp.Compare(weights[b], weights[a]), cmp.Compare(a, b)) })
 	nodes := make([]*Node, len(o.paths))
-	for _, id := range shown[:min(limit, len(shown))] {
-		nodes[id] = &Node{Label: o.stepOf(id).label(o.isRoot(id)), Path: o.describe(id), Weight: o.paths[id].total}
+	for i, id := range shown[:min(limit, len(shown))] {
+		nodes[id] = &Node{Label: o.stepOf(id).label(o.isRoot(id)), Path: o.describe(id), Rank: i + 1, Weight: o.paths[id].total}
 	}
 
 	nodes[top] = &Node{Weight: o.paths[top].total}
@@ -45,6 +46,8 @@ func (o *owners) tree(limit int) (*Node, []question) {
 		parent.Children = append(parent.Children, node)
 		if o.paths[id].named {
 			node.Holder = o.stepOf(id).holderName()
+		}
+		if o.paths[id].named && node.Rank <= released {
 			questions = append(questions, question{o.paths[id].step, []pathID{id}, &node.Release})
 		}
 	}

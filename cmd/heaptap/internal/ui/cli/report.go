@@ -56,9 +56,14 @@ With FILE2, the page is about FILE2's graph and its growth since FILE's.`,
 }
 
 func newAnalyst(cmd *cobra.Command) *report.Analyst {
-	return &report.Analyst{Load: func(source *graphs.Source) (*graph.Graph, error) {
-		return loadGraph(cmd, source, ownership.BytesPerObject)
-	}}
+	return &report.Analyst{
+		Load: func(source *graphs.Source) (*graph.Graph, error) {
+			return loadGraph(cmd, source, ownership.BytesPerObject)
+		},
+		Analyze: func(g *graph.Graph, options ownership.Options) *ownership.Result {
+			return analyzeOwnership(cmd, g, options)
+		},
+	}
 }
 
 // saver writes a page to where the user wants it.
@@ -80,13 +85,13 @@ func reportHistory(cmd *cobra.Command, h *snapshot.History, number int, options 
 
 // reportGraphs takes the newest graph of each of one or two files.
 func reportGraphs(paths []string, options report.Options, save saver) error {
-	var earlier, newest *graphs.Source
+	var newest []*graphs.Source
 	for _, path := range paths {
 		sources, err := listGraphs(path)
 		if err != nil {
 			return err
 		}
-		earlier, newest = newest, sources[len(sources)-1]
+		newest = append(newest, sources[len(sources)-1])
 	}
-	return save(func(w io.Writer) error { return report.WriteGraphs(w, earlier, newest, options) })
+	return save(func(w io.Writer) error { return report.WriteGraphs(w, newest, options) })
 }

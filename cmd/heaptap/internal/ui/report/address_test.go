@@ -19,7 +19,7 @@ func testMainPath(t *tab) {
 
 	t.press("#holders h3 a", enter)
 	t.expectAt("ownership")
-	t.expect("#owner", snapshottest.LeakHolder, "com.shop.Cart 5,000")
+	t.expect("#owner", snapshottest.LeakHolder, "Cart 5,000")
 	t.press("#owner tbody tr:nth-child(2) a", enter)
 	t.expectAt("references")
 	t.expect(".focus:focus", "Cart")

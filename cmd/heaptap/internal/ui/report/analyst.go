@@ -3,16 +3,17 @@ package report
 import (
 	"sync"
 
+	"github.com/heaptap/heaptap/cmd/heaptap/internal/analysis/leaks"
 	"github.com/heaptap/heaptap/cmd/heaptap/internal/analysis/ownership"
 	"github.com/heaptap/heaptap/cmd/heaptap/internal/formats/graphs"
 	"github.com/heaptap/heaptap/graph"
 )
 
 const (
-	// treeNodes is how many paths the ownership tree has. However large the heap, they take about 1 MB.
+	// treeNodes is how many paths of the ownership tree a page shows. However large the heap, they take under 1 MB.
 	treeNodes = 3000
 	// rememberedAnswers is enough for the runs that people read at one time.
-	rememberedAnswers = 16
+	rememberedAnswers = 8
 )
 
 // Analyst works out who holds the heap in graphs, one at a time. That can take a minute and a live page
@@ -20,6 +21,8 @@ const (
 type Analyst struct {
 	// Load reads a graph. It may show progress, and refuse one that does not fit in memory.
 	Load func(*graphs.Source) (*graph.Graph, error)
+	// Analyze is [ownership.Analyze]. It may show progress too.
+	Analyze func(*graph.Graph, ownership.Options) *ownership.Result
 
 	mu      sync.Mutex
 	answers []answer
@@ -52,7 +55,7 @@ func (a *Analyst) Holders(earlier, newest *graphs.Source) (*ownership.Result, er
 		}
 	}
 
-	options := ownership.Options{TreeNodes: treeNodes, TreeFrees: true}
+	options := ownership.Options{TreeNodes: leaks.TreeNodes, TreeFrees: treeNodes}
 	g, err := a.Load(newest)
 	if err == nil && earlier != nil {
 		options.Earlier, err = a.Load(earlier)
@@ -60,7 +63,7 @@ func (a *Analyst) Holders(earlier, newest *graphs.Source) (*ownership.Result, er
 	if err != nil {
 		return nil, err
 	}
-	result := ownership.Analyze(g, options)
+	result := a.Analyze(g, options)
 	a.answers = append(a.answers[max(0, len(a.answers)+1-rememberedAnswers):], answer{keyOf(earlier), keyOf(newest), result})
 	return result, nil
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/heaptap/heaptap/cmd/heaptap/internal/analysis/ownership"
 	"github.com/heaptap/heaptap/cmd/heaptap/internal/formats/graphs"
 	"github.com/heaptap/heaptap/cmd/heaptap/internal/ui/report"
 	"github.com/heaptap/heaptap/graph"
@@ -18,7 +19,10 @@ import (
 var leaking = snapshottest.Shape{Snapshots: 14, Classes: 200, References: 300, Leak: 5000}
 
 func newAnalyst() *report.Analyst {
-	return &report.Analyst{Load: func(s *graphs.Source) (*graph.Graph, error) { return s.Load(graphs.Watcher{}) }}
+	return &report.Analyst{
+		Load:    func(s *graphs.Source) (*graph.Graph, error) { return s.Load(graphs.Watcher{}) },
+		Analyze: ownership.Analyze,
+	}
 }
 
 // reportOn returns the URL of the report on a history.
@@ -35,7 +39,7 @@ func reportOnGraph(t testing.TB, path string) string {
 	sources, err := graphs.List(path)
 	must(t, err)
 	return save(t, func(w io.Writer) error {
-		return report.WriteGraphs(w, nil, sources[0], report.Options{Name: filepath.Base(path), Analyst: newAnalyst()})
+		return report.WriteGraphs(w, sources, report.Options{Name: filepath.Base(path), Analyst: newAnalyst()})
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/heaptap/heaptap/cmd/heaptap/internal/analysis/leaks"
 	"github.com/heaptap/heaptap/cmd/heaptap/internal/analysis/ownership"
 	"github.com/heaptap/heaptap/cmd/heaptap/internal/formats/graphs"
+	"github.com/heaptap/heaptap/graph"
 )
 
 const (
@@ -54,11 +55,28 @@ func (h *holders) weigh(found ownership.Holder) int64 {
 	return int64(found.Bytes)
 }
 
-func (r *runPage) addHolders(earlier, newest *graphs.Source, analyst *Analyst) {
-	h := &holders{Earlier: earlier, Newest: newest}
-	r.Holders = h
-	if h.Result, h.Failure = analyst.Holders(earlier, newest); h.Failure != nil {
+// addHolders shows the newest graph, or the one from an OutOfMemoryError, against the first.
+func (r *runPage) addHolders(maxNodes int) {
+	last := slices.IndexFunc(r.graphs, func(s *graphs.Source) bool { return s.Trigger == graph.OutOfMemory })
+	if last < 0 || r.Page.OfGraph {
+		last = len(r.graphs) - 1
+	}
+	h := &holders{Newest: r.graphs[last]}
+	if r.Holders = h; last > 0 {
+		h.Earlier = r.graphs[0]
+	}
+	if h.Result, h.Failure = r.Page.Analyst.Holders(h.Earlier, h.Newest); h.Failure != nil {
 		return
+	}
+	root, _ := r.convertNode(h.Tree, "", maxNodes)
+	r.Data.Ownership = &ownershipData{Compared: h.Compared, Root: root}
+
+	// Ranking by growth would leave out what has filled the heap since before the first graph.
+	grows := r.Page.OfGraph || r.Leaks.State == leaks.Growing || r.Leaks.State == leaks.GrewAndStayed
+	if h.Compared && (!grows || len(h.Holders) == 0) {
+		if largest, err := r.Page.Analyst.Holders(nil, h.Newest); err == nil {
+			h.Result = largest
+		}
 	}
 	for i, found := range h.Holders {
 		switch listed := (holder{found, i + 1, h.Result}); {
@@ -71,12 +89,10 @@ func (r *runPage) addHolders(earlier, newest *graphs.Source, analyst *Analyst) {
 	if len(h.Holders) > 0 {
 		r.Data.MainClass = h.Holders[0].Class
 	}
-	root, _ := r.convertNode(h.Tree, "")
-	r.Data.Ownership = &ownershipData{Compared: h.Compared, Root: root}
 }
 
 // convertNode also returns the classes of the node and all below it.
-func (r *runPage) convertNode(node *ownership.Node, parentPath string) (ownerNode, map[string]classWeight) {
+func (r *runPage) convertNode(node *ownership.Node, parentPath string, maxRank int) (ownerNode, map[string]classWeight) {
 	n := ownerNode{
 		Label: node.Label, Holder: node.Holder, Objects: node.Objects, Bytes: node.Bytes, Growth: node.Growth,
 		Frees: node.Frees, AlsoHeldBy: node.AlsoHeldBy, FreesWith: node.FreesWith,
@@ -96,8 +112,10 @@ func (r *runPage) convertNode(node *ownership.Node, parentPath string) (ownerNod
 		add(own.Class, own.Objects, own.Bytes)
 	}
 	for _, child := range node.Children {
-		converted, below := r.convertNode(child, node.Path)
-		n.Children = append(n.Children, converted)
+		converted, below := r.convertNode(child, node.Path, maxRank)
+		if child.Rank <= maxRank {
+			n.Children = append(n.Children, converted)
+		}
 		for _, class := range below {
 			add(class.Name, class.Objects, class.Bytes)
 		}

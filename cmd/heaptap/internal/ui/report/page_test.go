@@ -153,7 +153,7 @@ func testOwnership(t *tab) {
 
 	t.press("#ownership [type=search]", "catalogue.products"+enter)
 	t.expect("#owner", "2.04 MB in 4,002 objects", "static com.shop.Catalogue.products", "Letting go frees 8.03 kB",
-		"Also held by com.shop.Search.index", "frees 2.05 MB", "byte[] 2,000 2 MB", "com.shop.Product 2,000 32 kB")
+		"Also held by com.shop.Search.index", "frees 2.05 MB", "byte[] 2,000 2 MB", "Product 2,000 32 kB")
 	t.press("#owner dd a", enter)
 	t.expect("#ownership .trail", "the live heap", "App.SEARCH", "Search.index")
 	t.press("#ownership [type=search]", "shop.flag")

@@ -35,9 +35,9 @@ func Write(w io.Writer, history *snapshot.History, options Options) error {
 	return newPage(history, options, pageBudget).render(w)
 }
 
-// WriteGraphs writes the report on a graph or heap dump, with its growth since an earlier one unless that is nil.
-func WriteGraphs(w io.Writer, earlier, newest *graphs.Source, options Options) error {
-	p, err := newGraphPage(earlier, newest, options)
+// WriteGraphs writes the report on a graph or heap dump, or on the second of two with its growth since the first.
+func WriteGraphs(w io.Writer, sources []*graphs.Source, options Options) error {
+	p, err := newGraphPage(sources, options)
 	if err != nil {
 		return err
 	}
@@ -48,13 +48,14 @@ func WriteGraphs(w io.Writer, earlier, newest *graphs.Source, options Options) e
 type budget struct {
 	columnBytes int // before compression
 	edges       int
+	nodes       int // of the ownership tree
 }
 
 // pageBudget keeps a page under 10 MB, with base64 and all the rest.
-var pageBudget = budget{columnBytes: 6 << 20, edges: 60_000}
+var pageBudget = budget{columnBytes: 6 << 20, edges: 60_000, nodes: treeNodes}
 
 func (b budget) share(parts, of int) budget {
-	return budget{columnBytes: b.columnBytes * parts / of, edges: b.edges * parts / of}
+	return budget{columnBytes: b.columnBytes * parts / of, edges: b.edges * parts / of, nodes: b.nodes * parts / of}
 }
 
 // page is the runs of one history. The scripts show one at a time.
@@ -75,8 +76,8 @@ type runChoice struct {
 	Key       string
 	Available bool
 
-	verdict         *leaks.Result
-	earlier, newest *graphs.Source
+	verdict *leaks.Result
+	graphs  []*graphs.Source // oldest first
 }
 
 func newPage(history *snapshot.History, options Options, whole budget) *page {
@@ -111,13 +112,14 @@ func newPage(history *snapshot.History, options Options, whole budget) *page {
 	return p
 }
 
-func newGraphPage(earlier, newest *graphs.Source, options Options) (*page, error) {
+func newGraphPage(sources []*graphs.Source, options Options) (*page, error) {
+	newest := sources[len(sources)-1]
 	g, err := options.Analyst.Load(newest)
 	if err != nil {
 		return nil, err
 	}
 	load := options.Analyst.Load
-	options.Analyst = &Analyst{Load: func(source *graphs.Source) (*graph.Graph, error) {
+	options.Analyst = &Analyst{Analyze: options.Analyst.Analyze, Load: func(source *graphs.Source) (*graph.Graph, error) {
 		if keyOf(source) == keyOf(newest) {
 			return g, nil
 		}
@@ -132,7 +134,7 @@ func newGraphPage(earlier, newest *graphs.Source, options Options) (*page, error
 	if newest.Trigger == graph.OutOfMemory {
 		run.OutOfMemory = []snapshot.OutOfMemory{{Time: newest.Time, Message: "this graph was taken at the error"}}
 	}
-	p.Choices = []*runChoice{{Run: run, Key: RunKey(run.Header), earlier: earlier, newest: newest}}
+	p.Choices = []*runChoice{{Run: run, Key: RunKey(run.Header), graphs: sources}}
 	p.Runs = []*runPage{p.newRunPage(p.Choices[0], pageBudget)}
 	return p, p.Runs[0].Holders.Failure
 }
@@ -155,14 +157,11 @@ func (p *page) judge(choice *runChoice) *leaks.Result {
 	if choice.verdict != nil {
 		return choice.verdict
 	}
-	options := leaks.Options{File: p.history.Name(), NoForecast: !choice.Running}
-	if sources := graphs.OfRun(p.history, choice.Header); len(sources) > 0 && !p.OfGraph {
-		options.Graphs, options.Holders = sources, p.Analyst.Holders
-		choice.newest = sources[len(sources)-1]
-		if len(sources) > 1 {
-			choice.earlier = sources[0]
-		}
+	if !p.OfGraph {
+		choice.graphs = graphs.OfRun(p.history, choice.Header)
 	}
-	choice.verdict = new(leaks.Analyze(choice.Run, options))
+	choice.verdict = new(leaks.Analyze(choice.Run, leaks.Options{
+		File: p.history.Name(), Graphs: choice.graphs, Holders: p.Analyst.Holders, NoForecast: !choice.Running,
+	}))
 	return choice.verdict
 }

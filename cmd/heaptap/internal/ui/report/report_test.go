@@ -36,18 +36,18 @@ func TestACrashLoopGivesAPageOfBoundedSize(t *testing.T) {
 	}
 }
 
-func TestAGraphIsLoadedOnceForManyPages(t *testing.T) {
+func TestASecondPageLoadsNoGraph(t *testing.T) {
 	history, analyst, loads := snapshottest.Open(t, leakWithGraphs(t).path), newAnalyst(), 0
 	load := analyst.Load
 	analyst.Load = func(source *graphs.Source) (*graph.Graph, error) {
 		loads++
 		return load(source)
 	}
-	for range 3 {
-		must(t, report.Write(io.Discard, history, report.Options{Analyst: analyst}))
-	}
-	if loads != 2 {
-		t.Errorf("two graphs took %d loads", loads)
+	must(t, report.Write(io.Discard, history, report.Options{Analyst: analyst}))
+	first := loads
+	must(t, report.Write(io.Discard, history, report.Options{Analyst: analyst}))
+	if first == 0 || loads != first {
+		t.Errorf("one page took %d loads, and two took %d", first, loads)
 	}
 }
 

@@ -33,8 +33,8 @@ type runPage struct {
 func (p *page) newRunPage(choice *runChoice, limits budget) *runPage {
 	r := &runPage{runChoice: choice, Page: p, Leaks: p.judge(choice)}
 	r.Data = emptyData()
-	if choice.newest != nil {
-		r.addHolders(choice.earlier, choice.newest, p.Analyst)
+	if len(choice.graphs) > 0 {
+		r.addHolders(limits.nodes)
 	}
 	runtime.GC() // the analysis takes most memory, and the rest can reuse it
 	for _, suspect := range r.Leaks.Suspects {
@@ -78,6 +78,11 @@ func (r *runPage) Title() string {
 
 // HasVerdict is false for a graph of a heap with room: one moment has no trend, and the holders say the rest.
 func (r *runPage) HasVerdict() bool { return !r.Page.OfGraph || r.Leaks.State != leaks.TooLittleData }
+
+// Suspects leaves out the largest holders of a full heap if the section on the holders has them.
+func (r *runPage) Suspects() []leaks.Suspect {
+	return slices.DeleteFunc(slices.Clone(r.Leaks.Suspects), func(s leaks.Suspect) bool { return s.Proven && s.Snapshots == 0 })
+}
 
 // Later returns the newest run, unless that is this one.
 func (r *runPage) Later() *runChoice {

@@ -27,11 +27,18 @@ func testStates(t *tab) {
 	must(t, dead.WriteOutOfMemory(snapshot.OutOfMemory{Time: dead.newest, Resource: snapshot.HeapResource, Message: "Java heap space"}))
 	must(t, dead.WriteExit(snapshot.Exit{Time: dead.newest.Add(time.Second)}))
 	full := start(steady, func(s *snapshot.Snapshot) { s.Heap = snapshot.HeapSpace{Taken: 3.9e9, Capacity: 4e9} })
+	session, written := &snapshot.Class{Name: "com.shop.Session"}, uint64(0)
+	stayed := start(snapshottest.Shape{Snapshots: 30, Classes: 200}, func(s *snapshot.Snapshot) {
+		written++
+		objects := 200_000 * min(written, 8)
+		s.Classes = append(s.Classes[:len(s.Classes):len(s.Classes)], snapshot.ClassCount{Class: session, Objects: objects, Bytes: 64 * objects})
+	})
 
 	for _, state := range []struct{ name, url, title string }{
 		{"out-of-memory", reportOn(t, dead.path), "Ran out of memory"},
 		{"nearly-full", reportOn(t, full.path), "Nearly full"},
 		{"growing", reportOn(t, leakWithGraphs(t).path), "Growing"},
+		{"grew-and-stayed", reportOn(t, stayed.path), "Grew and stayed"},
 		{"healthy", reportOn(t, start(steady, nil).path), "Healthy"},
 		{"too-little-data", reportOn(t, sampleFile(t, snapshottest.NewSample())), "Too little data"},
 	} {

@@ -187,7 +187,9 @@ func (f *follower) analyse(now time.Time) *view {
 	start := time.Now()
 	runs := f.history.Runs()
 	if len(runs) > 0 {
-		f.view.Leaks = f.run.tracker.Analyze(runs[len(runs)-1], leaks.Options{})
+		// Loading a graph would hold up every JVM's metrics, so only a report does that.
+		newest := runs[len(runs)-1]
+		f.view.Leaks = f.run.tracker.Analyze(newest, leaks.Options{NoForecast: !newest.Running})
 	}
 	if len(runs) > 1 && !f.run.lookedBack {
 		before := runs[len(runs)-2]

@@ -130,7 +130,7 @@ class FlameGraph {
     const bar = button(isGroup(frame) ? "group" : style.colorOf(frame), () => address.set(this.zoomTo(frame)), shortName(frame));
     bar.classList.toggle("suspect-frame", Boolean(frame.suspect));
     bar.dataset.key = frame.id;
-    bar.title = bar.ariaLabel = describeFrame(frame, tree, style);
+    bar.title = describeFrame(frame, tree, style);
     bar.onfocus = bar.onmouseenter = () => (this.#readout.textContent = bar.title);
     bar.onkeydown = (event) => this.#steer(frame, bar, event);
     return bar;

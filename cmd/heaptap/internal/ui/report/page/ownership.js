@@ -82,7 +82,8 @@ class OwnershipView {
     if (node?.holder) {
       const others = (node.alsoHeldBy ?? []).map((other) => element("li", {}, this.#holderLink(other)));
       addFact("Letting go frees", formatBytes(node.frees));
-      if (others.length > 0) addFact("Also held by", element("ul", {}, ...others), `If these let go too, that frees ${formatBytes(node.freesWith)}.`);
+      const together = node.freesWith > node.frees ? `If these let go too, that frees ${formatBytes(node.freesWith)}.` : "";
+      if (others.length > 0) addFact("Also held by", element("ul", {}, ...others), together);
     }
     byId("owner").replaceChildren(element("h3", {}, element("bdi", { className: "name" }, node?.holder ?? frame.name)), facts);
     if (node?.classes) byId("owner").append(this.#classTable(node.classes));

@@ -1,0 +1,52 @@
+package serve
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/heaptap/heaptap/internal/testing/snapshottest"
+	"github.com/heaptap/heaptap/snapshot"
+)
+
+func TestAReportIsSentAgainOnlyWithNews(t *testing.T) {
+	r := newRig(t)
+	w, g := r.jvm("a.htap", 1, 0), snapshottest.NewGenerator(leaking)
+	var version string
+	expect := func(after string, status int) {
+		t.Helper()
+		r.pollAfter(time.Second)
+		request, response := httptest.NewRequest(http.MethodGet, "/report", nil), httptest.NewRecorder()
+		request.Header.Set("If-None-Match", version)
+		if r.handler.ServeHTTP(response, request); response.Code != status {
+			t.Errorf("after %s: status %d, want %d", after, response.Code, status)
+		}
+		version = response.Header().Get("ETag")
+	}
+	r.write(w, g, 1)
+	expect("the first snapshot", http.StatusOK)
+	expect("nothing", http.StatusNotModified)
+	must(t, w.WriteCollections([]snapshot.Collection{{Time: r.now}}))
+	expect("a young collection", http.StatusNotModified)
+	r.write(w, g, 1)
+	expect("a snapshot", http.StatusOK)
+	must(t, w.WriteReading(&snapshot.Reading{Time: r.now}))
+	expect("a reading", http.StatusOK)
+	must(t, w.Close())
+	expect("the exit", http.StatusOK)
+}
+
+func TestTheIndexForecastsNothingAfterAnExit(t *testing.T) {
+	r := newRig(t)
+	w := r.jvm("a.htap", 1, 0)
+	r.write(w, snapshottest.NewGenerator(leaking), 10)
+	for _, running := range []bool{true, false} {
+		r.pollAfter(0)
+		if index := r.get("/", http.StatusOK); strings.Contains(index, "full in about") != running || !strings.Contains(index, snapshottest.LeakHolder) {
+			t.Errorf("running: %v, and the index has:\n%s", running, index[strings.Index(index, "<tbody>"):strings.Index(index, "</tbody>")])
+		}
+		must(t, w.Close())
+	}
+}
