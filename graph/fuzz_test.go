@@ -2,6 +2,7 @@ package graph
 
 import (
 	"bytes"
+	"io"
 	"maps"
 	"os"
 	"testing"
@@ -42,9 +43,10 @@ func FuzzStreams(f *testing.F) {
 		`{"Name":"java.lang.ref.Reference","Super":1,"Size":16,"Slots":[1,2]}],"Fields":[{},{"Class":2,"Name":"referent"},{"Class":2,"Name":"discovered"}],` +
 		`"Threads":[{"Address":2,"Frames":[{}]}],"Roots":[{"Address":2,"Kind":"local","Thread":1,"Frame":1}]}`
 	f.Add([]byte{4, 4}, []byte{1, 14, 4, 1, 2, 3, 0}, []byte(catalog))
+	encoder := NewWriter(io.Discard).encoder // making one takes longer than all the rest
 	f.Fuzz(func(t *testing.T, addresses, records, catalog []byte) {
-		var file bytes.Buffer
-		w := NewWriter(&file)
+		file := bytes.NewBufferString(Magic + "\x01\x00\x00\x00")
+		w := &Writer{out: file, encoder: encoder}
 		_ = w.Append(0, AddressStream, addresses)
 		_ = w.Append(0, RecordStream, records)
 		w.writeChunk(chunkHead{Stream: catalogStream}, catalog)

@@ -31,7 +31,7 @@ type dump struct {
 
 	mutex      sync.Mutex // guards what follows, and the watcher
 	seen       graph.Extent
-	indexBytes uint64
+	otherBytes uint64 // of memory, for the addresses and the catalog
 	bytesDone  int64 // in the current pass
 	stoppedAt  int64
 	stoppedBy  error // the first cut or damage
@@ -150,8 +150,8 @@ func (s *scanner) walk(handOver func(span)) error {
 			if err := s.endPart(); err != nil {
 				return err
 			}
-			if s.dump.names.read(s.cursor, byte(tag), length); tag == 0 {
-				s.fail(errDamaged)
+			if err := s.dump.keep(s.dump.names.read(s.cursor, byte(tag), length)); err != nil {
+				return err
 			}
 		case s.dump.gzipped:
 			if err := s.scan(end); err != nil {
@@ -174,7 +174,7 @@ func (s *scanner) walk(handOver func(span)) error {
 
 // passTo goes to the end of a record, and makes sure that the file is that long.
 func (c *cursor) passTo(end int64) {
-	if c.offset() != end || c.at == 0 {
+	if c.offset() != end || len(c.buffer) == 0 {
 		c.seek(end - 1)
 		c.take(1)
 	}
@@ -185,11 +185,26 @@ func (d *dump) scanned(p *part, indexBytes uint64) error {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
 	d.seen.Objects, d.seen.Words = d.seen.Objects+p.Objects, d.seen.Words+max(p.Words, p.Objects)
-	d.indexBytes += indexBytes
+	const rootBytes, classBytes, fieldBytes = 128, 512, 96
+	d.otherBytes += indexBytes + uint64(len(p.roots)*rootBytes)
+	for _, c := range p.classes {
+		d.otherBytes += uint64(classBytes + (len(c.fields)+len(c.statics))*fieldBytes)
+	}
 	if d.bytesDone += p.end - p.start; d.gzipped {
 		d.bytesDone = d.first.packedOffset()
 	}
 	d.progress(scanShare * float64(d.bytesDone) / float64(d.size))
+	return d.admit(d.seen)
+}
+
+// keep counts the memory of a name or stack.
+func (d *dump) keep(bytes int64) error {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	before := d.otherBytes
+	if d.otherBytes += uint64(bytes); d.otherBytes/partSize == before/partSize {
+		return nil
+	}
 	return d.admit(d.seen)
 }
 
@@ -203,7 +218,7 @@ func (d *dump) admit(e graph.Extent) error {
 	if err := e.Check(); err != nil || d.watcher.Admit == nil {
 		return err
 	}
-	return d.watcher.Admit(e.Objects, e.Memory()+d.indexBytes)
+	return d.watcher.Admit(e.Objects, e.Memory()+d.otherBytes)
 }
 
 // incomplete says what is missing from the graph, if anything is.

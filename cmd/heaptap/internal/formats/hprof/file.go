@@ -18,7 +18,6 @@ type File struct {
 	size      int64
 	gzipped   bool
 	idSize    int
-	segmented bool // format 1.0.2, whose heap dump has an end record
 }
 
 // Watcher follows the loading of a graph. Its functions may be nil, and are called one at a time.
@@ -49,7 +48,7 @@ func NewFile(source io.ReaderAt, size int64) (*File, error) {
 		return nil, errNoObjects
 	}
 	version, rest := header[len(magic)], header[len(magic)+2:]
-	f.segmented, f.idSize = version == '2', int(binary.BigEndian.Uint32(rest))
+	f.idSize = int(binary.BigEndian.Uint32(rest))
 	if version != '1' && version != '2' {
 		return nil, fmt.Errorf("the heap dump has format %q, and heaptap reads 1.0.1 and 1.0.2; Android's hprof-conv converts 1.0.3", "1.0."+string(version))
 	}

@@ -36,9 +36,12 @@ func newNames() *names {
 	return n
 }
 
-// read reads a record's body, if it is of use.
-func (n *names) read(c *cursor, tag byte, length int64) {
+// read reads a record's body, if it is of use, and returns about how much memory that takes.
+func (n *names) read(c *cursor, tag byte, length int64) (memory int64) {
+	const entryBytes, frameBytes = 64, 64
 	switch tag {
+	case 0: // a crash can leave zeros at the end of a file
+		c.fail(errDamaged)
 	case tagUTF8:
 		symbol, text := c.id(), c.take(min(length-int64(c.idSize), maxSymbol))
 		if len(n.text) > maxText {
@@ -47,12 +50,15 @@ func (n *names) read(c *cursor, tag byte, length int64) {
 			*n.symbols.add(symbol) = uint32(len(n.text))
 			n.text = append(binary.BigEndian.AppendUint16(n.text, uint16(len(text))), text...)
 		}
+		return entryBytes + int64(len(text))
 	case tagLoadClass:
 		serial, class, _, name := c.uint32(), c.id(), c.uint32(), c.id()
 		n.classSerials[serial], n.classNames[class] = name, name
+		return entryBytes
 	case tagFrame:
 		key, method, _, file := c.id(), c.id(), c.id(), c.id()
 		n.frames[key] = frame{method: method, file: file, class: c.uint32(), line: int32(c.uint32())}
+		return entryBytes
 	case tagTrace:
 		serial, _, depth := c.uint32(), c.uint32(), int64(c.uint32())
 		var frames []id
@@ -60,7 +66,9 @@ func (n *names) read(c *cursor, tag byte, length int64) {
 			frames = append(frames, c.idAt(ids))
 		}
 		n.traces[serial] = frames
+		return entryBytes + frameBytes*int64(len(frames))
 	}
+	return 0
 }
 
 // spellings decodes each symbol once, so that those who use it share one string.
