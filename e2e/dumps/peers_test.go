@@ -1,6 +1,8 @@
 package dumps
 
 import (
+	"encoding/json"
+	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -99,4 +101,30 @@ func dumpsOfKnown(t *testing.T, jdk *jvmrun.JDK) map[string]string {
 	dump, captured := k.dump(""), filepath.Join(t.TempDir(), "captured.hgraph")
 	jvmtest.Heaptap(t, "graph", strconv.Itoa(k.PID), "-o", captured, "--library", jvmtest.Agent(t))
 	return map[string]string{dump: dump, captured: export(t, captured)}
+}
+
+var analyzer = flag.String("analyzer", "", "hprof-analyzer, which takes too long to compile for every run; make test-dumps gives it")
+
+func TestHprofAnalyzerAgreesOnADumpAndOnAnExport(t *testing.T) {
+	if *analyzer == "" {
+		t.Skip("make test-dumps runs it")
+	}
+	jvmtest.EachJDK(t, []int{8, 25}, func(t *testing.T, jdk *jvmrun.JDK) {
+		for source, dump := range dumpsOfKnown(t, jdk) {
+			var report struct {
+				Overview struct {
+					Histogram []struct {
+						Class                        string `json:"pretty_class"`
+						Instances, Shallow, Retained uint64
+					}
+				}
+			}
+			check(t, json.Unmarshal([]byte(output(t, *analyzer, dump, "--format", "json")), &report))
+			ours, theirs := histo(t, source), map[string]classRow{}
+			for _, r := range report.Overview.Histogram {
+				theirs[r.Class] = classRow{r.Instances, r.Shallow, r.Retained}
+			}
+			compareClasses(t, filepath.Base(source), ours, theirs)
+		}
+	})
 }
