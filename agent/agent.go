@@ -9,6 +9,7 @@ import (
 	"github.com/heaptap/heaptap/agent/internal/bridge/jvmti"
 	"github.com/heaptap/heaptap/agent/internal/guard"
 	"github.com/heaptap/heaptap/agent/internal/log"
+	"github.com/heaptap/heaptap/agent/internal/oom"
 	"github.com/heaptap/heaptap/internal/options"
 )
 
@@ -80,7 +81,7 @@ func dispatch(b *bridge.Borrowed) error {
 		detach(t)
 	case bridge.ResourceExhausted:
 		if s := active.Load(); s != nil {
-			s.outOfMemory(t, b.Text)
+			s.outOfMemory.Exhausted(t, oom.Error(b.Text))
 		}
 	}
 	return nil

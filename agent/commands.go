@@ -147,5 +147,6 @@ func (s *session) describe(reply *control.Reply) {
 	reply.LastSnapshot = progress.Newest
 	reply.Dropped = stats.Dropped
 	reply.DroppedLogLines = log.Dropped()
+	reply.Graphs, reply.SkippedGraphs = s.graphs.Counts()
 	reply.Abandoned = stats.Abandoned
 }

@@ -4,13 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
-	"strings"
 	"syscall"
 	"time"
 
 	"github.com/heaptap/heaptap/agent/internal/hotspot"
 	"github.com/heaptap/heaptap/agent/internal/tracer"
+	"github.com/heaptap/heaptap/agent/internal/unattended"
 	"github.com/heaptap/heaptap/graph"
 	"github.com/heaptap/heaptap/internal/control"
 	"github.com/heaptap/heaptap/snapshot"
@@ -56,7 +55,7 @@ func (j *job) captureGraph() (tracer.Result, error) {
 		if j.session == nil {
 			return tracer.Result{}, errNotActive
 		}
-		j.reply.Graph.File = nextGraphPath(j.session.recorder.File())
+		j.reply.Graph.File = unattended.NextPath(j.session.recorder.File())
 		return request.ToFile(j.reply.Graph.File, capture)
 	}
 	// A write to this pipe holds no thread, and ends when the pipe is closed.
@@ -76,8 +75,4 @@ func (j *job) describeJVM() (header snapshot.Header, debugFile string, err error
 	}
 	header, err = hotspot.Describe(j.thread)
 	return header, "", err
-}
-
-func nextGraphPath(snapshotFile string) string {
-	return strings.TrimSuffix(snapshotFile, filepath.Ext(snapshotFile)) + time.Now().Format("-20060102-150405.000") + graph.Extension
 }

@@ -20,12 +20,14 @@ import (
 	"github.com/heaptap/heaptap/agent/internal/hooked"
 	"github.com/heaptap/heaptap/agent/internal/hotspot"
 	"github.com/heaptap/heaptap/agent/internal/log"
+	"github.com/heaptap/heaptap/agent/internal/oom"
 	"github.com/heaptap/heaptap/agent/internal/probe"
 	"github.com/heaptap/heaptap/agent/internal/probe/alloc"
 	"github.com/heaptap/heaptap/agent/internal/probe/offheap"
 	"github.com/heaptap/heaptap/agent/internal/probe/process"
 	"github.com/heaptap/heaptap/agent/internal/probe/threads"
 	"github.com/heaptap/heaptap/agent/internal/recorder"
+	"github.com/heaptap/heaptap/agent/internal/unattended"
 	"github.com/heaptap/heaptap/internal/options"
 	"github.com/heaptap/heaptap/snapshot"
 )
@@ -36,18 +38,18 @@ type session struct {
 	// directory is the working directory at the start. The JVM changes its own while it boots.
 	directory string
 	header    snapshot.Header
-	gauge     *heapspace.Gauge
 	*pipeline
-	refusals []string // why probes refused the options in effect
+	archives    *alert.Archives
+	outOfMemory *oom.Responder
+	refusals    []string // why probes refused the options in effect
 
 	prepared   *hooked.Prepared // nil if the options ask for the heap walk, and once the engine has started
 	engine     engine
 	engineName options.Engine
 
-	changed    chan struct{} // tells the timer of new options
-	halted     chan struct{}
-	haltOnce   sync.Once
-	exhaustion sync.Once // the actions at OutOfMemoryError
+	changed  chan struct{} // tells the timer of new options
+	halted   chan struct{}
+	haltOnce sync.Once
 
 	collectFailing atomic.Bool // so that a run of failures is logged once
 }
@@ -67,7 +69,7 @@ func newSession(settings options.Options) (*session, error) {
 	if s.recorder, err = recorder.New(s.path(settings.File), int64(settings.MaxSize)); err != nil {
 		return nil, err
 	}
-	s.recorder.SpanRestarts(s.directory, settings.File)
+	s.recorder.SpanRestarts(s.directory, settings.File, unattended.IsRequested)
 	if err := log.To(s.path(settings.Log)); err != nil {
 		return nil, err
 	}
@@ -103,6 +105,9 @@ func (s *session) path(pattern string) string {
 	return filepath.Join(s.directory, path)
 }
 
+// anyRun turns the value of a file option into a glob for every run's file.
+var anyRun = strings.NewReplacer("%p", "*", "%t", "*", "%%", "%%")
+
 // start makes the session the active one, and returns what it logged. The caller holds life.
 func (s *session) start(t *jvmti.Thread) (notice string, err error) {
 	defer close(s.started)
@@ -110,16 +115,17 @@ func (s *session) start(t *jvmti.Thread) (notice string, err error) {
 		err = t.Listen(jvmti.VMDeath, bridge.OnVMDeath)
 	}
 	if err == nil {
-		vm, _ := hotspot.VM()
-		s.gauge = heapspace.NewGauge(vm, s.header)
-		s.recorder.SetHeader(s.header)
-		s.alerts = alert.NewMonitor(s.header, s.recorder.File, s.options())
+		s.connectPipeline()
 		notice, err = s.startEngine(t)
 	}
 	if err != nil {
 		s.stopProbes(t)
 		return "", err
 	}
+	s.outOfMemory = oom.NewResponder(oom.Parts{
+		Header: s.header, DebugFile: s.path(s.options().DebugFile), Flush: s.engine.Flush,
+		Recorder: s.recorder, Gauge: s.gauge, Graphs: s.graphs, Archives: s.archives, Alerts: s.alerts,
+	}, s.options())
 	active.Store(s)
 
 	s.refusals = s.configure(t)
@@ -135,11 +141,29 @@ func (s *session) start(t *jvmti.Thread) (notice string, err error) {
 	return strings.Join(notices, "; "), nil
 }
 
+// connectPipeline makes the parts that need the JVM's description.
+func (s *session) connectPipeline() {
+	vm, _ := hotspot.VM()
+	s.gauge = heapspace.NewGauge(vm, s.header)
+	s.recorder.SetHeader(s.header)
+	s.alerts = alert.NewMonitor(s.header, s.recorder.File, s.options())
+	s.archives = alert.NewArchives(s.recorder.File)
+	folder := unattended.Folder{Header: s.header, File: s.recorder.File, Archives: s.archives.List, TrimOtherNames: s.recorder.TrimEarlierEvidence}
+	s.graphs = unattended.New(folder, unattended.OnNewThread(s.path(s.options().DebugFile)), s.options())
+}
+
 // configure applies the options, and returns why any probes refused theirs.
 func (s *session) configure(t *jvmti.Thread) (refusals []string) {
 	settings := s.options()
 	s.engine.SetRefs(settings.Refs)
 	s.alerts.Configure(settings)
+	s.graphs.Configure(settings)
+	if settings.Archive == options.BesideFile {
+		s.archives.Configure(options.BesideFile, "")
+	} else {
+		s.archives.Configure(s.path(settings.Archive), s.path(anyRun.Replace(settings.Archive)))
+	}
+	s.outOfMemory.Configure(settings)
 	if err := listen(t, settings); err != nil {
 		refusals = append(refusals, err.Error())
 	}
@@ -178,8 +202,7 @@ func (s *session) stop(t *jvmti.Thread) {
 	defer s.recorder.Exit(!bridge.Exiting())
 	defer s.stopProbes(t)
 	defer s.halt()
-	// One thread's OutOfMemoryError may end the JVM while another's archive is being written.
-	s.exhaustion.Do(func() {})
+	s.outOfMemory.Stop()
 	s.engine.Flush()
 	s.recorder.Flush()
 }
@@ -187,6 +210,8 @@ func (s *session) stop(t *jvmti.Thread) {
 func (s *session) halt() {
 	s.haltOnce.Do(func() {
 		close(s.halted)
+		s.graphs.Stop()
+		s.outOfMemory.Disarm()
 		s.engine.Stop()
 	})
 }

@@ -19,7 +19,7 @@ func (a *AllocationCounter) Add(c Collection) uint64 {
 	}
 	peak := c.UsedAfter
 	// Where another collection ended inside this one, that has counted what was there before.
-	if began := c.Time.Add(-c.Duration); c.Kind != Concurrent || !began.Before(a.end) {
+	if began := c.Began(); c.Kind != Concurrent || !began.Before(a.end) {
 		peak = max(peak, c.UsedBefore)
 	}
 	a.total += peak - min(a.used, peak)

@@ -63,6 +63,9 @@ type Collection struct {
 	Abandoned  bool // its walk was given up, so it has no class statistics
 }
 
+// Began returns when the collection began.
+func (c Collection) Began() time.Time { return c.Time.Add(-c.Duration) }
+
 // Snapshot is a collection with the statistics of the objects that survived it.
 type Snapshot struct {
 	Collection

@@ -3,6 +3,7 @@ package agent_test
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -55,6 +56,7 @@ func TestArchive(t *testing.T) {
 		requirePrivate(t, archive)
 		requirePrivate(t, jvm.path(historyFile))
 		requireLeakOnRecord(t, archive)
+		requireLeakInGraph(t, archive)
 
 		history := jvmtest.History(t, archive)
 		all := fmt.Sprintf("%+v %+v", history.Texts(), history.Entries()[0].Header)
@@ -80,17 +82,53 @@ func TestKillAfterArchive(t *testing.T) {
 	requireLeakOnRecord(t, jvm.path(fmt.Sprintf("%d.zip", jvm.PID)))
 }
 
+const heapDump = "-XX:+HeapDumpOnOutOfMemoryError"
+
+// requireWholeDump requires HPROF's last record, HEAP DUMP END, which has a time and no body.
+func requireWholeDump(t *testing.T, path string) {
+	t.Helper()
+	dump := read(t, path)
+	if end := dump[max(len(dump)-9, 0):]; len(dump) < 16<<20 || end[0] != 0x2C || end[5:] != "\x00\x00\x00\x00" {
+		t.Errorf("the dump is cut after %d bytes", len(dump))
+	}
+}
+
+// With nothing to write, the agent is ready to kill while the first thread has hardly begun its dump.
+func TestKillWaitsForTheHeapDump(t *testing.T) {
+	jvmtest.EachJDK(t, []int{8, 25}, func(t *testing.T, jdk *jvmrun.JDK) {
+		for _, place := range []string{"-XX:HeapDumpPath=d.hprof", "-XX:HeapDumpPath=.", "-XX:OnOutOfMemoryError=sleep 0.2 && touch ran"} {
+			agent := agentWith(t, noLimits, "kill=on", "archive=off", "graph=off")
+			jvm := start(t, java(t, jdk, append(jdk.Flags(jvmrun.G1), "-Xmx64m", heapDump, place, agent)...))
+			jvm.Send("exhaust 8")
+			testenv.Eventually(t, "the JVM's end", jvm.Exited)
+			dumps, _ := filepath.Glob(jvm.path("*.hprof*"))
+			if status := jvm.Wait(); status != 128+int(syscall.SIGKILL) || len(dumps) != 1 {
+				t.Fatalf("%s: exit status %d, with %v", place, status, dumps)
+			}
+			requireWholeDump(t, dumps[0])
+			if strings.Contains(place, "ran") {
+				read(t, jvm.path("ran"))
+			}
+		}
+	})
+}
+
 // With these flags the JVM ends straight after a collection, and sends no event.
 func TestJVMEndsOnOutOfMemory(t *testing.T) {
 	collectors := []jvmrun.Collector{jvmrun.Serial, jvmrun.G1}
 	jvmtest.EachCollector(t, []int{8, 25}, collectors, func(t *testing.T, jdk *jvmrun.JDK, collector jvmrun.Collector) {
 		for flag, want := range map[string]int{"-XX:+ExitOnOutOfMemoryError": 3, "-XX:+CrashOnOutOfMemoryError": 128 + int(syscall.SIGABRT)} {
 			jvm := start(t, under(t, java(t, jdk, append(jdk.Flags(collector), flag, agentWith(t))...), "prlimit", "--core=0"))
-			jvm.Send("exhaust 1")
+			jvm.Send("exhaust 8")
 			if status := jvm.Wait(); status != want {
 				t.Errorf("%s: exit status %d", flag, status)
 			}
+			if strings.Contains(jvm.Stdout(), "-XX:OnOutOfMemoryError") {
+				t.Errorf("%s: HotSpot ran a command", flag)
+			}
 			requireLeakOnRecord(t, jvm.path(historyFile))
+			requireLeakOnRecord(t, jvm.path(archiveFile))
+			requireLeakInGraph(t, jvm.path(archiveFile))
 		}
 	})
 }

@@ -73,7 +73,7 @@ func TestKilledAndRestarted(t *testing.T) {
 
 func TestAlerts(t *testing.T) {
 	const command = `alert_command=echo "$HEAPTAP_ALERT $HEAPTAP_CLASS $HEAPTAP_PID $OWN $(grep SigBlk /proc/self/status) $(ls /proc/self/fd | wc -l)"`
-	cmd := java(t, jvmtest.Newest(t), agentWith(t, "alert_class=25%", "alert_heap=45%", "alert_metaspace=1k", "log=agent.log", command))
+	cmd := java(t, jvmtest.Newest(t), agentWith(t, "alert_class=25%", "alert_heap=45%", "alert_metaspace=1k", "graph=off", "log=agent.log", command))
 	cmd.Env = append(cmd.Env, "OWN=inherited")
 	jvm := start(t, cmd)
 	for _, megabytes := range []string{"0", "1", "9", "0", "6", "0"} {

@@ -2,6 +2,7 @@ package allocs
 
 import (
 	"fmt"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -174,7 +175,10 @@ func TestStrippedJVMIsSampledWithoutTheCorrection(t *testing.T) {
 	for major, want := range map[int]struct{ warning, exact bool }{11: {true, false}, 17: {true, true}, 25: {false, true}} {
 		jvmtest.EachJDK(t, []int{major}, func(t *testing.T, original *jvmrun.JDK) {
 			jdk := jvmtest.CopyJDK(t, original)
-			output(t, testenv.Tool(t, "objcopy"), "--strip-all", "--remove-section=.gnu_debuglink", jvmtest.LibJVM(t, jdk))
+			strip := exec.Command(testenv.Tool(t, "objcopy"), "--strip-all", "--remove-section=.gnu_debuglink", jvmtest.LibJVM(t, jdk))
+			if output, err := strip.CombinedOutput(); err != nil {
+				t.Fatalf("%v\n%s", err, output)
+			}
 			s := start(t, jdk, jvmrun.G1, "alloc=1k..,alloc_exact=1k")
 			s.Ask("keep 20000 1024")
 			s.snapshot()

@@ -4,7 +4,6 @@ package allocs
 import (
 	"encoding/json"
 	"math"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -100,16 +99,4 @@ func within(t *testing.T, what string, got, want uint64, tolerance float64) {
 	} else if tolerance > 0 && want > 0 {
 		t.Logf("%s is %.3f of the truth", what, float64(got)/float64(want))
 	}
-}
-
-func output(t *testing.T, program string, args ...string) []byte {
-	t.Helper()
-	var stderr strings.Builder
-	cmd := exec.CommandContext(t.Context(), program, args...)
-	cmd.Stderr = &stderr
-	stdout, err := cmd.Output()
-	if err != nil {
-		t.Fatalf("%s: %v\n%s", program, err, &stderr)
-	}
-	return stdout
 }

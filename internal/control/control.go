@@ -61,4 +61,8 @@ type Reply struct {
 	DroppedLogLines uint64 `json:"dropped_log_lines"`
 
 	Graph GraphReply `json:"graph,omitzero"`
+
+	// These count the graphs that nobody asked for.
+	Graphs        uint64 `json:"graphs"`
+	SkippedGraphs uint64 `json:"skipped_graphs"`
 }

@@ -34,6 +34,10 @@ type Options struct {
 	Archive        string
 	Kill           bool
 
+	Graph      GraphMode
+	GraphPause time.Duration
+	GraphSize  uint64
+
 	// Ignored is the keys of a heapstats.conf that have no counterpart.
 	Ignored []string
 
@@ -51,6 +55,16 @@ const (
 	Auto Engine = "auto"
 	Hook Engine = "hook"
 	Walk Engine = "walk"
+)
+
+// GraphMode says when the agent takes an object graph that nobody asked for.
+type GraphMode uint8
+
+// The modes. Each includes the one before.
+const (
+	GraphOff           GraphMode = iota
+	GraphOnOutOfMemory           // and at the heap alert
+	GraphOnGrowth
 )
 
 // BesideFile is the Archive that is named after the snapshot file.

@@ -123,8 +123,24 @@ var table = []Option{
 	},
 	{
 		Name: "kill", Default: off,
-		Help: "`on` kills the JVM at the first OutOfMemoryError, once the archive is written.",
+		Help: "`on` kills the JVM at the first OutOfMemoryError, once the archive and any heap dump are written.",
 		set:  field(parseSwitch, func(o *Options) *bool { return &o.Kill }),
+	},
+	{
+		Name: "graph", Default: "oom",
+		Help: "When to take an object graph unasked. `oom`: at the first OutOfMemoryError that finds the heap full, and once when a full collection " +
+			"raises the heap alert; neither forks. `growth`: also a forked one whenever the live heap has grown by a quarter. Or `off`.",
+		set: field(oneOf("oom, growth, off", GraphOnOutOfMemory, GraphOnGrowth, GraphOff), func(o *Options) *GraphMode { return &o.Graph }),
+	},
+	{
+		Name: "graph_pause", Default: "10s",
+		Help: "The longest pause for such a graph. One that is expected to take longer is not begun.",
+		set:  field(parsePause, func(o *Options) *time.Duration { return &o.GraphPause }),
+	},
+	{
+		Name: "graph_size", Default: "1g",
+		Help: "The most disk space for such graphs, those in archives and those of earlier runs included. It is apart from `max_size`.",
+		set:  field(ParseSize, func(o *Options) *uint64 { return &o.GraphSize }),
 	},
 	{
 		Name: confKey,

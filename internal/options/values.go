@@ -146,6 +146,14 @@ func parseInterval(text string) (time.Duration, error) {
 	return interval, nil
 }
 
+func parsePause(text string) (time.Duration, error) {
+	pause, err := time.ParseDuration(strings.ToLower(text))
+	if err != nil || pause <= 0 || pause > time.Hour {
+		return 0, errors.New("use a time of up to an hour, such as 500ms or 30s")
+	}
+	return pause, nil
+}
+
 func parseUpTo(limit int, unit string) func(string) (int, error) {
 	return func(text string) (int, error) {
 		n, err := strconv.Atoi(strings.TrimSpace(strings.TrimSuffix(text, unit)))

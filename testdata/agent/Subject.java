@@ -9,6 +9,7 @@ import java.nio.ByteBuffer;
 import java.nio.channels.Pipe;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.Callable;
 import java.util.concurrent.Semaphore;
 
 /** An application for the agent to live in. It prints "ready", then answers each line of stdin with "ok". */
@@ -95,8 +96,25 @@ public class Subject {
         return count;
     }
 
-    static void exitInStorm(int status) throws InterruptedException {
+    /** Keeps making objects until there is no room for them, or for the list's next array. */
+    static void keepAll(Callable<Object> make) throws Exception {
+        try {
+            while (true) {
+                kept.add(make.call());
+            }
+        } catch (OutOfMemoryError expected) {
+            kept.clear();
+        }
+    }
+
+    static Object loadAfresh() throws Exception {
         URL[] path = {Subject.class.getProtectionDomain().getCodeSource().getLocation()};
+        try (URLClassLoader loader = new URLClassLoader(path, null)) {
+            return loader.loadClass("Subject$Holder").getConstructor().newInstance();
+        }
+    }
+
+    static void exitInStorm(int status) throws InterruptedException {
         System.gc();
         daemon("collector", () -> {
             while (true) {
@@ -106,9 +124,9 @@ public class Subject {
         });
         daemon("loader", () -> {
             while (true) {
-                try (URLClassLoader loader = new URLClassLoader(path, null)) {
-                    sink = loader.loadClass("Subject$Holder").getConstructor().newInstance();
-                } catch (IOException | ReflectiveOperationException e) {
+                try {
+                    sink = loadAfresh();
+                } catch (Exception e) {
                     throw new IllegalStateException(e);
                 }
             }
@@ -202,6 +220,12 @@ public class Subject {
                 String[] numbers = argument.split(" ");
                 int count = leak(Integer.parseInt(numbers[0]), Integer.parseInt(numbers[1]));
                 return " " + count;
+            case "grow":
+                keepAll(() -> kept);
+                return "";
+            case "loaders":
+                keepAll(Subject::loadAfresh);
+                return "";
             case "exit":
                 exitInStorm(Integer.parseInt(argument));
                 return "";

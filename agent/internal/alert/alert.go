@@ -33,8 +33,8 @@ type Monitor struct {
 	file     func() string
 	settings atomic.Pointer[options.Options]
 
-	mu     sync.Mutex
-	limits limits
+	mu         sync.Mutex
+	thresholds thresholds
 }
 
 // NewMonitor returns a monitor for a JVM. file gives the path of its snapshot file.
@@ -52,10 +52,10 @@ func (m *Monitor) Check(s *snapshot.Snapshot) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	settings := *m.settings.Load()
-	if line := m.limits.topLine(s, settings.Top); line != "" {
+	if line := m.thresholds.topLine(s, settings.Top); line != "" {
 		log.Printf("%s", line)
 	}
-	for _, a := range m.limits.check(s, settings, m.header.MaxHeap) {
+	for _, a := range m.thresholds.check(s, settings, m.header.MaxHeap) {
 		m.raise(a)
 	}
 }

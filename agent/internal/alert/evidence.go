@@ -14,6 +14,7 @@ import (
 	"github.com/heaptap/heaptap/agent/internal/bridge/jvmti"
 	"github.com/heaptap/heaptap/agent/internal/hotspot"
 	"github.com/heaptap/heaptap/internal/javaname"
+	"github.com/heaptap/heaptap/internal/limits"
 	"github.com/heaptap/heaptap/internal/mem"
 	"github.com/heaptap/heaptap/snapshot"
 )
@@ -129,36 +130,32 @@ func redact(argument string) string {
 	return name
 }
 
-// cgroupFiles is what tells of limits and use, by controller. Version 2 has no controller names.
-var cgroupFiles = map[string][]string{
-	"": {
-		"memory.max", "memory.high", "memory.current", "memory.peak", "memory.swap.max", "memory.events",
-		"memory.stat", "cpu.max", "pids.max", "pids.current",
-	},
-	"memory": {"memory.limit_in_bytes", "memory.usage_in_bytes", "memory.max_usage_in_bytes", "memory.oom_control", "memory.stat"},
-	"pids":   {"pids.max", "pids.current"},
+// cgroupFiles is what tells of limits and use, by controller, in either version of cgroups.
+var cgroupFiles = []struct {
+	controller string
+	names      []string
+}{
+	{"memory", []string{
+		"memory.max", "memory.high", "memory.current", "memory.peak", "memory.swap.max", "memory.events", "memory.stat",
+		"memory.limit_in_bytes", "memory.usage_in_bytes", "memory.max_usage_in_bytes", "memory.oom_control",
+	}},
+	{"cpu", []string{"cpu.max"}},
+	{"pids", []string{"pids.max", "pids.current"}},
 }
 
 func memoryReport() string {
-	var out strings.Builder
-	add := func(path string) string {
-		content, err := os.ReadFile(path)
-		if err == nil {
-			fmt.Fprintf(&out, "== %s\n%s\n", path, content)
-		}
-		return string(content)
-	}
-	add("/proc/self/status")
-	add("/proc/self/limits")
-	add("/proc/meminfo")
-	for line := range strings.Lines(add("/proc/self/cgroup")) {
-		_, line, _ = strings.Cut(strings.TrimSpace(line), ":")
-		controller, group, _ := strings.Cut(line, ":")
-		for _, name := range cgroupFiles[controller] {
-			// A container may have its own group mounted as the root.
-			if add(filepath.Join("/sys/fs/cgroup", controller, group, name)) == "" {
-				add(filepath.Join("/sys/fs/cgroup", controller, name))
+	paths := []string{"/proc/self/status", "/proc/self/limits", "/proc/meminfo", "/proc/self/cgroup"}
+	for _, files := range cgroupFiles {
+		if folders, _ := limits.CgroupDirs(os.Getpid(), files.controller); len(folders) > 0 {
+			for _, name := range files.names {
+				paths = append(paths, filepath.Join(folders[0], name))
 			}
+		}
+	}
+	var out strings.Builder
+	for _, path := range paths {
+		if content, err := os.ReadFile(path); err == nil {
+			fmt.Fprintf(&out, "== %s\n%s\n", path, content)
 		}
 	}
 	return out.String()

@@ -14,23 +14,23 @@ import (
 	"github.com/heaptap/heaptap/snapshot"
 )
 
-// limits compares each snapshot with the limits.
-type limits struct {
+// thresholds compares each snapshot with the limits.
+type thresholds struct {
 	raised map[subject]uint64 // with the limit that it passed
 	sizes  map[string]uint64  // of the last snapshot's classes, while the top line is on
 }
 
 // check returns the alerts that a snapshot raises. One that was raised before comes again only
 // after its subject has fallen below half its limit, or that limit has changed.
-func (l *limits) check(s *snapshot.Snapshot, settings options.Options, maxHeap uint64) (raised []Alert) {
-	before := l.raised
-	l.raised = map[subject]uint64{}
+func (t *thresholds) check(s *snapshot.Snapshot, settings options.Options, maxHeap uint64) (raised []Alert) {
+	before := t.raised
+	t.raised = map[subject]uint64{}
 	passes := func(about subject, figure, limit uint64) bool {
 		known := before[about] == limit
 		if limit == 0 || figure < limit/2 || (figure < limit && !known) {
 			return false
 		}
-		l.raised[about] = limit
+		t.raised[about] = limit
 		return !known
 	}
 	share := func(bytes uint64) string {
@@ -70,13 +70,13 @@ func sizesByName(s *snapshot.Snapshot) map[string]uint64 {
 }
 
 // topLine lists the largest classes with their growth, or is empty if that is off.
-func (l *limits) topLine(s *snapshot.Snapshot, count int) string {
-	before := l.sizes
-	if l.sizes = nil; count == 0 {
+func (t *thresholds) topLine(s *snapshot.Snapshot, count int) string {
+	before := t.sizes
+	if t.sizes = nil; count == 0 {
 		return ""
 	}
 	sizes := sizesByName(s)
-	l.sizes = sizes
+	t.sizes = sizes
 
 	names := slices.SortedFunc(maps.Keys(sizes), func(a, b string) int {
 		return cmp.Or(cmp.Compare(sizes[b], sizes[a]), strings.Compare(a, b))

@@ -21,7 +21,7 @@ func heapOf(big, small uint64) *snapshot.Snapshot {
 }
 
 func TestEachAlertIsRaisedOnce(t *testing.T) {
-	var a limits
+	var a thresholds
 	for i, step := range []struct {
 		big, small uint64
 		want       []string
@@ -47,13 +47,13 @@ func TestEachAlertIsRaisedOnce(t *testing.T) {
 func TestUnknownMaximumRaisesNothing(t *testing.T) {
 	s := heapOf(60, 30)
 	s.Heap.Capacity = 0
-	if raised := new(limits).check(s, options.Defaults(), 0); len(raised) > 0 {
+	if raised := new(thresholds).check(s, options.Defaults(), 0); len(raised) > 0 {
 		t.Errorf("raised %+v", raised)
 	}
 }
 
 func TestTopLine(t *testing.T) {
-	var a limits
+	var a thresholds
 	for _, step := range []struct {
 		big, small uint64
 		want       string

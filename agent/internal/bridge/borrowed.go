@@ -11,6 +11,7 @@ void heaptap_on_vm_init(void *, void *, void *);
 void heaptap_on_vm_death(void *, void *);
 void heaptap_on_dump_request(void *);
 void heaptap_on_exhausted(void *, void *, int, const void *, const char *);
+extern int heaptap_exhausted_timeout_ms;
 */
 import "C"
 
@@ -18,6 +19,7 @@ import (
 	"errors"
 	"sync"
 	"sync/atomic"
+	"time"
 	"unsafe"
 
 	"github.com/heaptap/heaptap/agent/internal/bridge/jvmti"
@@ -43,6 +45,11 @@ var (
 	OnDataDumpRequest   = uintptr(C.heaptap_on_dump_request)
 	OnResourceExhausted = uintptr(C.heaptap_on_exhausted)
 )
+
+// SetExhaustedTimeout sets how long a thread that has run out of memory waits for the agent.
+func SetExhaustedTimeout(timeout time.Duration) {
+	atomic.StoreInt32((*int32)(&C.heaptap_exhausted_timeout_ms), int32(timeout.Milliseconds()))
+}
 
 var errThreadLeft = errors.New("the JVM's thread stopped waiting for the agent")
 

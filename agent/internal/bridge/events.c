@@ -11,10 +11,8 @@ void heaptap_on_vm_death(void *jvmti, void *jni) { heaptap_lend(HEAPTAP_DEATH, j
 // The JVM's signal thread does not wait: it may have a SIGTERM to deliver next.
 void heaptap_on_dump_request(void *jvmti) { heaptap_lend(HEAPTAP_DUMP_REQUEST, NULL, NULL, 0); }
 
-// Only the first thread to run out waits for the archive; the others throw at once.
+int heaptap_exhausted_timeout_ms = 10 * 1000;
+
 void heaptap_on_exhausted(void *jvmti, void *jni, int flags, const void *reserved, const char *description) {
-	static bool handling;
-	if (__atomic_exchange_n(&handling, true, __ATOMIC_ACQUIRE)) return;
-	heaptap_lend(HEAPTAP_EXHAUSTED, jni, description, 10 * 1000);
-	__atomic_store_n(&handling, false, __ATOMIC_RELEASE);
+	heaptap_lend(HEAPTAP_EXHAUSTED, jni, description, __atomic_load_n(&heaptap_exhausted_timeout_ms, __ATOMIC_RELAXED));
 }

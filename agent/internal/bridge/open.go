@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/heaptap/heaptap/agent/internal/guard"
+	"github.com/heaptap/heaptap/internal/mem"
 )
 
 // woken is closed, and replaced, each time that C code calls heaptap_wake_go.
@@ -55,6 +56,9 @@ func open() error {
 	return nil
 }
 
+// WakeFunction is heaptap_wake_go, for runtime-free Go to call.
+var WakeFunction = mem.Address(C.heaptap_wake_go)
+
 // Await returns once ready does, which it asks again after each heaptap_wake_go. Unlike a wait in
 // C, it takes none of the agent's few threads.
 func Await(ready func() bool) {
@@ -62,3 +66,6 @@ func Await(ready func() bool) {
 		<-wake
 	}
 }
+
+// Wake has each goroutine in Await ask again.
+func Wake() { C.heaptap_wake_go() }

@@ -107,7 +107,7 @@ func (r *Recorder) Snapshot(s *snapshot.Snapshot) error {
 
 	before := r.Progress()
 	after := &Progress{
-		Began: s.Time.Add(-s.Duration), Arrived: time.Now(), Err: err,
+		Began: s.Began(), Arrived: time.Now(), Err: err,
 		Written: before.Written, Newest: before.Newest, superseded: make(chan struct{}),
 	}
 	if err == nil {

@@ -110,3 +110,5 @@ func awaitCollection(ctx context.Context, patience time.Duration) {
 		}
 	}
 }
+
+const futexWake = 1

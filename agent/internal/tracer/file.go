@@ -2,10 +2,10 @@ package tracer
 
 import (
 	"cmp"
-	"errors"
 	"os"
 	"path/filepath"
 
+	"github.com/heaptap/heaptap/agent/internal/wholefile"
 	"github.com/heaptap/heaptap/internal/limits"
 )
 
@@ -16,15 +16,11 @@ func (r Request) ToFile(path string, capture func(Request) (Result, error)) (Res
 	if err != nil {
 		return Result{}, err
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
-	if err != nil {
-		return Result{}, err
-	}
-	defer os.Remove(file.Name())
-	r.Out, r.InMemory, r.MaxSize = file, inMemory, min(max(room, 1), cmp.Or(r.MaxSize, limits.Unlimited))
-	result, err := capture(r)
-	if err = errors.Join(err, file.Close()); err != nil {
-		return Result{}, err
-	}
-	return result, os.Rename(file.Name(), path)
+	var result Result
+	err = wholefile.Write(path, func(file *os.File) (err error) {
+		r.Out, r.InMemory, r.MaxSize = file, inMemory, min(max(room, 1), cmp.Or(r.MaxSize, limits.Unlimited))
+		result, err = capture(r)
+		return err
+	})
+	return result, err
 }

@@ -6,11 +6,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/heaptap/heaptap/agent/internal/bridge"
 	"github.com/heaptap/heaptap/agent/internal/guard"
 	"github.com/heaptap/heaptap/asm"
 	"github.com/heaptap/heaptap/internal/mem"
+	"github.com/heaptap/heaptap/vmvars"
 )
 
 // The states of the VM thread, as to the first OutOfMemoryError.
@@ -22,7 +22,7 @@ const (
 
 // exhaustion is what the VM thread and the goroutine that watches for it share.
 var exhaustion struct {
-	state    atomic.Uint32 // also a futex
+	state    atomic.Uint32
 	patience atomic.Int64
 	message  atomic.Uintptr
 	ownFlag  atomic.Bool // OnOutOfMemoryError is only ours, so there is no command to run
@@ -43,6 +43,9 @@ func (tr *Tracer) WatchOutOfMemory(patience time.Duration, handle func(*OutOfMem
 	if tr.outOfMemoryErr != nil {
 		return nil, tr.outOfMemoryErr
 	}
+	if tr.reported != 0 && tr.reported.U32() != 0 {
+		return nil, errors.New("HotSpot has reported its first OutOfMemoryError already")
+	}
 	e := &exhaustion
 	e.patience.Store(int64(patience))
 	e.ownFlag.Store(tr.outOfMemory.SetsFlag())
@@ -55,9 +58,7 @@ func (tr *Tracer) WatchOutOfMemory(patience time.Duration, handle func(*OutOfMem
 	}
 	waited := make(chan struct{})
 	guard.Go(func() {
-		for e.state.Load() == watched {
-			_, _, _ = unix.Syscall6(unix.SYS_FUTEX, uintptr(mem.Of(&e.state)), futexWait, watched, 0, 0, 0)
-		}
+		bridge.Await(func() bool { return e.state.Load() != watched })
 		isHeld := e.state.Load() == held
 		close(waited)
 		if isHeld {
@@ -70,16 +71,11 @@ func (tr *Tracer) WatchOutOfMemory(patience time.Duration, handle func(*OutOfMem
 	return func() error {
 		err := tr.outOfMemory.Restore()
 		e.state.CompareAndSwap(watched, unwatched)
-		wakeWatcher()
+		bridge.Wake()
 		<-waited
 		return err
 	}, nil
 }
-
-const futexWait, futexWake = 0, 1
-
-//go:nosplit
-func wakeWatcher() { mem.Syscall(unix.SYS_FUTEX, mem.Of(&exhaustion.state), futexWake, 1, 0, 0) }
 
 // Resume lets the JVM go on.
 func (o *OutOfMemory) Resume() { exhaustion.state.CompareAndSwap(held, unwatched) }
@@ -100,20 +96,25 @@ func (o *OutOfMemory) Capture(ctx context.Context, request Request) (Result, err
 //go:nosplit
 func onOutOfMemory(frame *asm.Frame) {
 	e := &exhaustion
-	if e.ownFlag.Load() {
-		frame.Return(0)
-	}
 	message := (mem.Address(frame.Args[0]) + jvm.messagePath[0]).Word()
 	if jvm.messagePath[1] != 0 {
 		message = (message + jvm.messagePath[1]).Word()
 	}
 	e.message.Store(uintptr(message))
+	if e.ownFlag.Load() {
+		frame.Return(0) // this overwrites Args[0]
+	}
 	if !e.state.CompareAndSwap(watched, held) {
 		return
 	}
-	wakeWatcher()
+	mem.Call(bridge.WakeFunction, 0, 0, 0)
 	for deadline := mem.Monotonic.Now() + e.patience.Load(); e.state.Load() == held && mem.Monotonic.Now() < deadline; idle() {
 		e.mailbox.serve()
 	}
 	e.state.CompareAndSwap(held, unwatched)
+}
+
+// reportedFlag finds the int that HotSpot sets at its first OutOfMemoryError, or returns 0.
+func reportedFlag(vm *vmvars.VM) mem.Address {
+	return vm.Query().Symbol("report_java_out_of_memory(char const*)::out_of_memory_reported")
 }

@@ -25,6 +25,7 @@ var ErrUnsupported = errors.New("the agent cannot trace this JVM")
 type Tracer struct {
 	safepoint, outOfMemory *hook.FeaturePlan
 	outOfMemoryErr         error
+	reported               mem.Address
 	pthreads               pthreads
 	turn                   chan struct{} // full during a capture
 }
@@ -60,6 +61,7 @@ func open(debugFile string) (*Tracer, error) {
 		return nil, err
 	}
 	tr.outOfMemory, tr.outOfMemoryErr = hook.OutOfMemory.Plan(lib.VM)
+	tr.reported = reportedFlag(lib.VM)
 	found, layout, err := locate(lib.VM)
 	if err != nil {
 		return nil, err

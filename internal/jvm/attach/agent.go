@@ -20,7 +20,7 @@ var ErrNoAgent = errors.New("does not have the agent")
 const agentThread = "heaptap"
 
 // oneOffOptions switch off whatever would outlast or repeat one command.
-const oneOffOptions = "refs=off,interval=off,max_size=off,archive=off,alert_class=off,alert_heap=off"
+const oneOffOptions = "refs=off,interval=off,max_size=off,archive=off,graph=off,alert_class=off,alert_heap=off"
 
 // HasAgent reports whether the JVM has loaded the agent, active or not. It only reads /proc.
 func (j *JVM) HasAgent() bool { return j.hasThread(agentThread) }

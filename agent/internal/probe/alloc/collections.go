@@ -39,13 +39,13 @@ func (r *recentCollections) add(c snapshot.Collection) {
 	const kept = 1024
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.starts = append(r.starts[max(len(r.starts)-kept, 0):], c.Time.Add(-c.Duration))
+	r.starts = append(r.starts[max(len(r.starts)-kept, 0):], c.Began())
 }
 
 // collectedBefore returns the time before which an object must have been allocated for c to clear a
 // weak reference to it, if it is garbage.
 func (r *recentCollections) collectedBefore(c snapshot.Collection) time.Time {
-	began := c.Time.Add(-c.Duration)
+	began := c.Began()
 	if c.Kind != snapshot.Concurrent || !weakReferencesKeepYoung() || slices.Contains(promotesAllFirst, c.Cause) {
 		return began
 	}

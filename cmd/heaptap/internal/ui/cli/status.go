@@ -90,6 +90,8 @@ var agentColumns = []table.Column[jvmState]{
 	agentColumn("dropped", func(s jvmState) any { return table.Count(s.reply.Dropped) }),
 	agentColumn("abandoned", func(s jvmState) any { return table.Count(s.reply.Abandoned) }),
 	agentColumn("dropped_log_lines", func(s jvmState) any { return table.Count(s.reply.DroppedLogLines) }),
+	agentColumn("graphs", func(s jvmState) any { return table.Count(s.reply.Graphs) }),
+	agentColumn("skipped_graphs", func(s jvmState) any { return table.Count(s.reply.SkippedGraphs) }),
 }
 
 // agentColumn has no value unless the reply describes an agent that runs, or has just been stopped.
