@@ -1,9 +1,10 @@
 # Prometheus alert rules for `heaptap serve`. Test with: promtool test rules alerts_test.yml
+# Series are matched on (job, instance, jvm), since a target's own labels, such as version, rename those of a metric.
 groups:
   - name: heaptap
     rules:
       - alert: HeaptapLeakSuspected
-        expr: heaptap_leak_suspect_rank and ignoring (kind, class, holder) heaptap_jvm_running == 1
+        expr: heaptap_leak_suspect_rank and on (job, instance, jvm) heaptap_jvm_running == 1
         for: 15m
         labels:
           severity: warning
@@ -12,7 +13,7 @@ groups:
           description: "A {{ $labels.kind }} leak{{ with $labels.holder }}, held by {{ . }}{{ end }}. The live report has the path and the evidence."
 
       - alert: HeaptapHeapFullSoon
-        expr: heaptap_leak_suspect_exhaustion_seconds < 4 * 3600 and ignoring (kind, class, holder) heaptap_jvm_running == 1
+        expr: heaptap_leak_suspect_exhaustion_seconds < 4 * 3600 and on (job, instance, jvm) heaptap_jvm_running == 1
         for: 5m
         labels:
           severity: critical
@@ -21,7 +22,7 @@ groups:
           description: "{{ $labels.class }} is leaking{{ with $labels.holder }} behind {{ . }}{{ end }}."
 
       - alert: HeaptapHeapNearlyFull
-        expr: heaptap_heap_live_bytes / heaptap_heap_max_bytes > 0.9 and heaptap_jvm_running == 1
+        expr: heaptap_heap_fullness_ratio > 0.9 and heaptap_jvm_running == 1
         for: 5m
         labels:
           severity: critical
@@ -29,12 +30,38 @@ groups:
           summary: "Live objects fill {{ $value | humanizePercentage }} of the heap of {{ $labels.jvm }}"
           description: "No collection can free this memory. Raise -Xmx, or see the live report for what holds it."
 
+      - alert: HeaptapResourceRunsOutSoon
+        expr: heaptap_resource_exhaustion_seconds < 4 * 3600 and on (job, instance, jvm) heaptap_jvm_running == 1
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.jvm }} will run out of {{ $labels.resource }} in about {{ $value | humanizeDuration }}"
+          description: "It keeps growing towards its limit. The live report has the chart."
+
+      - alert: HeaptapResourceNearLimit
+        expr: heaptap_resource_usage_ratio > 0.9 and on (job, instance, jvm) heaptap_jvm_running == 1
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.jvm }} uses {{ $value | humanizePercentage }} of its {{ $labels.resource }}"
+          description: "Raise the limit, or see the live report for what grows."
+
+      - alert: HeaptapOutOfMemory
+        expr: time() - heaptap_jvm_out_of_memory_time_seconds < 3600
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.jvm }} ran out of {{ $labels.resource }}"
+          description: "Run heaptap leaks on the archive beside its file."
+
       # The agent asks only G1 and ZGC for a cycle. Under the others, hours without a full collection are healthy.
       - alert: HeaptapSnapshotsStale
         expr: >-
           heaptap_snapshot_age_seconds > 2 * 3600
           and heaptap_jvm_running == 1
-          and ignoring (pid, host, main, version, collector, agent) heaptap_jvm_info{collector=~"G1|ZGC"}
+          and on (job, instance, jvm) (heaptap_jvm_info{collector=~"G1|ZGC"} or heaptap_jvm_info{exported_collector=~"G1|ZGC"})
         for: 15m
         labels:
           severity: info

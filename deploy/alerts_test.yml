@@ -32,11 +32,9 @@ tests:
     interval: 1m
     input_series:
       - { series: 'heaptap_jvm_running{jvm="full.htap"}', values: 1x10 }
-      - { series: 'heaptap_heap_live_bytes{jvm="full.htap"}', values: 95x10 }
-      - { series: 'heaptap_heap_max_bytes{jvm="full.htap"}', values: 100x10 }
+      - { series: 'heaptap_heap_fullness_ratio{jvm="full.htap"}', values: 0.95x10 }
       - { series: 'heaptap_jvm_running{jvm="half.htap"}', values: 1x10 }
-      - { series: 'heaptap_heap_live_bytes{jvm="half.htap"}', values: 50x10 }
-      - { series: 'heaptap_heap_max_bytes{jvm="half.htap"}', values: 100x10 }
+      - { series: 'heaptap_heap_fullness_ratio{jvm="half.htap"}', values: 0.5x10 }
     alert_rule_test:
       - eval_time: 10m
         alertname: HeaptapHeapNearlyFull
@@ -78,3 +76,36 @@ tests:
               summary: The agent in a.htap is dropping records
               description: The disk that holds its file is slow or full.
       - { eval_time: 90m, alertname: HeaptapDroppingRecords, exp_alerts: [] }
+
+  - name: a target's labels that rename a metric's hide no alert
+    interval: 1m
+    input_series:
+      - { series: 'heaptap_jvm_running{jvm="a.htap",version="v2",collector="otel",kind="web"}', values: 1x20 }
+      - { series: 'heaptap_jvm_info{jvm="a.htap",version="v2",collector="otel",kind="web",exported_version="21",exported_collector="G1",pid="1"}', values: 1x20 }
+      - { series: 'heaptap_snapshot_age_seconds{jvm="a.htap",version="v2",collector="otel",kind="web"}', values: 10800x20 }
+      - { series: 'heaptap_leak_suspect_rank{jvm="a.htap",version="v2",collector="otel",kind="web",exported_kind="heap",class="a.Cart"}', values: 1x20 }
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 20m
+        exp_samples:
+          - { labels: '{alertname="HeaptapSnapshotsStale"}', value: 1 }
+          - { labels: '{alertname="HeaptapLeakSuspected"}', value: 1 }
+
+  - name: resources alert near their limits, and an OutOfMemoryError for an hour
+    interval: 1m
+    input_series:
+      - { series: 'heaptap_jvm_running{jvm="a.htap"}', values: 1x30 0x60 }
+      - { series: 'heaptap_resource_usage_ratio{jvm="a.htap",resource="metaspace"}', values: 0.95x90 }
+      - { series: 'heaptap_resource_usage_ratio{jvm="a.htap",resource="threads"}', values: 0.5x90 }
+      - { series: 'heaptap_resource_exhaustion_seconds{jvm="a.htap",resource="metaspace"}', values: 600x90 }
+      - { series: 'heaptap_jvm_out_of_memory_time_seconds{jvm="a.htap",resource="metaspace"}', values: _x25 1500x65 }
+    promql_expr_test:
+      - expr: count by (alertname, resource) (ALERTS{alertstate="firing"})
+        eval_time: 20m
+        exp_samples:
+          - { labels: '{alertname="HeaptapResourceNearLimit",resource="metaspace"}', value: 1 }
+          - { labels: '{alertname="HeaptapResourceRunsOutSoon",resource="metaspace"}', value: 1 }
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 40m
+        exp_samples: [{ labels: '{alertname="HeaptapOutOfMemory"}', value: 1 }]
+      - { expr: ALERTS, eval_time: 90m, exp_samples: [] }

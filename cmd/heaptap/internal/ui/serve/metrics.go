@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -44,6 +45,8 @@ var (
 	heapMax         = define("heap_max_bytes", "Maximum size of the heap.")
 	heapLiveBytes   = define("heap_live_bytes", "Size of the live objects in the newest snapshot.")
 	heapLiveObjects = define("heap_live_objects", "Live objects in the newest snapshot.")
+	heapCapacity    = define("heap_capacity_bytes", "The most that live objects can take of the heap.")
+	heapFullness    = define("heap_fullness_ratio", "The share of that capacity which the newest snapshot's objects take, with the space that they waste.")
 	heapUsed        = define("heap_used_bytes", "Heap in use after the newest collection of any kind.")
 	heapCommitted   = define("heap_committed_bytes", "Heap committed after the newest collection of any kind.")
 	collections     = define("collections_total", "Collections recorded.", "kind")
@@ -61,15 +64,6 @@ var (
 	siteLiveBytes      = define("site_live_bytes", "Estimated live bytes from one of the largest allocation sites.", "memory", "class", "site")
 	siteAllocatedBytes = define("site_allocated_bytes_total", "Estimated bytes allocated at one of the busiest sites.", "memory", "class", "site")
 
-	residentBytes   = define("process_resident_bytes", "Resident set size.")
-	offHeapBytes    = define("process_offheap_bytes", "Live bytes from Unsafe, direct buffers included.")
-	metaspaceBytes  = define("process_metaspace_bytes", "Metaspace in use.")
-	codeBytes       = define("process_compiled_code_bytes", "Size of the compiled code.")
-	classesLive     = define("process_classes", "Classes loaded and not unloaded.")
-	classesLoaded   = define("process_classes_loaded_total", "Classes loaded.")
-	classesUnloaded = define("process_classes_unloaded_total", "Classes unloaded.")
-	threadsLive     = define("process_threads", "Live threads.")
-	threadsStarted  = define("process_threads_started_total", "Threads started.")
 	threadsByName   = define("process_named_threads", "Live threads with one of the commonest name patterns.", "pattern")
 	monitorWaits    = define("monitor_waits_total", "Contended entries to the monitors of one of the most contended classes.", "class")
 	monitorWaitTime = define("monitor_wait_seconds_total", "Time spent waiting for the monitors of one of the most contended classes.", "class")
@@ -115,6 +109,10 @@ func (f *follower) summaryMetrics() []prometheus.Metric {
 		damaged += damage.Length
 	}
 	s.add(fileDamage, float64(damaged))
+	s.add(agentDropped, float64(f.run.shown.dropped))
+	if run, err := f.history.Run(0); err == nil {
+		s.addRun(run)
+	}
 
 	if h := f.view.Header; h != nil {
 		s.add(jvmInfo, 1, strconv.Itoa(h.PID), h.Host, h.Main, h.Version, h.Collector, h.Agent)
@@ -129,41 +127,40 @@ func (f *follower) summaryMetrics() []prometheus.Metric {
 	}
 	if f.view.Newest != nil {
 		s.addSnapshot(f.view.Newest)
-		s.addSuspects(&f.view)
 	}
+	s.addSuspects(&f.view)
 	return s.metrics
 }
 
 func (s *samples) addSnapshot(e *snapshot.Entry) {
-	s.add(snapshotTime, float64(e.Time.UnixMilli())/1000)
+	s.add(snapshotTime, unixSeconds(e.Time))
 	s.add(heapLiveBytes, float64(e.Bytes))
 	s.add(heapLiveObjects, float64(e.Objects))
+	if e.Heap.Capacity != 0 {
+		s.add(heapCapacity, float64(e.Heap.Capacity))
+		s.add(heapFullness, e.Heap.Fullness())
+	}
 	s.add(agentWalkTime, e.Agent.WalkTime.Seconds())
 	s.add(agentWriteTime, e.Agent.WriteTime.Seconds())
-	s.add(agentDropped, float64(e.Agent.Dropped))
 	s.add(agentAbandoned, float64(e.Agent.Abandoned))
-
-	p := e.Process
-	s.addMeasured(residentBytes, p.RSS)
-	s.addMeasured(offHeapBytes, p.OffHeap)
-	s.addMeasured(metaspaceBytes, p.Metaspace)
-	s.addMeasured(codeBytes, p.CompiledCode)
-	s.addMeasured(threadsLive, p.ThreadsLive)
-	s.addMeasured(threadsStarted, p.ThreadsStarted)
-	if p.ClassesLoaded != 0 {
-		s.add(classesLive, float64(p.ClassesLoaded)-float64(p.ClassesUnloaded))
-		s.add(classesLoaded, float64(p.ClassesLoaded))
-		s.add(classesUnloaded, float64(p.ClassesUnloaded))
-	}
 }
 
 func (s *samples) addSuspects(v *view) {
-	if v.Leaks.State == leaks.TooLittleData {
+	if v.Leaks.State == leaks.TooLittleData || v.Leaks.State == "" {
 		return
 	}
-	s.add(suspectCount, float64(len(v.Leaks.Suspects)))
+	for _, resource := range v.Leaks.Resources {
+		if resource.Exhaustion > 0 && resource.Resource != snapshot.HeapResource {
+			s.add(resourceExhaustion, resource.Exhaustion.Seconds(), resourceLabel(resource.Resource))
+		}
+	}
+	// A full heap's largest holders and a cache that levels off are listed too, but they are not leaking.
+	growing := slices.DeleteFunc(slices.Clone(v.Leaks.Suspects), func(suspect leaks.Suspect) bool {
+		return suspect.LevelsOff || suspect.BytesPerHour <= 0 && suspect.ObjectsPerHour <= 0
+	})
+	s.add(suspectCount, float64(len(growing)))
 	seen := map[suspectKey]bool{}
-	for i, suspect := range v.Leaks.Suspects[:min(len(v.Leaks.Suspects), maxSuspects)] {
+	for i, suspect := range growing[:min(len(growing), maxSuspects)] {
 		if seen[keyOf(suspect)] {
 			continue
 		}
@@ -173,7 +170,7 @@ func (s *samples) addSuspects(v *view) {
 		s.add(suspectBytes, float64(suspect.Bytes), labels...)
 		s.add(suspectObjects, float64(suspect.Objects), labels...)
 		s.add(suspectGrowth, suspect.BytesPerHour/time.Hour.Seconds(), labels...)
-		if suspect.Exhaustion > 0 {
+		if suspect.Exhaustion > 0 && suspect.Exhausts == snapshot.HeapResource {
 			s.add(suspectExhaustion, suspect.Exhaustion.Seconds(), labels...)
 		}
 	}

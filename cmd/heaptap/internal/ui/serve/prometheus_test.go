@@ -2,6 +2,7 @@ package serve
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -14,16 +15,25 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/heaptap/heaptap/internal/testing/snapshottest"
 	"github.com/heaptap/heaptap/internal/testing/testenv"
+	"github.com/heaptap/heaptap/snapshot"
 )
 
-// fullRig serves a running JVM that leaks, and an exited one with every kind of value.
+// fullRig serves JVMs that leak objects and buffers, one that ran out of memory, and an exited one with every kind of value.
 func fullRig(t *testing.T) *rig {
 	r := newRig(t)
 	r.write(r.jvm("leaking.htap", 1, 0), snapshottest.NewGenerator(leaking), 10)
 	snapshottest.NewSample().Write(t, filepath.Join(r.folder, "sample.htap"))
+	buffers := r.jvm("buffers.htap", 2, 0)
+	for n := uint64(10); n <= 50; n++ {
+		s := &snapshot.Snapshot{Collection: snapshot.Collection{Kind: snapshot.Full, Time: reading(n).Time}, Process: reading(n).Process}
+		must(t, buffers.WriteSnapshot(s))
+	}
+	died := r.jvm("died.htap", 3, 0)
+	must(t, errors.Join(died.WriteOutOfMemory(snapshot.OutOfMemory{Time: time.Now(), Resource: snapshot.HeapResource}), died.WriteExit(snapshot.Exit{Time: time.Now()}), died.Close()))
 	r.pollAfter(0)
 	return r
 }
@@ -71,7 +81,7 @@ func startPrometheus(t *testing.T, target string) string {
 	config := fmt.Sprintf(`
 global: {scrape_interval: 500ms, evaluation_interval: 500ms}
 rule_files: [%q]
-scrape_configs: [{job_name: heaptap, static_configs: [{targets: [%q]}]}]
+scrape_configs: [{job_name: heaptap, static_configs: [{targets: [%q], labels: {version: v2}}]}]
 `, testenv.Path("deploy/alerts.yml"), target)
 	must(t, os.WriteFile(filepath.Join(folder, "prometheus.yml"), []byte(config), 0o600))
 
@@ -122,6 +132,7 @@ func TestRealPrometheus(t *testing.T) {
 		`sum_over_time(up[1m]) >= 2`,
 		`ALERTS{alertname="HeaptapLeakSuspected", jvm="leaking.htap", holder="com.shop.CartCache.byUser"}`,
 		`ALERTS{alertname="HeaptapSnapshotsStale", jvm="leaking.htap"}`,
+		`ALERTS{alertname="HeaptapOutOfMemory", jvm="died.htap", resource="heap"}`,
 		`heaptap_class_bytes{jvm="sample.htap", class="com.shop.Cart"} == 96000`,
 	} {
 		testenv.Eventually(t, expression, func() bool {
