@@ -17,8 +17,8 @@ const (
 	dropAll  = 1<<dropBits - 1
 
 	// These bound what one byte of a file can expand to.
-	maxWordSize = 64
-	maxKeptSize = 512
+	maxWordSize   = 64
+	maxSharedSize = 512
 )
 
 // Where each range of a word's code starts. The writer takes the first that applies.
@@ -120,7 +120,7 @@ func editsOf(n int, name func(int) string) (edits []edit, added []uint32, seen m
 		for ; keep < min(len(previous), len(words)) && previous[keep] == words[keep]; keep++ {
 			size += len(words[keep])
 		}
-		if len(previous)-keep >= dropAll || size > maxKeptSize {
+		if len(previous)-keep >= dropAll || size > maxSharedSize {
 			keep = 0
 		}
 		edits[i] = edit{int32(keep), int32(len(words) - keep)}
@@ -214,7 +214,7 @@ func (in *Input) Names(n int, visit func(i int, name []byte)) {
 		for _, word := range s.words[keep:] {
 			name = name[:len(name)-len(vocabulary[word])]
 		}
-		if s.keep(keep); changes.Failed || len(name) > maxKeptSize {
+		if s.keep(keep); changes.Failed || len(name) > maxSharedSize {
 			in.Fail()
 			return
 		}

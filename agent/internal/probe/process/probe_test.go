@@ -37,18 +37,18 @@ func TestARationBoundsTheCPUTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const cost, minutes = 10 * time.Millisecond, 50
 		var r ration
-		var reads time.Duration
+		var spent time.Duration
 		cpu := mem.Clock(unix.CLOCK_THREAD_CPUTIME_ID)
 		for range minutes * 60 {
 			r.spend(func() {
 				for end := cpu.Now() + int64(cost); cpu.Now() < end; {
 				}
-				reads++
+				spent += cost
 			})
 			time.Sleep(time.Second)
 		}
-		if allowed := (maxSavings+minutes*time.Minute)/timePerCPUTime + cost; reads*cost > allowed || reads < 2 {
-			t.Errorf("%d reads of %v; want some, within %v", reads, cost, allowed)
+		if allowed := (maxSavings+minutes*time.Minute)/timePerCPUTime + cost; spent > allowed || spent < 2*cost {
+			t.Errorf("%v spent; want several reads, within %v", spent, allowed)
 		}
 	})
 }
