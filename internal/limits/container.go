@@ -25,14 +25,20 @@ func MilliCPUs(pid int) uint64 {
 	lowest := uint64(runtime.NumCPU()) * 1000
 	groups, _ := cgroupsOf(pid, "cpu")
 	for _, c := range groups {
-		quotaText, periodText, _ := strings.Cut(c.read("cpu.max"), " ")
-		if c.v1 {
-			quotaText, periodText = c.read("cpu.cfs_quota_us"), c.read("cpu.cfs_period_us")
-		}
-		quota, err := strconv.ParseUint(quotaText, 10, 64) // no quota is "max" or -1
-		if period, _ := strconv.ParseUint(periodText, 10, 64); err == nil && period > 0 {
-			lowest = min(lowest, quota*1000/period)
-		}
+		lowest = min(lowest, c.milliCPUs())
 	}
 	return lowest
+}
+
+func (c cgroup) milliCPUs() uint64 {
+	quotaText, periodText, _ := strings.Cut(c.read("cpu.max"), " ")
+	if c.v1 {
+		quotaText, periodText = c.read("cpu.cfs_quota_us"), c.read("cpu.cfs_period_us")
+	}
+	quota, err := strconv.ParseUint(quotaText, 10, 64) // no quota is "max" or -1
+	period, _ := strconv.ParseUint(periodText, 10, 64)
+	if err != nil || period == 0 {
+		return Unlimited
+	}
+	return quota * 1000 / period
 }
