@@ -69,7 +69,7 @@ type follower struct {
 type run struct {
 	collections  [snapshot.Walk + 1]collectionTotal
 	latest       snapshot.Collection
-	shown        shownProcess
+	dropped      uint64
 	rowMetrics   []prometheus.Metric
 	tracker      leaks.Tracker
 	unanalysed   bool
@@ -139,7 +139,7 @@ func (f *follower) update(now time.Time) *view {
 		f.view.Run, f.view.progress = run, reached
 	}
 	f.readError = warnOnChange(f.log, "cannot read the file", f.readError, err)
-	if f.processChanged() || changed {
+	if f.updateDropped() || changed {
 		f.updateMetrics()
 	}
 	return new(f.view)

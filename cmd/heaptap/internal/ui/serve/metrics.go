@@ -109,9 +109,9 @@ func (f *follower) summaryMetrics() []prometheus.Metric {
 		damaged += damage.Length
 	}
 	s.add(fileDamage, float64(damaged))
-	s.add(agentDropped, float64(f.run.shown.dropped))
-	if run, err := f.history.Run(0); err == nil {
-		s.addRun(run)
+	s.add(agentDropped, float64(f.run.dropped))
+	if f.view.Run != nil {
+		s.addRun(f.view.Run)
 	}
 
 	if h := f.view.Header; h != nil {

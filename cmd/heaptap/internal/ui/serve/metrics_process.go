@@ -95,22 +95,13 @@ func (s *samples) addProcess(p *snapshot.Process) {
 	}
 }
 
-// processChanged reports what neither a snapshot nor a collection tells of: a new reading, an
-// OutOfMemoryError, an exit, or records that a full disk did not take.
-func (f *follower) processChanged() bool {
-	before := f.run.shown
-	if run, err := f.history.Run(0); err == nil {
-		f.run.shown.end = run.End().UnixNano()
-	}
-	f.run.shown.dropped = max(before.dropped, f.history.PublishedDropped())
+// updateDropped reports whether more records were dropped. The agent also publishes the count
+// outside its file, since a full disk takes no snapshot that could tell of it.
+func (f *follower) updateDropped() bool {
+	before := f.run.dropped
+	f.run.dropped = max(before, f.history.PublishedDropped())
 	if f.view.Newest != nil {
-		f.run.shown.dropped = max(f.run.shown.dropped, f.view.Newest.Agent.Dropped)
+		f.run.dropped = max(f.run.dropped, f.view.Newest.Agent.Dropped)
 	}
-	return f.run.shown != before
-}
-
-// shownProcess is what processChanged compares.
-type shownProcess struct {
-	end     int64
-	dropped uint64
+	return f.run.dropped != before
 }
