@@ -32,6 +32,7 @@ log = "%[1]s/jvm-%%p.log"
 max_size = 1g
 interval = 2s
 force = on
+graph = growth
 `
 
 // Folder holds the files of one command's JVMs.

@@ -86,7 +86,7 @@ func (k *kernel) readResident(p *snapshot.Process, vm *vmvars.VM) {
 
 // residentHeap counts the heap's resident pages: all of up to 512 MB, and else evenly spread runs of them.
 func residentHeap(q *vmvars.Query) (bytes uint64) {
-	const runs, pagesPerRun = 512, 256
+	const runs, runSize, smallestPage = 512, 1 << 20, 4 << 10
 	heap := q.Word(q.Field("Universe::_collectedHeap")) + q.Field("CollectedHeap::_reserved")
 	start := uintptr(q.Word(heap + q.Field("MemRegion::_start")))
 	pageSize := uintptr(os.Getpagesize())
@@ -94,7 +94,8 @@ func residentHeap(q *vmvars.Query) (bytes uint64) {
 	if q.Err() != nil {
 		return 0
 	}
-	var states [pagesPerRun]byte
+	var states [runSize / smallestPage]byte // an emulator may answer for smaller pages than it shows
+	pagesPerRun := runSize / pageSize
 	stride := max(pages/runs, pagesPerRun)
 	for page := uintptr(0); page < pages; page += stride {
 		stretch := min(stride, pages-page)
