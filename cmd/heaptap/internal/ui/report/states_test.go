@@ -4,6 +4,7 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/chromedp/chromedp"
@@ -45,6 +46,9 @@ func testStates(t *tab) {
 		t.open(state.url)
 		t.expect("#verdict h2", state.title)
 		t.inspect(state.name)
+		if state.name == "nearly-full" && strings.Contains(t.texts(".suspect .rate")[0], "+") {
+			t.Error("what was never seen to grow has a growth")
+		}
 	}
 	t.open(reportOnGraph(t, startLeak(t).writeGraph("app.hgraph", 5000)))
 	t.expect("main section", "Holders")
