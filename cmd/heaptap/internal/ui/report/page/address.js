@@ -69,6 +69,7 @@ class Address {
     await this.#step(changes, "");
     if (!("section" in changes)) return;
     const section = this.#scrollToSection();
+    this.#notePlace();
     /** @type {HTMLElement | null | undefined} */ (section?.querySelector(".landing") ?? section)?.focus({ preventScroll: true });
   }
 

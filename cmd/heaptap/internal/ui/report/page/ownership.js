@@ -73,7 +73,7 @@ class OwnershipView {
     const addFact = (title, ...content) => facts.append(element("dt", {}, title), element("dd", {}, ...content));
 
     const objects = node ? ` in ${formatCount(node.objects)} objects` : "";
-    addFact("Holds", `${formatBytes(frame.value)}${objects}, ${formatShare(frame.value / (this.tree.root.value || 1))} of the live heap`);
+    addFact("Holds", `${formatBytes(frame.value)}${objects}, ${formatShare(frame.value / (this.tree.root.value || 1))}`);
     if (this.compared) addFact("Since the earlier graph", changeLabel(this.#growthOf(frame), formatBytes));
     if (path) {
       const steps = path.split(pathSeparator).map((step) => element("li", {}, element("code", {}, element("bdi", {}, step))));
@@ -81,7 +81,7 @@ class OwnershipView {
     }
     if (node?.holder) {
       const others = (node.alsoHeldBy ?? []).map((other) => element("li", {}, this.#holderLink(other)));
-      addFact("Letting go frees", formatBytes(node.frees));
+      addFact("Letting go frees", formatBytes(node.frees), node.frees > node.bytes ? ", since other paths pass through it too" : "");
       const together = node.freesWith > node.frees ? `If these let go too, that frees ${formatBytes(node.freesWith)}.` : "";
       if (others.length > 0) addFact("Also held by", element("ul", {}, ...others), together);
     }
