@@ -26,9 +26,9 @@ func check(t *testing.T, err error) {
 
 var started = time.Date(2027, 1, 4, 3, 0, 0, 0, time.UTC)
 
-func graphOf(t *testing.T, run snapshot.Header, minute time.Duration) []byte {
+func graphOf(t *testing.T, run snapshot.Header, minute int) []byte {
 	h := graphtest.NewHeap()
-	h.Header = graph.Header{Time: started.Add(minute * time.Minute), PID: run.PID, Started: run.Started, Host: run.Host}
+	h.Header = graph.Header{Time: started.Add(time.Duration(minute) * time.Minute), PID: run.PID, Started: run.Started, Host: run.Host}
 	var file bytes.Buffer
 	check(t, h.Graph(t).Write(&file))
 	return file.Bytes()

@@ -32,7 +32,7 @@ type dump struct {
 	mutex      sync.Mutex // guards what follows, and the watcher
 	seen       graph.Extent
 	otherBytes uint64 // of memory, for the addresses and the catalog
-	bytesDone  int64 // in the current pass
+	bytesDone  int64  // in the current pass
 	stoppedAt  int64
 	stoppedBy  error // the first cut or damage
 }
@@ -64,6 +64,7 @@ func (d *dump) scan() error {
 	spans := make(chan span)
 	if d.gzipped {
 		d.first = newInflater(d.gzip, true)
+		defer d.first.close()
 		walker.source = d.first
 	}
 	for i := 0; i < workers() && !d.gzipped; i++ {

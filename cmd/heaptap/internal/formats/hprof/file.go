@@ -14,10 +14,10 @@ import (
 type File struct {
 	graph.Header
 
-	source    io.ReaderAt
-	size      int64
-	gzipped   bool
-	idSize    int
+	source  io.ReaderAt
+	size    int64
+	gzipped bool
+	idSize  int
 }
 
 // Watcher follows the loading of a graph. Its functions may be nil, and are called one at a time.

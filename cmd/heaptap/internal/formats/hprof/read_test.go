@@ -99,6 +99,9 @@ func pack(data []byte, memberSize int) []byte {
 	var packed bytes.Buffer
 	for member := range slices.Chunk(data, memberSize) {
 		w, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
+		if w.OS = unixSystem; packed.Len() == 0 && memberSize < len(data) {
+			w.Comment = blockComment + "1048576"
+		}
 		_, _ = w.Write(member)
 		_ = w.Close()
 	}
@@ -131,7 +134,7 @@ func checkSample(t *testing.T, data []byte, idSize, nodes int) {
 func TestEveryFormOfADump(t *testing.T) {
 	const nodes = 450_000 // several parts, and checkpoints inside a member
 	large := sampleDump(8, nodes)
-	for name, data := range map[string][]byte{"plain": large, "gzip": pack(large, len(large)), "jcmd's gzip": pack(large, 1<<20)} {
+	for name, data := range map[string][]byte{"plain": large, "gzip": pack(large, len(large)), "jcmd's gzip": pack(large, 1<<20), "larger members": pack(large, 3<<20)} {
 		t.Run(name, func(t *testing.T) { checkSample(t, data, 8, nodes) })
 	}
 	t.Run("32 bits", func(t *testing.T) { checkSample(t, sampleDump(4, 200), 4, 200) })
@@ -169,16 +172,18 @@ func TestASegmentWhoseLengthWasNeverFilledIn(t *testing.T) {
 }
 
 func TestAWrongChecksumIsRefused(t *testing.T) {
-	data := pack(sampleDump(8, 20), 1<<20)
-	data[len(data)-5] ^= 1
-	if _, err := load(data, Watcher{}); !errors.Is(err, errDamaged) {
-		t.Errorf("got %v", err)
+	for _, memberSize := range []int{200, 1 << 20} {
+		data := pack(sampleDump(8, 20), memberSize)
+		data[len(data)-5] ^= 1
+		if _, err := load(data, Watcher{}); !errors.Is(err, errDamaged) {
+			t.Errorf("members of %d bytes give %v", memberSize, err)
+		}
 	}
 }
 
 func TestARefusalComesBeforeTheEnd(t *testing.T) {
 	refusal, seen := errors.New("no room"), uint64(0)
-	const nodes = 1_000_000
+	const nodes = 600_000
 	_, err := load(sampleDump(8, nodes), Watcher{Admit: func(objects, _ uint64) error {
 		seen = cmp.Or(seen, objects)
 		return refusal

@@ -57,7 +57,7 @@ func (s *scanner) scan(end int64) error {
 			s.add(p, &o)
 			continue
 		}
-		if s.err != nil || o.tag == tagHeapEnd {
+		if o.tag == tagHeapEnd {
 			break
 		}
 		if s.other(p); s.err == nil {
@@ -97,6 +97,7 @@ func (s *scanner) add(p *part, o *object) {
 	}
 }
 
+// other reads a sub-record that is no object's.
 func (s *scanner) other(p *part) {
 	switch tag := byte(s.number(1)); tag {
 	case tagHeapSegment:

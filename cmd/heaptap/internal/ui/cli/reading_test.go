@@ -137,7 +137,7 @@ func TestErrorsNameTheCause(t *testing.T) {
 		{[]string{"histo", dir + "/none"}, 1, "file does not exist"},
 		{[]string{"histo", filepath.Dir(file)}, 1, "is a folder; name one of its files, such as " + file},
 		{[]string{"list", write("text", []byte("hello"))}, 1, "not a heaptap file"},
-		{[]string{"list", write("dump", []byte("JAVA PROFILE 1.0.2\x00"))}, 1, "not a heaptap file"},
+		{[]string{"list", write("dump", []byte("JAVA PROFILE 1.0.2\x00"))}, 1, "is a graph or heap dump"},
 		{[]string{"histo", write("empty", nil)}, 1, "no snapshot yet"},
 		{[]string{"list", write("stump", data[:50])}, 1, "no whole snapshot"},
 		{[]string{"histo", write("cut", data[:len(data)-300])}, 0, "cut short"},
