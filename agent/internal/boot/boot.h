@@ -17,6 +17,9 @@ const char *check_room(void);
 // In Agent_OnLoad: reports whether the agent can start now without taking what the JVM has yet to ask for.
 bool has_room_for_jvm_too(void);
 
+// Like pthread_create, for a thread that is neither Go's nor Java's.
+int create_small_thread(pthread_t *thread, void *(*function)(void *));
+
 // What to add to the size of a thread's stack.
 size_t thread_local_size(void);
 

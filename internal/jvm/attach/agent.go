@@ -26,8 +26,8 @@ const oneOffOptions = "refs=off,interval=off,max_size=off,archive=off,graph=off,
 func (j *JVM) HasAgent() bool { return j.hasThread(agentThread) }
 
 func (j *JVM) hasThread(name string) bool {
-	threads, _ := procfs.AllThreads(j.PID)
-	return slices.ContainsFunc(threads, func(thread procfs.Proc) bool {
+	all, _ := procfs.AllThreads(j.PID)
+	return slices.ContainsFunc(all, func(thread procfs.Proc) bool {
 		comm, _ := thread.Comm()
 		return comm == name
 	})

@@ -20,12 +20,20 @@ const firstResend = 250 * time.Millisecond
 
 // connect reaches the JVM's attach listener, and starts it if need be.
 func (j *JVM) connect(ctx context.Context) (net.Conn, error) {
+	// The listener ends when it cannot accept. It takes a socket and a connection, and a request one more.
+	if err := j.checkRoom("answer", descriptors(4)); err != nil {
+		return nil, err
+	}
 	conn, err := j.dial(ctx)
 	if !notListening(err) {
 		return conn, err
 	}
 	if j.attachDisabled() {
 		return nil, fmt.Errorf("JVM %d runs with -XX:+DisableAttachMechanism; restart it without that flag, or with -agentpath", j.PID)
+	}
+	// HotSpot exits when it cannot start the listener's thread.
+	if err := j.checkRoom("start its attach listener", threads(2)); err != nil {
+		return nil, err
 	}
 	return j.startListener(ctx)
 }

@@ -90,7 +90,7 @@ func (l *livenessChecker) check(t *jvmti.Thread, began int64) {
 	_, err := t.Call(uintptr(C.heaptap_find_dead), uintptr(t.JNIEnv()),
 		uintptr(unsafe.Pointer(unsafe.SliceData(weak))), uintptr(len(weak)), uintptr(unsafe.Pointer(unsafe.SliceData(dead))))
 	if err == nil {
-		l.queue.With(func() { l.table.Judge(weak, dead, began) })
+		l.queue.With(func() { l.table.NoteCleared(weak, dead, began) })
 		l.deleteForgotten(t)
 	}
 }

@@ -47,9 +47,11 @@ const (
 	sampledAlways   = C.HEAPTAP_SAMPLED_ALWAYS
 )
 
+var state = &C.heaptap_unsafe
+
 var setCallbacks = sync.OnceValue(func() error {
 	entry := func(function any) C.uintptr_t { return C.uintptr_t(reflect.ValueOf(function).Pointer()) }
-	C.heaptap_unsafe.take_counter, C.heaptap_unsafe.track, C.heaptap_unsafe.untrack = entry(takeCounter), entry(track), entry(untrack)
+	state.take_counter, state.track, state.untrack = entry(takeCounter), entry(track), entry(untrack)
 	return runtimefree.CheckFunctions(takeCounter, track, untrack)
 })
 
@@ -124,7 +126,7 @@ func (p *Probe) start(t *jvmti.Thread) error {
 			break
 		}
 	}
-	C.heaptap_unsafe.jvmti, C.heaptap_unsafe.throws = t.Env().Pointer(), C.bool(c.class.throws)
+	state.jvmti, state.throws = t.Env().Pointer(), C.bool(c.class.throws)
 	key.Store(rand.Uint64())
 	c.table = sampler.NewTable(snapshot.OffHeapSite, leastOffHeapInterval, mostOffHeapInterval)
 	c.queue = sampler.OpenQueue(c.table.Receive)

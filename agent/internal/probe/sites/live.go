@@ -33,8 +33,8 @@ func (t *Table) follow(r *queue.Record, s *site, estimate amount) {
 	}
 }
 
-// thin keeps at most half of the samples, on average, each with a chance that grows with its
-// bytes, and scales them up by that chance.
+// thin drops about half of the samples. Each stays with a chance that grows with its bytes, and
+// its estimate is divided by that chance, so that the totals stay unbiased.
 func (t *Table) thin() {
 	var all amount
 	for _, s := range t.followed {
@@ -84,9 +84,9 @@ func (t *Table) Discard(r *queue.Record) {
 // Followed returns the weak references of the samples that may be alive.
 func (t *Table) Followed() []uint64 { return slices.Collect(maps.Keys(t.followed)) }
 
-// Judge takes which of those references were cleared. The others have survived, if they were
+// NoteCleared forgets the samples whose references were cleared. The others have survived, if they were
 // allocated before the newest collection began.
-func (t *Table) Judge(ids []uint64, dead []bool, began int64) {
+func (t *Table) NoteCleared(ids []uint64, dead []bool, began int64) {
 	for i, id := range ids {
 		s, ok := t.followed[id]
 		if ok && dead[i] {

@@ -175,7 +175,7 @@ func (t *Table) AppendSites(rows []snapshot.Site) []snapshot.Site {
 	for _, s := range t.inOrder() {
 		row := t.row(s, s.total, !t.estimated && !s.thinned)
 		row.LiveObjects, row.LiveBytes = s.live.rounded()
-		// Thinning can take an estimate of the living past all that there ever was.
+		// After thinning, the live estimate can exceed all that the site allocated.
 		row.LiveObjects, row.LiveBytes = min(row.LiveObjects, row.Objects), min(row.LiveBytes, row.Bytes)
 		rows = append(rows, row)
 	}

@@ -36,7 +36,7 @@ func newHeapTable() *Table { return NewTable(snapshot.HeapSite, func() {}) }
 
 func surviveAll(t *Table) {
 	ids := t.Followed()
-	t.Judge(ids, make([]bool, len(ids)), math.MaxInt64)
+	t.NoteCleared(ids, make([]bool, len(ids)), math.MaxInt64)
 }
 
 func TestOnlyWhatACollectionHasSeenIsAlive(t *testing.T) {
@@ -45,7 +45,7 @@ func TestOnlyWhatACollectionHasSeenIsAlive(t *testing.T) {
 	for id := range uint64(4) {
 		allocate(table, id+1, 1, "[B", 100, 0)
 	}
-	table.Judge([]uint64{1, 2, 3, 4}, []bool{true, false, false, false}, 4)
+	table.NoteCleared([]uint64{1, 2, 3, 4}, []bool{true, false, false, false}, 4)
 
 	rows := table.AppendSites(nil)
 	want := snapshot.Site{

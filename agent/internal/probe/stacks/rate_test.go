@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-func TestSamplingSettlesAtItsShareOfACore(t *testing.T) {
+func TestSamplingTakesItsShareOfACore(t *testing.T) {
 	const least, most, sampleCost = 32 << 10, 256 << 20, 5000
 	var r rate
 	r.reset(least, most, 0)
