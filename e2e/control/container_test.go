@@ -1,12 +1,12 @@
 package control
 
 import (
-	"errors"
 	"io/fs"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -133,6 +133,10 @@ func publicDir(t *testing.T) string {
 	return dir
 }
 
+// prepareForUser begins a script that becomes another user's JVM. A killed JVM of root's with the
+// same pid may have left its socket, which that user could not replace.
+const prepareForUser = `set -e; rm -f /tmp/.java_pid$$; mkdir jdk; mount --bind "$0" jdk; `
+
 // startAsNobody runs a target among the caller's files, with a JDK and classes that it may read.
 func startAsNobody(t *testing.T, jdk *jvmrun.JDK) target {
 	t.Helper()
@@ -146,7 +150,7 @@ func startUnder(t *testing.T, jdk *jvmrun.JDK, wrapper []string, options ...stri
 	dir := publicDir(t)
 	check(t, os.CopyFS(dir, os.DirFS(classes(t))))
 	cmd := exec.Command(testenv.Tool(t, "unshare"), slices.Concat(
-		[]string{"--mount", "sh", "-c", `mkdir jdk && mount --bind "$0" jdk && exec "$@"`, jdk.Home},
+		[]string{"--mount", "sh", "-c", prepareForUser + `exec "$@"`, jdk.Home},
 		wrapper, []string{"jdk/bin/java", "-XX:+UseSerialGC", "-XX:-UsePerfData"}, options, []string{"Target"})...)
 	cmd.Dir = dir
 	jvm := jvmtest.StartCommand(t, cmd)
@@ -190,25 +194,25 @@ func TestAmbientCapability(t *testing.T) {
 		dir := publicDir(t)
 		run(t, "cp", jvmtest.CLI(t), jvmtest.Agent(t), dir)
 		// In one mount namespace: the JVM, a process that is none, and the command.
-		const script = `mkdir jdk && mount --bind "$0" jdk || exit; "$@" sleep 600 & echo $! >sleeper; exec "$@" jdk/bin/java -XX:+UseSerialGC Target`
+		const script = prepareForUser + `"$@" sleep 600 & echo $! >sleeper; exec "$@" jdk/bin/java -XX:+UseSerialGC Target`
 		check(t, os.CopyFS(dir, os.DirFS(classes(t))))
 		cmd := exec.Command("unshare", slices.Concat([]string{"--mount", "sh", "-c", script, jdk.Home}, withCapability)...)
 		cmd.Dir = dir
 		jvm := jvmtest.StartCommand(t, cmd)
 		j := target{jvm, t, strconv.Itoa(jvm.PID)}.filled()
 		sleeper := strings.TrimSpace(read(t, filepath.Join(dir, "sleeper")))
-		snapshot := func(pid string) ([]byte, error) {
-			arguments := slices.Concat([]string{"--mount", "--target", j.pid}, asNobody, []string{filepath.Join(dir, "heaptap"), "snapshot", pid, "--format", "json"})
-			return exec.Command(testenv.Tool(t, "nsenter"), arguments...).Output()
+		snapshot := func(pid string) (string, error) {
+			arguments := slices.Concat([]string{"--mount", "--target", j.pid}, asNobody, []string{filepath.Join(dir, "heaptap"), "snapshot", pid})
+			out, err := exec.Command(testenv.Tool(t, "nsenter"), arguments...).CombinedOutput()
+			return string(out), err
 		}
-		_, err := snapshot(sleeper)
-		if failure, ok := errors.AsType[*exec.ExitError](err); !ok || !strings.Contains(string(failure.Stderr), "not a HotSpot JVM") {
-			t.Errorf("a process that is no JVM: %v", err)
+		if out, err := snapshot(sleeper); err == nil || !strings.Contains(out, "not a HotSpot JVM") {
+			t.Errorf("a process that is no JVM: %v\n%s", err, out)
 		}
 		run(t, "kill", sleeper)
-		histogram, err := snapshot(j.pid)
-		check(t, err)
-		wantHeld(t, string(histogram), held)
+		if out, err := snapshot(j.pid); err != nil || !regexp.MustCompile(`50,000 .* Target\$Held`).MatchString(out) {
+			t.Errorf("the JVM: %v\n%s", err, out)
+		}
 		j.finishQuietly()
 	})
 }
