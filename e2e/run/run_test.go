@@ -65,6 +65,10 @@ func TestALeakFailsOnEveryCollector(t *testing.T) {
 		folder := t.TempDir()
 		got := untilAVerdict(t, exec.Command(jvmtest.CLI(t), arguments(t, []string{"--fail", "-o", folder}, job(t, jdk, collector, "leak")...)...), folder)
 		expect(t, got, 1, "== Job (pid ", "Job.results", "the files are in")
+		graphs, _ := filepath.Glob(filepath.Join(folder, "*", "*.hgraph"))
+		if len(graphs) == 0 && collector != jvmrun.ZGC || strings.Contains(got.Stderr, ".hgraph") { // ZGC's heap cannot be forked
+			t.Errorf("want graphs, and no line for each; got %v and:\n%s", graphs, got.Stderr)
+		}
 	}
 	jvmtest.EachCollector(t, []int{25}, []jvmrun.Collector{jvmrun.Serial, jvmrun.G1, jvmrun.ZGC, jvmrun.Shenandoah}, check)
 	jvmtest.EachCollector(t, []int{8}, []jvmrun.Collector{jvmrun.Parallel}, check)
