@@ -74,7 +74,7 @@ func (s *subject) takeSteady(ctx context.Context, r readings) error {
 			return err
 		}
 	}
-	r.add("settled", tenths["time"].median())
+	r.add("later", tenths["time"].median())
 	return nil
 }
 
@@ -101,14 +101,14 @@ func percentOver(s, base series) series {
 	return percent
 }
 
-// samplingCost measures the throughput that alloc=on takes, at first and once its interval has settled.
+// samplingCost measures the throughput that alloc=on takes, at first and once its interval is steady.
 func (b *bench) samplingCost(ctx context.Context, h heap, _ []mode) error {
 	s, err := b.startAllocating(ctx, h)
 	if err != nil {
 		return err
 	}
 	defer s.close()
-	// The agent settles at this rate for stacks as deep as the workload's.
+	// The agent comes to this rate for stacks as deep as the workload's.
 	tools := []tool{{name: "nothing"}, {name: "heaptap alloc=on", agent: "alloc=on"}, {name: "jfr", throttle: "700/s"}}
 	results, err := b.compare(ctx, s, tools, func(t tool, r readings) error {
 		if t.agent == "" {
@@ -119,11 +119,11 @@ func (b *bench) samplingCost(ctx context.Context, h heap, _ []mode) error {
 	if err != nil {
 		return err
 	}
-	base := results[0]["settled"]
+	base := results[0]["later"]
 	fmt.Printf("one thread allocates %.0f MiB a second\n", 1e9/base.median())
 	t := newTable("", "slowdown, %", "target", "in its first second, %")
 	for i := 1; i < len(tools); i++ {
-		slowdown, target := percentOver(results[i]["settled"], base), ""
+		slowdown, target := percentOver(results[i]["later"], base), ""
 		if tools[i].agent != "" {
 			target = slowdown.atMost(1, "%")
 		}

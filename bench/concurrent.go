@@ -13,7 +13,7 @@ var gcOperation = regexp.MustCompile(`^(G1|Z|X|Shenandoah|Parallel|Serial|GenCol
 
 const reaching = "longest time to safepoint"
 
-// concurrentPauses measures each pause of a concurrent cycle, and the walk against the marking.
+// concurrentPauses measures each pause of a concurrent cycle, and the scan against the marking.
 func (b *bench) concurrentPauses(ctx context.Context, h heap, modes []mode) error {
 	// With one marking thread, the phase's duration is its CPU time.
 	s, log, err := b.startLogged(ctx, h, "-XX:+ExplicitGCInvokesConcurrent", "-XX:ConcGCThreads=1")
@@ -45,9 +45,9 @@ func (b *bench) concurrentPauses(ctx context.Context, h heap, modes []mode) erro
 			}
 			t.row(m, name, base[name].over(millisecond), added, target)
 		}
-		if walk := results[m]["walk"]; walk != nil {
-			share := walk.over(marking.median() / 100)
-			t.row(m, "walk CPU, outside pauses", "", walk.over(millisecond), fmt.Sprintf("%v%% of marking; %s", share, share.atMost(10, "%")))
+		if scan := results[m]["scan"]; scan != nil {
+			share := scan.over(marking.median() / 100)
+			t.row(m, "scan CPU, outside pauses", "", scan.over(millisecond), fmt.Sprintf("%v%% of marking; %s", share, share.atMost(10, "%")))
 		}
 	}
 	return t.Flush()
@@ -74,7 +74,7 @@ func measureCycles(ctx context.Context, s *subject, log gcLog, r readings) error
 		r.add(operation, pauses.quantile(1))
 	}
 	r.add("marking", quiet.marking)
-	return s.addWalkTime(r)
+	return s.addScanTime(r, 1)
 }
 
 // youngCost measures young pauses, and the speed of a thread that does nothing but allocate.

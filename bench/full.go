@@ -29,40 +29,69 @@ func (b *bench) comparePauses(ctx context.Context, s *subject, modes []mode) err
 
 	base := results[nothing]
 	added := func(m mode, name string) series { return results[m][name].minus(base[name]) }
-	fmt.Printf("%.0f live objects; the pause without a tool is %v ms\n", s.live, base["steady"].over(millisecond))
-	t := newTable("", "added ms", "ns an object", "ratio to JFR", "target", "first GC, added ms", "walk CPU, ns an object")
+	fmt.Printf("%.0f live objects, %s; the pause without a tool is %v ms\n", s.live, b.heapState(), base["later"].over(millisecond))
+	t := newTable("", "added ms", "ns an object", "ratio to JFR", "target", "first GC, added ms", "the next five, added ms", "scan CPU, ns an object")
 	for _, m := range modes[1:] {
-		perObject := added(m, "steady").over(s.live)
+		perObject := added(m, "later").over(s.live)
 		var ratio series
 		if m != jfr {
-			ratio = added(m, "steady").ratioTo(added(jfr, "steady"))
+			ratio = added(m, "later").ratioTo(added(jfr, "later"))
 		}
-		target := map[mode]string{refsOff: ratio.atMost(0.25, ""), refsDefault: ratio.atMost(0.5, ""), refsExact: perObject.atMost(10, " ns")}[m]
-		t.row(m, added(m, "steady").over(millisecond), perObject, ratio, target, added(m, "first").over(millisecond), results[m]["walk"].over(s.live))
+		target := map[mode]string{
+			refsOff: ratio.atMost(0.2, ""), refsDefault: ratio.atMost(defaultsTarget(s.live), ""), refsExact: perObject.atMost(10, " ns"),
+		}[m]
+		t.row(m, added(m, "later").over(millisecond), perObject, ratio, target,
+			added(m, "first").over(millisecond), added(m, "early").over(millisecond), results[m]["scan"].over(s.live))
 	}
 	return t.Flush()
 }
 
-// measureFull keeps the first collection apart, because a tool meets every class for the first time in it.
+// defaultsTarget is the most that the defaults should add, as a ratio to JFR.
+func defaultsTarget(objects float64) float64 {
+	if objects >= 9e6 {
+		return 0.25
+	}
+	return 0.4
+}
+
+func (b *bench) heapState() string {
+	if b.growing {
+		return "growing"
+	}
+	return "steady"
+}
+
+// measureFull keeps three stretches apart. In the first collection a tool meets every class. In the
+// early ones heaptap always reads references. Later it reads them in one of four, hence a mean.
 func (b *bench) measureFull(ctx context.Context, s *subject, r readings) error {
-	pauses := make(series, 1+b.gcs)
+	const early, period, growthShare = 6, 4, 500
+	later := early
+	if b.growing {
+		later += period // the start of the growth renews the early stretch
+	}
+	pauses := make(series, later+(b.gcs+period-1)/period*period)
 	for i := range pauses {
+		if b.growing {
+			if _, err := s.ask(ctx, fmt.Sprintf("leak %.0f", float64(i)*s.live/growthShare)); err != nil {
+				return err
+			}
+		}
 		var err error
 		if pauses[i], err = s.collect(ctx, "collect"); err != nil {
 			return err
 		}
 	}
 	r.add("first", pauses[0])
-	// Other work on the machine only ever lengthens a pause.
-	r.add("steady", pauses[1:].quantile(0))
-	return s.addWalkTime(r)
+	r.add("early", pauses[1:early].mean())
+	r.add("later", pauses[later:].mean())
+	return s.addScanTime(r, period)
 }
 
-func (s *subject) addWalkTime(r readings) error {
+func (s *subject) addScanTime(r readings, snapshots int) error {
 	if !s.mode.isAgent() {
 		return nil
 	}
-	walk, err := s.walkTime()
-	r.add("walk", walk)
+	cpu, err := s.scanTime(snapshots)
+	r.add("scan", cpu)
 	return err
 }

@@ -95,6 +95,13 @@ func (s series) quantile(q float64) float64 {
 
 func (s series) median() float64 { return s.quantile(0.5) }
 
+func (s series) mean() (mean float64) {
+	for _, value := range s {
+		mean += value / float64(len(s))
+	}
+	return mean
+}
+
 func (s series) String() string {
 	if len(s) == 0 {
 		return "-"

@@ -148,23 +148,23 @@ func (s *subject) collect(ctx context.Context, command string) (float64, error) 
 	return 0, errors.New("the agent wrote no snapshot of a collection")
 }
 
-// walkTime is the agent's own account of its newest snapshot's cost, in nanoseconds. It fails
-// unless the agent did the whole job.
-func (s *subject) walkTime() (float64, error) {
+// scanTime is the agent's own account of the mean cost of its newest snapshots, in nanoseconds. It
+// fails unless the agent did the whole job.
+func (s *subject) scanTime(snapshots int) (float64, error) {
 	history, err := snapshot.Open(s.file())
 	if err != nil {
 		return 0, err
 	}
 	defer history.Close()
 	entries := history.Entries()
-	if len(entries) < 2 {
+	if len(entries) <= snapshots {
 		return 0, errors.New("the agent's file lacks snapshots")
 	}
-	previous, newest := entries[len(entries)-2], entries[len(entries)-1]
+	previous, newest := entries[len(entries)-1-snapshots], entries[len(entries)-1]
 	counted := float64(newest.Objects)
-	// JFR's classes and the workload's own buffers come and go.
-	if slack := 50_000 + s.live/100; counted < s.live-slack || counted > s.live+slack {
+	// JFR's classes and the workload's own buffers come and go, and the heap may have been made to grow.
+	if slack := 50_000 + s.live/20; counted < s.live-slack || counted > s.live+slack {
 		return 0, fmt.Errorf("the agent counted %.0f objects and the JVM %.0f", counted, s.live)
 	}
-	return float64(newest.Agent.WalkTime - previous.Agent.WalkTime), nil
+	return float64(newest.Agent.WalkTime-previous.Agent.WalkTime) / float64(snapshots), nil
 }

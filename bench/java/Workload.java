@@ -5,6 +5,8 @@ import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.Paths;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.concurrent.locks.LockSupport;
 import jdk.jfr.Recording;
 import jdk.jfr.consumer.RecordingFile;
@@ -17,6 +19,7 @@ public final class Workload {
     static Object heap;
     static volatile Object garbage;
     static Recording recording;
+    static final Map<Integer, String> leaked = new HashMap<>();
 
     interface Commands {
         Number obey(String command) throws Exception;
@@ -36,6 +39,9 @@ public final class Workload {
     }
 
     static long obey(String command) throws Exception {
+        if (command.startsWith("leak ")) {
+            return leak(Integer.parseInt(command.substring("leak ".length())));
+        }
         switch (command) {
             case "collect": return collect();
             case "collect-and-probe": return collectAndProbe();
@@ -44,6 +50,17 @@ public final class Workload {
             case "stop-jfr": return stopJfr();
             default: throw new IllegalArgumentException(command);
         }
+    }
+
+    /** Has a static map hold so many objects, four to an entry. */
+    static long leak(int objects) {
+        if (leaked.size() > objects / 4) {
+            leaked.clear();
+        }
+        while (leaked.size() < objects / 4) {
+            leaked.put(leaked.size(), Integer.toString(leaked.size()));
+        }
+        return leaked.size();
     }
 
     /** Returns the nanoseconds that one requested collection took. */
