@@ -106,11 +106,8 @@ func object(gc *hook.Worker, o oop.Object) {
 	if size >= asm.BigArray {
 		w.arrays.Add(size)
 	}
-	switch {
-	case current.refs != snapshot.RefsOff && c.known().hasReferences:
+	if current.refs != snapshot.RefsOff && c.known().hasReferences {
 		w.examine(gc, o, c, size, seen)
-	case isSkipping() && c.known().role == mirror:
-		staticsOf(o) // so that a class without instances keeps its place for the next pass
 	}
 	if threshold := c.threshold(); entry.Threshold.Load() != threshold {
 		entry.Threshold.Store(threshold)

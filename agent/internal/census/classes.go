@@ -184,13 +184,13 @@ func addClass(key oop.Key) (*asm.ClassEntry, *class) {
 	return entry, c
 }
 
-// prepare sets a class's threshold for the start of a pass like the current one. A concurrent pass
-// must see each class in Go first, to confirm it.
+// prepare sets a class's threshold for the start of a pass like the current one. A class that
+// needs confirming, as all do in a concurrent pass, must reach Go first.
 //
 //go:nosplit
 func (t *classTable) prepare(c *class) {
 	var threshold uint32
-	if !current.concurrent {
+	if !current.concurrent && c.confirmed.Load() == current.cycles {
 		threshold = c.threshold()
 	}
 	if entry, _, _ := find(t.current(), c.klass.Key()); entry.Threshold.Load() != threshold {

@@ -197,8 +197,12 @@ func (m *message) class(c *class) {
 		row.flags |= partlyRead
 	}
 	quota.note(c, row.objects)
-	// A class that the pass did not meet may have been unloaded already, so it is not read.
-	if row.objects == 0 && !c.hasStatics || !c.named && !c.klass.IsLoaded() {
+	// A class that the pass did not meet may have been unloaded already, so its Klass is not read.
+	switch isUnmet := row.objects == 0 && !c.hasStatics; {
+	case isUnmet && isSkipping() && c.hasFields:
+		// Only a pass that reads static fields can tell. Its names need not be copied again if it lives.
+		c.confirmed.Store(current.cycles - 1)
+	case isUnmet, !c.named && !c.klass.IsLoaded():
 		classes.remove(c)
 		return
 	}

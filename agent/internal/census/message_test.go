@@ -2,6 +2,7 @@ package census
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -52,6 +53,20 @@ func TestAMessageSurvivesItsRoundTrip(t *testing.T) {
 	}
 }
 
+func TestAClassThatGoesWhileReferencesAreSkippedLeavesNoName(t *testing.T) {
+	h := newFakeHeap(t, snapshot.RefsSampled)
+	class := h.class("ab/Old", "field")
+	h.add(1, class, 0)
+	for range snapshotsToNameAHolder {
+		h.snapshot()
+	}
+	h.live, schedule.lastRead = nil, math.MaxInt64 // however slow this machine is
+	requireRows(t, h.snapshot())
+	(mem.Address(class) + h.q.Field("Klass::_name")).Publish(h.symbol("ab/New"))
+	h.add(1, class, 0)
+	requireRows(t, h.snapshot(), "1 ab.New in 24")
+}
+
 func TestAReferenceIsExactOnlyIfEveryInstanceWasRead(t *testing.T) {
 	h := newFakeHeap(t, snapshot.RefsSampled)
 	common := h.class("ab/Common", "field")
@@ -94,7 +109,7 @@ func TestWhichPassesReadReferences(t *testing.T) {
 		for range len(want) {
 			step()
 			got.WriteString(map[snapshot.RefsMode]string{snapshot.RefsSampled: "R", snapshot.RefsOff: "."}[h.snapshot().Refs])
-			schedule.lastRead = mem.Monotonic.Now() // however slow this machine is
+			schedule.lastRead = math.MaxInt64 // however slow this machine is
 		}
 		if got.String() != want {
 			t.Errorf("%s: got %s, want %s", what, &got, want)
@@ -103,7 +118,7 @@ func TestWhichPassesReadReferences(t *testing.T) {
 	require("a steady heap", "RRRRRR...R...R", func() {})
 	require("the heap grows", ".RRRRRRRR...R...R", func() { h.add(1000, filler, 0) })
 	require("a small leak begins beside that", ".RRRRRRRR...R", func() { h.add(1000, filler, 0); h.add(20, leaked, target) })
-	require("collections are far apart", "RRR", func() { schedule.lastRead -= int64(staleAfter) })
+	require("collections are far apart", "RRR", func() { schedule.lastRead = mem.Monotonic.Now() - int64(staleAfter) })
 	done := RequestReferences()
 	require("snapshots are asked for", "RRR", func() {})
 	done()

@@ -146,30 +146,19 @@ func (w *worker) count(from origin, target oop.Object, sample weight) *class {
 	return t
 }
 
-// staticsOf returns the class that a mirror stands for and its static references, or nil if it has none.
-//
 //go:nosplit
-func staticsOf(mirror oop.Object) (*class, oop.Span) {
+func (w *worker) readStatics(gc *hook.Worker, mirror oop.Object) {
 	klass, statics := mirror.Statics()
 	// A class that lost a race to be defined, or an old version of a redefined one, has a live mirror
 	// and yet can be freed at any pause. Such a class is never initialized.
 	if klass == 0 || statics.Count == 0 || !klass.IsInitialized() {
-		return nil, statics
+		return
 	}
 	_, c := classes.lookUp(klass.Key())
-	if c != nil {
-		c.hasStatics = true
-	}
-	return c, statics
-}
-
-//go:nosplit
-func (w *worker) readStatics(gc *hook.Worker, mirror oop.Object) {
-	c, statics := staticsOf(mirror)
 	if c == nil {
 		return
 	}
-	c.isHolder = true
+	c.hasStatics, c.isHolder = true, true
 	if current.refs == snapshot.RefsExact {
 		w.countSpan(mirror, statics, originOf(c, snapshot.StaticField, 0)|byKey, true)
 	}

@@ -21,6 +21,8 @@ const (
 	alwaysRare = 8
 	// The budget is one object in so many, and at least minBudget.
 	budgetShare, minBudget = 256, 1 << 12
+	// firstBudgetBits is log2 of the budget of a first pass, which has no counts to go by.
+	firstBudgetBits = 15
 )
 
 // level is a quota: 2^level sixteenths of an instance. With very many classes it is less than one.
@@ -82,6 +84,8 @@ type quotaPlan struct {
 	level   level
 	planned bool
 	objects uint64
+	// firstReads is the instances that all the threads have read for certain in a first pass.
+	firstReads atomic.Uint32
 	// The classes that have references, the JDK's second, by the bit length of their count.
 	groups [2][maxLevel - oneInstance + 2]struct{ classes, instances uint64 }
 }
@@ -91,6 +95,7 @@ var quota quotaPlan
 //go:nosplit
 func (q *quotaPlan) reset() {
 	q.planned = false
+	q.firstReads.Store(0)
 	q.clear()
 }
 
@@ -150,7 +155,6 @@ func (q *quotaPlan) chooseLevel() {
 //
 //go:nosplit
 func (q *quotaPlan) current() level {
-	const firstBudgetBits = 15
 	if q.planned {
 		return q.level
 	}
@@ -202,11 +206,20 @@ func (c *class) isPassedOver(o oop.Object) bool {
 	return uint64(^asm.Draw(uintptr(o)))*uint64(c.stride.Load()) > math.MaxUint32
 }
 
+// noteRead adds to the shared count in batches, so that threads seldom write its cache line.
+//
+//go:nosplit
+func (w *worker) noteRead() {
+	const batch = 256
+	if w.reads++; w.reads%batch == 0 && !quota.planned {
+		quota.firstReads.Add(batch)
+	}
+}
+
 // choose gives a counted object its weight.
 //
 //go:nosplit
 func (w *worker) choose(o oop.Object, c *class, size uint64) weight {
-	const firstPassReads = 1 << 15
 	if size >= asm.BigArray && c.shape.IsArray() {
 		c.certain.Add(1)
 		return certain
@@ -216,7 +229,7 @@ func (w *worker) choose(o oop.Object, c *class, size uint64) weight {
 	}
 	stride, l := c.stride.Load(), quota.current().of(c.isJDK)
 	// A first pass cannot know which classes will prove rare, so it stops assuming that they all will.
-	isOverBudget := !quota.planned && w.reads > firstPassReads
+	isOverBudget := !quota.planned && quota.firstReads.Load() >= 1<<firstBudgetBits
 	if stride == 0 {
 		rare := c.rareCount(l)
 		if isOverBudget && c.role != threadLocalEntry {
@@ -225,7 +238,7 @@ func (w *worker) choose(o oop.Object, c *class, size uint64) weight {
 		// A rare class has room to grow, so that it is not read whole only every other time.
 		if c.lastCount <= rare && c.certain.Load() < rare+c.lastCount {
 			c.certain.Add(1)
-			w.reads++
+			w.noteRead()
 			return certain
 		}
 	}
