@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	errPassAbandoned = errors.New("the cycle's walk was abandoned, as the application needed the collector; try again")
+	errPassAbandoned = errors.New("the cycle's scan was abandoned, as the application needed the collector; try again")
 	errHalted        = errors.New("the agent stopped before the snapshot was taken")
 )
 

@@ -20,7 +20,7 @@ const module = "github.com/heaptap/heaptap/"
 // The agent checks itself as it starts, but only the collector that it meets, and only the indirect
 // calls that it is told of. This starts from every function that the source meant for a GC thread.
 func TestCodeForGCThreadsNeverReachesTheRuntime(t *testing.T) {
-	marked := append(nosplitFunctions(t, "asm", "hook", "oop", "agent/internal/census", "agent/internal/heapspace", "agent/internal/heapwalk",
+	marked := append(nosplitFunctions(t, "asm", "hook", "oop", "agent/internal/census", "agent/internal/probe/alloc", "agent/internal/tracer", "agent/internal/heapspace", "agent/internal/heapwalk",
 		"agent/internal/probe/offheap", "agent/internal/probe/stacks", "internal/mem"), module+"asm.stubs", module+"asm.trampoline0")
 	for arch := range releaseCompilers {
 		t.Run(arch, func(t *testing.T) {

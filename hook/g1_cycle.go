@@ -39,7 +39,7 @@ func (e *Engine) onCollect(frame *asm.Frame) {
 			return
 		}
 	}
-	frame.Return(0) // better no collection than a full one
+	frame.Return(0) // the request must never become a full collection
 }
 
 // onStopUnlessRequested leaves JDK 8's marking thread running if we are asking for a cycle as the JVM
@@ -66,7 +66,7 @@ func (e *Engine) requestG1Cycle(force func() error) error {
 	defer release()
 	before := e.cycles.started.Load()
 	for range attempts {
-		// The pass of a cycle that is under way may be lost already, so let it end first.
+		// A cycle that is under way shows an older heap, and its pass may have been abandoned.
 		e.awaitCycleEnd()
 		if e.cycles.started.Load() != before {
 			return nil

@@ -91,7 +91,8 @@ func (h *g1Heap) findBitmaps(p *planner, count int) (pair mem.Address) {
 		if count == 1 {
 			return 0
 		}
-		// A bitmap may start with a vtable pointer. Its listener points to it too, so take the last pair.
+		// A bitmap may start with a vtable pointer. Its commit listener also points to it, in an earlier field,
+		// so G1's own previous and next are the last such pair.
 		is := func(pointer mem.Address, n int) bool { return places[n]-pointer <= mem.WordSize }
 		for i := len(fields) - 2; i >= 0; i-- {
 			if a, b := fields[i], fields[i+1]; is(a, 0) && is(b, 1) || is(a, 1) && is(b, 0) {

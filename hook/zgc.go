@@ -155,7 +155,7 @@ func (e *Engine) scanZ(w *Worker, unit mem.Address) (ok bool) {
 //go:nosplit
 func (h *zHeap) hasMarks(page mem.Address) bool {
 	cycle := h.cycles[h.scanning%2].U32()
-	// The generation's number follows the page's kind.
+	// The byte after a page's kind is its generation.
 	return (h.owners[zOld] == 0 || (page+h.kind+1).U8() == h.scanning) && (page+h.sequence).U32() < cycle && (page+h.liveMap).U32() == cycle
 }
 

@@ -9,9 +9,17 @@ workload: | need-jdk
 	$$jdk/bin/javac -nowarn --release 8 -g:none Workload.java && \
 	$$jdk/bin/jar cfM ../../internal/jvm/matrix/workload/workload.jar *
 
-.PHONY: support-table soak harmless
+.PHONY: exactness support-table soak harmless
 
 E2E = go test -trimpath -count=1 -timeout 0 ./e2e
+
+# Every comparison with the JVM's histogram and with known counts, until one fails.
+RUNS ?= 10
+exactness: jdks
+	@set -e; for run in $$(seq $(RUNS)); do \
+		echo "run $$run of $(RUNS)"; \
+		HEAPTAP_ALL_JDKS=1 $(E2E) -run '^Test(Exact|Matrix|RetainedSet)'; \
+	done
 
 # Rewrites the table in docs/supported-jvms.md.
 support-table: jdks
@@ -32,7 +40,11 @@ harmless: jdks
 
 # Records what planning reads from each JDK, for the tests that replay it with no JVM.
 # Without address randomisation the collectors' recordings are alike, and a third of the size.
+# An early update of JDK 17 is among them, since its G1 has other symbols.
+EARLY_17 = $${XDG_CACHE_HOME:-$$HOME/.cache}/heaptap/jdk/early-17
 recordings: build/heaptap jdks
+	@test -d "$(EARLY_17)" || micromamba create -q -y --no-deps -p "$(EARLY_17)" -c conda-forge openjdk=17.0.3
+	setarch -R build/heaptap doctor "$(EARLY_17)/lib/jvm" --collector G1 --record testdata/recordings/jdk17.0.3.rec >/dev/null
 	@mkdir -p testdata/recordings
 	@set -e; scripts/jdks.sh list | while read -r major home; do \
 		echo "recording JDK $$major"; \

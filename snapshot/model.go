@@ -60,7 +60,7 @@ type Collection struct {
 	UsedBefore uint64
 	UsedAfter  uint64
 	Committed  uint64
-	Abandoned  bool // its walk was given up, so it has no class statistics
+	Abandoned  bool // its pass was given up, so it has no class statistics
 }
 
 // Began returns when the collection began.
@@ -211,8 +211,8 @@ type Window struct {
 
 // AgentStats is the agent's own cost and losses since it started.
 type AgentStats struct {
-	WalkTime  time.Duration // GC threads' time in heaptap's walks and hand-offs
+	WalkTime  time.Duration // GC threads' time in heaptap's bitmap scans and hand-offs
 	WriteTime time.Duration // time spent merging, compressing and writing
 	Dropped   uint64        // records lost to a slow or full disk
-	Abandoned uint64        // walks given up
+	Abandoned uint64        // passes given up
 }

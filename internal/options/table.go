@@ -34,7 +34,7 @@ var table = []Option{
 	},
 	{
 		Name: "refs", Default: "sampled",
-		Help: "References between classes: `off`, `sampled` or `exact`.",
+		Help: "References between classes: `off`, `sampled` or `exact`. With `sampled`, collections under 10 s apart have them in one of four.",
 		set: field(oneOf("off, sampled, exact", snapshot.RefsOff, snapshot.RefsSampled, snapshot.RefsExact),
 			func(o *Options) *snapshot.RefsMode { return &o.Refs }),
 	},

@@ -106,7 +106,7 @@ func object(gc *hook.Worker, o oop.Object) {
 	if size >= asm.BigArray {
 		w.arrays.Add(size)
 	}
-	if current.refs != snapshot.RefsOff && c.known().hasReferences {
+	if current.refs != snapshot.RefsOff && c.withTraits().hasReferences {
 		w.examine(gc, o, c, size, seen)
 	}
 	if threshold := c.threshold(); entry.Threshold.Load() != threshold {

@@ -251,11 +251,11 @@ func (t *classTable) isCrowded() bool {
 //
 //go:nosplit
 func (t *classTable) grow() bool {
-	const entriesPerClass, anyway = 8, 1 << 14
+	const entriesPerClass, alwaysAffordable = 8, 1 << 14
 	old := t.current()
 	header := mem.At[asm.ClassTable](old)
 	width := uintptr(bits.Len64(uint64(header.Mask)) + 1)
-	ordered := isOrdered(header) && width <= 64-asm.HomeShift && header.Mask < max(entriesPerClass*uintptr(t.count), anyway)
+	ordered := isOrdered(header) && width <= 64-asm.HomeShift && header.Mask < max(entriesPerClass*uintptr(t.count), alwaysAffordable)
 	if !ordered {
 		width = uintptr(max(bits.Len32(t.count)+2, smallestTableBits))
 	}

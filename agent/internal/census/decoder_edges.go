@@ -108,7 +108,7 @@ func (d *Decoder) scaleSamples() {
 		if e := &d.edges[i]; e.detail&isSampled != 0 {
 			from, _, _, _ := e.ends.unpack()
 			scale := d.class(from).scale
-			// The scale tells what a sample of one cannot: that it was not the whole class.
+			// A sample whose weights were all 1 has no variance of its own, yet a scale above 1 shows that it missed instances.
 			e.variance = max(e.variance*scale*scale, e.count*scale*(scale-1))
 			e.count, e.bytes, e.detail = e.count*scale, e.bytes*scale, e.detail&^isSampled
 		}

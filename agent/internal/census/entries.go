@@ -170,8 +170,8 @@ func (s *search) size(gc *hook.Worker, o oop.Object, c *class) uint32 {
 	return min(filled*step, span.Count)
 }
 
-// pick chooses one of the step slots from start. It is always the same one, so that a container that
-// does not change reads the same, yet follows no pattern that keys can have. With an odd step, odd
+// pick chooses one of the step slots from start, by a hash of start. So a container that does not
+// change gives the same sample, and no pattern in its keys can bias it. With an odd step, odd
 // and even slots take turns, as keys and values do in some tables.
 //
 //go:nosplit
@@ -179,7 +179,7 @@ func pick(start, step uint32) uint32 {
 	return start + uint32(uint64(asm.Draw(uintptr(start)+1<<20))*uint64(step)>>32)&^1
 }
 
-// The most to look through at once in a table that has been emptied. A pause may be waiting meanwhile.
+// These bound the slots that are read in a large table that is nearly empty, since a pause may be waiting.
 const slotsPerEntry, mostSlots = 1024, 1 << 15
 
 // gather puts about so many of a container's entries into the scratch memory, and returns how many.

@@ -5,22 +5,22 @@ import (
 	"github.com/heaptap/heaptap/oop"
 )
 
-// step is a reference field of a JDK class that has no subclasses, so its offset is looked up once.
-type step struct {
+// pathField is a reference field of a JDK class that has no subclasses, so its offset is looked up once.
+type pathField struct {
 	field  string
 	offset oop.Offset // 0 where this JDK lacks the field
 	known  bool
 }
 
-// The ways from a java.lang.Class to the bytes of its module's name and version.
+// The paths from a java.lang.Class to the bytes of its module's name and version.
 var (
-	toModule  = step{field: "module"}
-	toName    = [...]step{{field: "name"}, {field: "value"}}
-	toVersion = [...]step{{field: "descriptor"}, {field: "version"}, {field: "version"}, {field: "value"}}
+	toModule  = pathField{field: "module"}
+	toName    = [...]pathField{{field: "name"}, {field: "value"}}
+	toVersion = [...]pathField{{field: "descriptor"}, {field: "version"}, {field: "version"}, {field: "value"}}
 )
 
 //go:nosplit
-func (s *step) from(o oop.Object) oop.Object {
+func (s *pathField) from(o oop.Object) oop.Object {
 	if o == 0 {
 		return 0
 	}
@@ -42,9 +42,9 @@ func (m *message) module(k oop.Klass) {
 }
 
 //go:nosplit
-func (m *message) javaText(o oop.Object, way []step) {
-	for i := range way {
-		o = way[i].from(o)
+func (m *message) javaText(o oop.Object, path []pathField) {
+	for i := range path {
+		o = path[i].from(o)
 	}
 	if o == 0 {
 		m.word(0)

@@ -16,7 +16,7 @@ const (
 	watchedArrayOwners = 1 << 13
 	// thoroughInstances is how many of a rare class's get the same deep search as a static field.
 	thoroughInstances = 8
-	// largeCollection is the number of entries from which a collection is never left to chance.
+	// largeCollection is the number of entries from which a collection is searched even if its owner is not in the sample.
 	largeCollection = 64
 )
 
@@ -66,7 +66,7 @@ func (w *worker) examine(gc *hook.Worker, o oop.Object, c *class, size uint64, s
 //go:nosplit
 func (c *class) isWatched() bool { return c.watchCount > 0 && !c.unwatched }
 
-// markHolder writes only once, since every thread reads the record's cache line.
+// markHolder notes that an edge starts at the class. It writes only once, since every thread reads that cache line.
 //
 //go:nosplit
 func (c *class) markHolder() {
@@ -94,20 +94,21 @@ func (w *worker) readSpan(gc *hook.Worker, o oop.Object, c *class, kind snapshot
 		}
 		from := originOf(c, kind, span.At(i))
 		t := w.count(from, target, how.weight)
-		// A container's own fields are its holder's business, and so is the rest of a chain.
+		// No search starts inside a container or a chain: the one from the field that holds it covers that.
 		if t == nil || kind > snapshot.StaticField || kind == snapshot.InstanceField && (c.isInternal || t == c) {
 			continue
 		}
-		switch t.known(); {
+		switch t.withTraits(); {
 		case t.role == threadLocal:
 			w.add(edgeKey{from | origin(t.index), isThreadLocal | hashOf(target, t)}, 1, 0)
 		case t.role == text && how.thorough:
 			w.addLongText(from, target, t)
-		case !t.holds(target):
+		case !t.isContainer(target):
 		case kind != snapshot.StaticField && w.search.steps >= ordinarySteps && !measure(target, t).isLarge:
+			// The rest of the budget is kept for static fields and large collections.
 		case !how.skipLarge || !c.watches(span.At(i)):
 			searchIndirect(w, gc, target, edgeKey{from, how.flag}, how.count, how.thorough)
-		default:
+		default: // searchLarge has searched it if it is large, and counted its entries if not
 			if e := measure(target, t); !e.isLarge {
 				w.search.isCounted = e.isCounted
 				searchIndirect(w, gc, target, edgeKey{from, how.flag}, how.count, how.thorough)
@@ -181,7 +182,7 @@ func (w *worker) searchLarge(gc *hook.Worker, o oop.Object, c *class) {
 			continue
 		}
 		t := classOf(target)
-		if t == nil || t == c || !t.holds(target) {
+		if t == nil || t == c || !t.isContainer(target) {
 			continue
 		}
 		from := originOf(c, snapshot.InstanceField, offset)
@@ -269,8 +270,8 @@ func elements(gc *hook.Worker, array oop.Object, from, to uint32) {
 		sample.count *= float64(int64(stride))
 		c.hasUnreadElements = true
 	}
-	// An array's elements are in the sample together or not at all, so each pair of one class adds
-	// to the error. Classes that share a place in alike only make it seem larger.
+	// An array's elements are in the sample together or not at all, so each pair of elements of one
+	// class adds a covariance. alike counts them by a hash of the class; a collision overstates the error.
 	perPair, alike := 2*sample.count*sample.count*(1-1/arrays), [16]uint8{}
 	for i := uint64(from) + w.below(stride); i < uint64(to); i += stride {
 		target := array.Reference(span.At(uint32(i)))
@@ -293,5 +294,5 @@ func classOf(o oop.Object) *class {
 	if c == nil {
 		return nil
 	}
-	return c.known()
+	return c.withTraits()
 }

@@ -199,7 +199,7 @@ func (c *class) threshold() uint32 {
 	return unpicked(c.stride.Load())
 }
 
-// isPassedOver reports whether an object has no chance left of being in the sample.
+// isPassedOver reports whether the class's stride leaves an object out of the sample.
 //
 //go:nosplit
 func (c *class) isPassedOver(o oop.Object) bool {
@@ -235,7 +235,7 @@ func (w *worker) choose(o oop.Object, c *class, size uint64) weight {
 		if isOverBudget && c.role != threadLocalEntry {
 			rare = 1
 		}
-		// A rare class has room to grow, so that it is not read whole only every other time.
+		// A rare class may exceed its quota by its last count, so that one that grows is still read whole.
 		if c.lastCount <= rare && c.certain.Load() < rare+c.lastCount {
 			c.certain.Add(1)
 			w.noteRead()

@@ -7,7 +7,7 @@ import (
 	"github.com/heaptap/heaptap/oop"
 )
 
-// A class graph loses the trail at HashMap, since everyone has one. So from a field that refers to
+// A graph of classes cannot tell one HashMap from another. So from a field that refers to
 // a container, a search goes down to the objects in it: it reads the container's size, looks at a
 // few evenly spread entries, and lets each stand for its share.
 
@@ -119,8 +119,8 @@ func (w *worker) reach(v visit, isInside bool) {
 	if c == nil {
 		return
 	}
-	holds := c.holds(v.object)
-	if !c.isSegment && (!holds || !isInside) {
+	isContainer := c.isContainer(v.object)
+	if !c.isSegment && (!isContainer || !isInside) {
 		w.addContent(v.object, c, v.weight)
 	}
 	switch {
@@ -128,7 +128,7 @@ func (w *worker) reach(v visit, isInside bool) {
 		if characters, t := longText(v.object, c); t != nil {
 			w.addContent(characters, t, v.weight)
 		}
-	case !holds || v.depth >= maxDepth:
+	case !isContainer || v.depth >= maxDepth:
 	case s.pending < maxPending:
 		v.depth++
 		s.memory().pending[s.pending%maxPending] = v
@@ -166,7 +166,7 @@ func (w *worker) open(gc *hook.Worker, v visit) (size uint32, ok bool) {
 		wanted = max(wanted, fewest)
 	}
 	found := s.gather(v.object, c, size, max(min(wanted, mostOfOneKind, v.quota), 1))
-	// Any one of the inner containers could be the one that grows, so look at as many as possible.
+	// If the entries hold containers, any one could be the one that grows, so it looks at many more.
 	hasOutliers := false
 	if more := min(v.quota/2, maxEntries); found < min(size, more) && s.areContainers(c, found) {
 		hasOutliers = size > more && reachOutliersIndirect(w, gc, v, c, size)
@@ -212,7 +212,7 @@ func (w *worker) reachEntry(v visit, c *class) {
 	if spans := e.spans; spans.Count > 0 {
 		span := spans.At(spans.Count - 1)
 		for i := range min(span.Count, mostFields) {
-			// What leads to another chain is a link, or else may lead back to this one.
+			// A reference to a chain's node is one of this chain's links, or may lead back to it.
 			if v.object = entry.Reference(span.At(i)); v.object != 0 {
 				if t := classOf(v.object); t != nil && t.role != chain {
 					w.reach(v, false)

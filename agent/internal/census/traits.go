@@ -61,10 +61,10 @@ var referenceClasses = [...]struct {
 	{"java/lang/ref/FinalReference", snapshot.PhantomReferent},
 }
 
-// known returns the class with its traits filled in.
+// withTraits returns the class with its traits filled in.
 //
 //go:nosplit
-func (c *class) known() *class {
+func (c *class) withTraits() *class {
 	if c.learned.Load() == 0 {
 		learnIndirect(c)
 	}
@@ -73,7 +73,7 @@ func (c *class) known() *class {
 
 var learnIndirect = runtimefree.Indirect(learn)
 
-// learn needs no lock: threads that race here write the same values.
+// learn fills in a class's traits. It needs no lock: threads that race here write the same values.
 //
 //go:nosplit
 func learn(c *class) {
@@ -159,7 +159,7 @@ func (t *traits) learnFields(k oop.Klass) {
 		signature, owner := fields.Signature(), fields.Owner.Name()
 		switch {
 		case namesClass(signature, owner):
-			// Links of one class only: what they lead to is then sure to have them all.
+			// Only the links that one class declares are taken, so that each node they lead to has them all.
 			if (t.role == plain || linkOwner == fields.Owner) && links < maxLinks && !mem.Equal(owner, "java/lang/ref/Reference") {
 				t.role, linkOwner, t.links[links] = chain, fields.Owner, uint16(fields.Offset)
 				links++
@@ -208,10 +208,10 @@ func (t *traits) isReference(offset uint16) bool {
 	return offset == 0 || t.spans.Contains(oop.Offset(offset))
 }
 
-// holds reports whether an instance is a container. A chain's node is one only if it leads on.
+// isContainer reports whether an instance is a container. A chain's node is one only if it links to another.
 //
 //go:nosplit
-func (t *traits) holds(o oop.Object) bool {
+func (t *traits) isContainer(o oop.Object) bool {
 	if t.role != chain {
 		return t.role >= wrapper
 	}

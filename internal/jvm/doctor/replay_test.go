@@ -41,6 +41,14 @@ func TestReplayGivesThePlanOfTheRealJVM(t *testing.T) {
 	}
 }
 
+func TestAnEarlyUpdateIsHookedByItsOwnSymbols(t *testing.T) {
+	all := recordings(t)
+	early := all[slices.IndexFunc(all, func(r *recording.Recording) bool { return r.Name == "jdk17.0.3/G1" })]
+	if d := Examine(early); d.Refusal != nil || !strings.Contains(d.String(), "vtable for VM_G1Concurrent ") {
+		t.Errorf("got %s", d)
+	}
+}
+
 func TestNewerJDKIsRefused(t *testing.T) {
 	for _, r := range recordings(t) {
 		if r.Name != "jdk25/G1" {

@@ -62,7 +62,8 @@ func CompareSameGC(jvm, got jvmrun.Histogram) []Difference {
 }
 
 // CompareQuietHeap compares a concurrent cycle's snapshot with a histogram taken just after it.
-// The JVM never quite rests, so the workload's classes must be equal and the whole heap within 0.1%.
+// The workload's classes must be equal. The JVM's own threads allocate in between, so the whole heap
+// need only be within 0.1%.
 func CompareQuietHeap(jvm, got jvmrun.Histogram) []Difference {
 	differences := CompareSameGC(jvm, got)
 	want, total := withoutFillers(jvm).Total(), got.Total()

@@ -165,7 +165,7 @@ func (t *Trial) quieten(ctx context.Context) error {
 			return err
 		}
 	}
-	return t.Do(ctx, slices.Concat(FreeAllGarbage, []string{"sprout"})...) // so that the cycle finds survivors too
+	return t.Do(ctx, slices.Concat(FreeAllGarbage, []string{"sprout"})...) // new objects, so that the cycle has survivors too
 }
 
 // SameGC returns the JVM's histogram, and the agent's snapshot of the full GC that it took.
