@@ -80,12 +80,13 @@ func compareReferences(h *snapshot.History, since, at *atFlag) (first, last *sna
 		return nil, nil, nil, err
 	}
 	var before *snapshot.Snapshot
-	if *since == 0 && len(h.Entries()) == 1 { // a graph's references take long to count
+	switch {
+	case *since == 0 && len(h.Entries()) == 1: // a graph's references take long to count
 		first, before = last, after
-	} else if *since == 0 {
+	case *since == 0:
 		earlier := slices.DeleteFunc(h.Entries(), func(e *snapshot.Entry) bool { return e.Header != last.Header || e.Refs == snapshot.RefsOff })
 		first, before, err = loadFirst(h, append(earlier, last), refs.Parts)
-	} else {
+	default:
 		first, before, err = since.load(h, refs.Parts)
 	}
 	if err != nil {

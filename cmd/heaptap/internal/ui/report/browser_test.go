@@ -67,20 +67,28 @@ func save(t testing.TB, write func(io.Writer) error) string {
 // open loads a page anew, as the reader of a link does.
 func (t *tab) open(url string) {
 	t.Helper()
-	must(t, t.driver.navigate("about:blank"))
-	must(t, t.driver.navigate(url))
-	t.awaitDrawn()
+	t.load(func() error { return t.driver.navigate("about:blank") })
+	t.load(func() error { return t.driver.navigate(url) })
 }
 
 func (t *tab) reload() {
 	t.Helper()
-	must(t, t.driver.reload())
-	t.awaitDrawn()
+	t.load(t.driver.reload)
 }
 
-func (t *tab) awaitDrawn() {
+// load waits until another document has been drawn. A driver may return at the load event of the one before.
+func (t *tab) load(navigate func() error) {
 	t.Helper()
-	t.await(`document.body.ariaBusy !== "true" || !document.getElementById("failure").hidden`)
+	t.run("document.documentElement.dataset.left = true")
+	must(t, navigate())
+	t.eventually(func() string {
+		drawn, err := t.driver.evaluate(`document.readyState === "complete" && !document.documentElement.dataset.left &&
+			(document.body.ariaBusy !== "true" || !document.getElementById("failure").hidden)`)
+		if string(drawn) != "true" {
+			return fmt.Sprint("the page is not drawn: ", err)
+		}
+		return ""
+	})
 	t.expectNo("#failure")
 }
 

@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/heaptap/heaptap/snapshot"
@@ -75,25 +76,31 @@ func (t *classTable) pack(snapshots, budget int, suspects []string) (packed clas
 // bytes that the other columns need for each snapshot that they keep.
 func (t *classTable) chooseThinned(budget int, suspects []string) (thinned []bool, snapshotCost int) {
 	thinned = make([]bool, len(t.columns))
-	bySize := make([]int, len(t.columns))
+	byPriority := make([]int, len(t.columns))
 	total := 0
 	for id := range t.columns {
-		bySize[id] = id
+		byPriority[id] = id
 		total += len(t.columns[id].encoded)
 	}
 	if total <= budget {
 		return thinned, 0
 	}
-	slices.SortStableFunc(bySize, func(a, b int) int { return cmp.Compare(t.columns[b].peak, t.columns[a].peak) })
+	priority := func(id int) int64 {
+		if rank := slices.Index(suspects, t.names[id]); rank >= 0 {
+			return math.MaxInt64 - int64(rank)
+		}
+		return t.columns[id].peak
+	}
+	slices.SortStableFunc(byPriority, func(a, b int) int { return cmp.Compare(priority(b), priority(a)) })
 
 	const (
 		steadyChanges = 2 // thinning never leaves fewer
 		skipCost      = 2 // a change over many snapshots stores the skip, and is larger
 	)
 	room := budget / 2
-	for _, id := range bySize {
+	for _, id := range byPriority {
 		column := &t.columns[id]
-		if column.changes <= steadyChanges || slices.Contains(suspects, t.names[id]) {
+		if column.changes <= steadyChanges {
 			continue
 		}
 		if room -= len(column.encoded); room < 0 {

@@ -67,7 +67,7 @@ func testLiveReport(t *tab) {
 	must(t, second.Close())
 	must(t, os.Remove(first.path))
 	t.expect("#live", "File is gone")
-	must(t, t.driver.reload())
+	t.reload()
 	t.expect("main", "No such JVM", "app.htap", "See all JVMs")
 }
 

@@ -144,7 +144,7 @@ func (p *page) IsLive() bool { return p.Version != "" }
 
 // openingRun looks past a fresh restart: what ended the run before is why the page is read.
 func (p *page) openingRun() *runChoice {
-	if i := slices.IndexFunc(p.Choices, func(c *runChoice) bool { return c.Key == p.Options.Run }); i >= 0 {
+	if i := slices.IndexFunc(p.Choices, func(c *runChoice) bool { return c.Key == p.Run }); i >= 0 {
 		return p.Choices[i]
 	}
 	if len(p.Choices) > 1 && p.judge(p.Choices[0]).State == leaks.TooLittleData && p.judge(p.Choices[1]).Fails() {
