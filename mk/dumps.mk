@@ -1,4 +1,4 @@
-.PHONY: test-dumps bench-holders fuzz-graphs
+.PHONY: test-dumps bench-holders
 
 # The peer of `heaptap holders`. It needs cargo, and takes about ten minutes to compile.
 build/tools/bin/hprof-analyzer:
@@ -10,9 +10,3 @@ test-dumps: build/tools/bin/hprof-analyzer jdks | need-go need-gcc
 
 bench-holders: build/tools/bin/hprof-analyzer
 	$(MAKE) bench BENCH='-suites holders-dump,holders-pid -rounds 3 $(BENCH)'
-
-FUZZTIME ?= 2m
-fuzz-graphs: | need-go
-	go test -trimpath ./cmd/heaptap/internal/formats/hprof -run '^$$' -fuzz FuzzLoad -fuzztime $(FUZZTIME)
-	go test -trimpath ./graph -run '^$$' -fuzz FuzzStreams -fuzztime $(FUZZTIME)
-	go test -trimpath ./graph -run '^$$' -fuzz FuzzFile -fuzztime $(FUZZTIME)

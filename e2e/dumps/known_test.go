@@ -4,6 +4,7 @@ package dumps
 import (
 	"encoding/json"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -16,7 +17,8 @@ import (
 // known is a JVM that runs Known.java.
 type known struct {
 	*jvmtest.JVM
-	t *testing.T
+	t   *testing.T
+	jdk int
 }
 
 // startKnown shares no classes, since a dump leaves out the mirrors of archived classes that were never loaded.
@@ -25,7 +27,7 @@ func startKnown(t *testing.T, jdk *jvmrun.JDK, collector jvmrun.Collector, optio
 	classes := jvmtest.Compile(t, "testdata/dumps/Known.java")
 	jvm := jvmtest.Start(t, jdk, collector, append(options, "-Xshare:off", "-Xint", "-Xmx128m", "-cp", classes, "Known")...)
 	jvm.Expect("ok")
-	return known{jvm, t}
+	return known{jvm, t, jdk.Major}
 }
 
 func (k known) jcmd(command string) string {
@@ -41,7 +43,7 @@ func (k known) jcmd(command string) string {
 func (k known) dump(options string) string {
 	k.t.Helper()
 	file := filepath.Join(k.t.TempDir(), "known.hprof")
-	if answer := k.jcmd("GC.heap_dump " + options + " " + file); !strings.Contains(answer, "created") {
+	if answer := k.jcmd("GC.heap_dump " + options + " " + strconv.Quote(file)); !strings.Contains(answer, "created") {
 		k.t.Fatal(answer)
 	}
 	return file

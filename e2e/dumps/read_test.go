@@ -80,6 +80,10 @@ func (k known) histogram() jvmrun.Histogram {
 			histogram.Add("int[]", count)
 		}
 	}
+	if k.jdk <= 10 { // its dumper hides the object that stands for a deleted JNI handle
+		all := histogram["java.lang.Object"]
+		histogram["java.lang.Object"] = jvmrun.Count{Objects: all.Objects - 1, Bytes: all.Bytes - all.Bytes/all.Objects}
+	}
 	return histogram
 }
 
@@ -95,7 +99,7 @@ func checkThreads(t *testing.T, g *graph.Graph, jdk int) {
 	}
 	frame := holdingFrame(t)
 	want := []string{"café worker: Known$OnStack in " + frame, "作業 worker: Known$OnStack in " + frame}
-	if jdk >= 21 {
+	if jdk >= 22 { // 21 dumps no parked thread's stack
 		want = append(want, "virtual one: Known$OnVirtualStack in "+frame)
 	}
 	for _, local := range want {
