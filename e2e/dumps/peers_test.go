@@ -3,7 +3,6 @@ package dumps
 import (
 	"encoding/json"
 	"flag"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -16,16 +15,9 @@ import (
 	"github.com/heaptap/heaptap/internal/testing/testenv"
 )
 
-// visualVMLibrary fetches VisualVM's heap library with Maven, once.
 func visualVMLibrary(t *testing.T) string {
-	const group, artifact, version = "org.graalvm.visualvm.modules", "org-graalvm-visualvm-lib-jfluid-heap", "2.1.4"
-	cache, err := os.UserCacheDir()
-	check(t, err)
-	jar := filepath.Join(cache, "heaptap", "jars", artifact+"-"+version+".jar")
-	if _, err := os.Stat(jar); err != nil {
-		output(t, testenv.Tool(t, "mvn"), "-q", "-B", "dependency:copy", "-Dartifact="+group+":"+artifact+":"+version, "-DoutputDirectory="+filepath.Dir(jar))
-	}
-	return jar
+	const artifact = "org.graalvm.visualvm.modules:org-graalvm-visualvm-lib-jfluid-heap:2.1.4"
+	return jvmtest.Jars(t, artifact)[artifact]
 }
 
 func output(t *testing.T, program string, arguments ...string) string {

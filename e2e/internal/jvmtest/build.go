@@ -61,6 +61,12 @@ func Compile(t testing.TB, sources ...string) string {
 // CompileFor is Compile for sources that need a later Java release.
 func CompileFor(t testing.TB, release int, sources ...string) string {
 	t.Helper()
+	return CompileAgainst(t, release, "", sources...)
+}
+
+// CompileAgainst is CompileFor for sources that use the libraries on a class path, which the result leaves out.
+func CompileAgainst(t testing.TB, release int, libraries string, sources ...string) string {
+	t.Helper()
 	// The oldest compiler that will do links against the oldest class library.
 	jdk := system()
 	for _, major := range Versions {
@@ -72,16 +78,16 @@ func CompileFor(t testing.TB, release int, sources ...string) string {
 	if jdk == nil || jdk.Major < release {
 		testenv.Missing(t, fmt.Sprintf("JDK %d or later", release))
 	}
-	classes, err := compile(jdk, strconv.Itoa(release), sources)
+	classes, err := compile(jdk, strconv.Itoa(release), libraries, sources)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return classes
 }
 
-func compile(jdk *jvmrun.JDK, release string, sources []string) (string, error) {
+func compile(jdk *jvmrun.JDK, release, libraries string, sources []string) (string, error) {
 	key := sha256.New()
-	fmt.Fprintln(key, jdk.Version, release)
+	fmt.Fprintln(key, jdk.Version, release+libraries)
 	var files []string
 	for _, source := range sources {
 		err := filepath.WalkDir(testenv.Path(source), func(path string, _ fs.DirEntry, err error) error {
@@ -114,6 +120,9 @@ func compile(jdk *jvmrun.JDK, release string, sources []string) (string, error) 
 	}
 	defer os.RemoveAll(scratch)
 	options := []string{"-J-XX:TieredStopAtLevel=1", "-encoding", "UTF-8", "-nowarn", "-source", release, "-target", release, "-d", scratch}
+	if libraries != "" {
+		options = append(options, "-proc:none", "-cp", libraries)
+	}
 	if out, err := exec.Command(jdk.Tool("javac"), append(options, files...)...).CombinedOutput(); err != nil {
 		return "", fmt.Errorf("javac: %w\n%s", err, out)
 	}
