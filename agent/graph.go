@@ -41,8 +41,9 @@ func (j *job) captureGraph() (tracer.Result, error) {
 		return tracer.Result{}, err
 	}
 	request := tracer.Request{
-		Header:   tracer.HeaderOf(header, graph.Requested),
-		Progress: func(step string, done float64) { j.progress(fmt.Sprintf("%s (%.0f%%)", step, 100*done)) },
+		OwnThread: !j.request.OnListener,
+		Header:    tracer.HeaderOf(header, graph.Requested),
+		Progress:  func(step string, done float64) { j.progress(fmt.Sprintf("%s (%.0f%%)", step, 100*done)) },
 	}
 	if !asked.LongPause {
 		request.MaxPause, request.Deadline = shortPause, shortPauseDeadline

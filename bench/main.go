@@ -39,6 +39,8 @@ var suites = []suite{
 	{"young", 17, selection{"Serial,Parallel,G1", "map", "100k", "default"}, (*bench).youngCost},
 	{"footprint", 8, selection{"Parallel,G1", "map,classes", "100k", "default"}, (*bench).footprint},
 	{"dump", 17, selection{"Parallel,G1", "map", "10M", "default"}, (*bench).againstHeapDump},
+	{"graph", 17, selection{"G1,ZGC", "shuffled,h2", "10M", "default"}, (*bench).graphAgainstDump},
+	{"graph-linear", 17, selection{"G1", "map,list,array,threads", "10M,100M", "default"}, (*bench).graphScaling},
 	{"alloc", 17, selection{"G1", "map", "5M", "default"}, (*bench).samplingCost},
 	{"sample", 17, selection{"G1", "map", "5M", "default"}, (*bench).sampleCost},
 	{"offheap", 17, selection{"Serial", "map", "1k", "default"}, (*bench).offHeapCost},
@@ -77,11 +79,11 @@ func run() error {
 	var b bench
 	var chosen selection
 	home := flag.String("jdk", "25", "a Java home, or the version of one that \"make jdks\" installed")
-	names := flag.String("suites", "full,concurrent,young,footprint,dump,alloc,sample,offheap", "what to measure; also holders-dump,holders-pid,app-healthy,app-leaks,app-full,app-load,app-instructions")
+	names := flag.String("suites", "full,concurrent,young,footprint,dump,graph,alloc,sample,offheap", "what to measure; also graph-linear,holders-dump,holders-pid,app-healthy,app-leaks,app-full,app-load,app-instructions")
 	library := flag.String("agent", "build/libheaptap.so", "the agent library, with the heaptap command beside it")
 	java := flag.String("java", "", "more JVM options")
 	flag.StringVar(&chosen.collectors, "collectors", "", "of Serial,Parallel,G1,ZGC,ZGC-single,Shenandoah (default: the suite's)")
-	flag.StringVar(&chosen.shapes, "shapes", "", "of map,classes,tangle,arrays,array, or for the app suites tomcat,zookeeper,h2 (default: the suite's)")
+	flag.StringVar(&chosen.shapes, "shapes", "", "of map,classes,tangle,arrays,array; for the graph suites also shuffled,list,threads,h2; for the app suites tomcat,zookeeper,h2 (default: the suite's)")
 	flag.StringVar(&chosen.objects, "objects", "", "heap sizes, such as 1M,40M (default: the suite's)")
 	flag.StringVar(&chosen.modes, "modes", "", "of off,default,exact,jfr; the first three are values of refs (default: the suite's)")
 	flag.StringVar(&b.analyzer, "analyzer", "build/tools/bin/hprof-analyzer", "the peer in the suite holders-dump")

@@ -10,6 +10,5 @@ func Syscall(number, a0, a1, a2, a3, a4 Address) int {
 // Call5 is Call for a function of five arguments.
 func Call5(function, a0, a1, a2, a3, a4 Address) Address
 
-// Prefetch starts to load the second word at each of the n addresses in the array at list.
-// They need not be valid.
-func Prefetch(list, n Address)
+// Prefetch starts to load base + word>>shift, for each of the n words at list. It never faults.
+func Prefetch(list, n, base, shift Address)

@@ -15,18 +15,21 @@ TEXT ·Call5(SB), NOSPLIT|NOFRAME, $0-56
 	MOVQ AX, ret+48(FP)
 	RET
 
-// func Prefetch(list, n Address)
-TEXT ·Prefetch(SB), NOSPLIT|NOFRAME, $0-16
+// func Prefetch(list, n, base, shift Address)
+TEXT ·Prefetch(SB), NOSPLIT|NOFRAME, $0-32
 	MOVQ list+0(FP), SI
-	MOVQ n+8(FP), CX
+	MOVQ n+8(FP), DX
+	MOVQ base+16(FP), DI
+	MOVQ shift+24(FP), CX
 	JMP  test
 
 next:
 	MOVQ (SI), AX
-	PREFETCHT0 8(AX)
+	SHRQ CX, AX
+	PREFETCHT0 (DI)(AX*1)
 	ADDQ $8, SI
 
 test:
-	SUBQ $1, CX
+	SUBQ $1, DX
 	JCC  next
 	RET

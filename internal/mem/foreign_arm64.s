@@ -14,15 +14,19 @@ TEXT ·Call5(SB), NOSPLIT, $0-56
 	MOVD R0, ret+48(FP)
 	RET
 
-// func Prefetch(list, n Address)
-TEXT ·Prefetch(SB), NOSPLIT|NOFRAME, $0-16
+// func Prefetch(list, n, base, shift Address)
+TEXT ·Prefetch(SB), NOSPLIT|NOFRAME, $0-32
 	MOVD list+0(FP), R0
 	MOVD n+8(FP), R1
+	MOVD base+16(FP), R3
+	MOVD shift+24(FP), R4
 	CBZ  R1, done
 
 next:
 	MOVD.P 8(R0), R2
-	PRFM 8(R2), PLDL1KEEP
+	LSR  R4, R2
+	ADD  R3, R2
+	PRFM (R2), PLDL1KEEP
 	SUB  $1, R1
 	CBNZ R1, next
 

@@ -22,7 +22,6 @@ public class Known {
     static final class OnlyInInlined { int uses; }
     static final class OnlyLocked {}
     static final class OnlyVirtual {}
-    static final class OnlySoft {}
     static final class OnlyInClassValue {}
     static final class Referent {}
     static final class Leaf {}
@@ -73,6 +72,8 @@ public class Known {
                 case "nested": nest(Integer.parseInt(words[1])); break;
                 case "compiled": start("compiled", Known::warmUp); parked.acquire(); break;
                 case "garbage": for (int i = 0; i < 10_000; i++) sink = new Garbage(); sink = null; break;
+                case "leaves": for (int i = Integer.parseInt(words[1]); i > 0; i--) sink = new Leaf(); break;
+                case "fill": fill(); break;
                 case "churn": churn(); break;
                 case "gc": System.gc(); break;
                 case "spawn": new ProcessBuilder("true").start().waitFor(); break;
@@ -85,7 +86,7 @@ public class Known {
 
     static void build() throws Exception {
         tree = nodes(5000);
-        references.add(new SoftReference<>(new OnlySoft()));
+        references.add(new SoftReference<>(referent));
         references.add(new WeakReference<>(referent));
         references.add(new PhantomReference<>(referent, new ReferenceQueue<>()));
         perClass.get(Leaf.class);
@@ -124,6 +125,24 @@ public class Known {
         kept.add(inner);
     }
 
+    /** Answers, and then keeps the heap full to its last byte. */
+    static void fill() throws IOException {
+        byte[] answer = "ok\n".getBytes();
+        OutputStream out = new FileOutputStream(FileDescriptor.out);
+        out.write(answer, 0, 0);
+        LockSupport.parkNanos(1);
+        try {
+            while (true) {
+                Base link = new Base();
+                link.inherited = sink;
+                sink = link;
+            }
+        } catch (OutOfMemoryError full) {
+            out.write(answer);
+            while (true) LockSupport.park();
+        }
+    }
+
     static void start(String name, Runnable work) {
         Thread thread = new Thread(work, name);
         thread.setDaemon(true);
@@ -152,7 +171,7 @@ public class Known {
     static void outer() {
         OnlyInCompiled local = new OnlyInCompiled();
         sink = local;
-        inner();
+        inner(); // the line of outer
         local.uses++;
     }
 
@@ -160,7 +179,7 @@ public class Known {
         OnlyInInlined local = new OnlyInInlined();
         sink = local;
         sink = null;
-        parkIfWarm();
+        parkIfWarm(); // the line of inner
         local.uses++;
     }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/heaptap/heaptap/agent/internal/bridge/jvmti"
 	"github.com/heaptap/heaptap/graph"
+	"github.com/heaptap/heaptap/internal/mem"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
@@ -31,6 +32,8 @@ type Request struct {
 	Out    io.Writer
 	Header graph.Header // the tracer adds the time, the pause and the way
 	Way    Way
+	// OwnThread says that the agent attached the calling thread, which the graph then leaves out.
+	OwnThread bool
 
 	MaxPause time.Duration // a capture that is expected to pause for longer is not begun
 	Deadline time.Duration // a pause that has lasted this long is given up
@@ -73,7 +76,12 @@ func (tr *Tracer) Capture(ctx context.Context, thread *jvmti.Thread, request Req
 	case <-ctx.Done():
 		return Result{}, context.Cause(ctx)
 	}
-	return tr.capture(ctx, request, true, func(t *tracing) error { return tr.atSafepoint(thread, t) })
+	return tr.capture(ctx, request, true, func(t *tracing) error {
+		if request.OwnThread {
+			t.ownJNIEnv = mem.Address(thread.JNIEnv())
+		}
+		return tr.atSafepoint(thread, t)
+	})
 }
 
 // capture makes attempts until one has an outcome that another way or moment cannot better.

@@ -8,12 +8,15 @@ import (
 	"github.com/heaptap/heaptap/oop"
 )
 
-// Marking goes by batches, in three short loops that each keep many cache misses in flight: prefetch
-// the objects, gather their references, and mark those. An object is marked as it is pushed.
+// Marking waits mostly for memory, so it goes by batches: it gathers the references of a batch's objects,
+// and then marks those. While it gathers from one group of the batch, it prefetches the objects of a
+// later group, and the bitmap for an earlier one. An object is marked as it is pushed.
 const (
-	batchSize = 64
+	batchSize   = 256
+	groupSize   = 8
+	groupsAhead = 3
 	// foundLimit is how many references are gathered before they are marked. One object can add maxSlots.
-	foundLimit = 512
+	foundLimit = 1024
 	// A long array is scanned a slice at a time. A stack entry has the slice's number above the address.
 	sliceLength = maxSlots
 	sliceShift  = 48
@@ -61,28 +64,55 @@ func (w *worker) drain(t *tracing) {
 		for i := range n {
 			w.batch[i%batchSize] = *mem.Index[mem.Address](w.top, i)
 		}
-		if n > 1 {
-			mem.Prefetch(mem.Of(&w.batch), n)
-		}
-		w.mark(t, w.gather(t, n))
+		w.scanBatch(t, n)
 		if w.scanned += uint64(n); w.scanned >= pollEvery {
 			t.ring().marked.Add(w.scanned)
 			if w.scanned = 0; t.hasStopped() {
 				w.top = w.stack
 			}
 		}
-		if t.pool.wanted.Load() && w.top-w.stack >= 2*batchSize*mem.WordSize {
+		if t.pool.wanted.Load() && w.top-w.stack >= 2*groupSize*mem.WordSize {
 			t.pool.give(w)
 		}
 	}
 }
 
-// gather puts the references of n objects of the batch in found, and returns how many are left to mark.
+//go:nosplit
+func (w *worker) scanBatch(t *tracing, n mem.Address) {
+	if n == 1 { // as in a linked list, where nothing can be fetched ahead
+		w.mark(t, w.gather(t, 0, 1, 0))
+		return
+	}
+	var count, fetched mem.Address
+	for from := mem.Address(0); from < n; from += groupSize {
+		ahead := min(from+(groupsAhead+1)*groupSize, n)
+		prefetchObjects(mem.Of(&w.batch)+fetched*mem.WordSize, ahead-fetched)
+		before := count
+		fetched, count = ahead, w.gather(t, from, min(from+groupSize, n), count)
+		if count > before {
+			t.marks.prefetch(mem.Of(&w.found)+before*mem.WordSize, count-before)
+		}
+	}
+	w.mark(t, count)
+}
+
+// prefetchObjects aims just past the header, where the class and the first fields are.
 //
 //go:nosplit
-func (w *worker) gather(t *tracing, n mem.Address) (count mem.Address) {
+func prefetchObjects(list, n mem.Address) { mem.Prefetch(list, n, 2*mem.WordSize-1, 0) }
+
+//go:nosplit
+func (m *marks) prefetch(objects, n mem.Address) {
+	const shift = 6 // a byte of the bitmap is 64 of the heap
+	mem.Prefetch(objects, n, m.words-m.start>>shift, shift)
+}
+
+// gather adds the references of some of the batch to the count that found has, and returns the new count.
+//
+//go:nosplit
+func (w *worker) gather(t *tracing, from, to, count mem.Address) mem.Address {
 	found, format := mem.Of(&w.found), &jvm.references
-	for i := range n {
+	for i := from; i < to; i++ {
 		entry := w.batch[i%batchSize]
 		object := entry % (1 << sliceShift)
 		if unit := mem.Index[uint8](t.marks.units, (object-t.marks.start)>>unitShift); *unit == 0 {
@@ -242,6 +272,11 @@ func (m *marks) claim(object mem.Address) bool {
 			return true
 		}
 	}
+}
+
+//go:nosplit
+func (m *marks) clear(object mem.Address) {
+	*m.word(object - m.start) &^= 1 << ((object - m.start) / mem.WordSize % 64)
 }
 
 // push adds an entry to the stack. If that is full, the object is left for rescan to find in the bitmap.

@@ -51,7 +51,7 @@ func (p *pool) give(w *worker) {
 //go:nosplit
 func (p *pool) take(w *worker) bool {
 	p.lock.Acquire()
-	n := min(p.count, max(p.count/2, batchSize))
+	n := min(p.count, max(p.count/2, groupSize))
 	for range n {
 		p.count--
 		*mem.At[mem.Address](w.top) = p.entries[p.count%poolSize]
@@ -126,7 +126,7 @@ func (t *tracing) rescan(w *worker) bool {
 	for offset := (low - t.marks.start) &^ (bytesPerMarkWord - 1); offset <= high-t.marks.start && t.isRunning(); offset += bytesPerMarkWord {
 		for marked := *t.marks.word(offset); marked != 0; marked &= marked - 1 {
 			object := t.marks.start + offset + mem.Address(bits.TrailingZeros64(marked))*mem.WordSize
-			if t.classes.of(object).kind < firstSpecial {
+			if t.classes.of(object).kind < firstSpecial && object != t.omitted {
 				w.push(t, object)
 			}
 		}

@@ -98,7 +98,7 @@ var receiveIndirect = runtimefree.Indirect((*tracing).receive)
 func (t *tracing) receive(object, slot mem.Address) {
 	w := t.worker(0)
 	// HotSpot keeps markers that are no objects in some slots, such as deleted JNI locals.
-	if object-t.marks.start >= t.marks.size {
+	if object-t.marks.start >= t.marks.size || object == t.omitted {
 		if t.sink == toTailWithNulls {
 			w.output.records.add(graph.Null)
 			w.output.packIfFull(t)
@@ -132,6 +132,7 @@ var markRootsIndirect = runtimefree.Indirect((*tracing).markRoots)
 //go:nosplit
 func (t *tracing) markRoots() {
 	r, slots := &jvm.roots, t.slotClosure.as(visitSlot, 0)
+	t.omitOwnThread()
 	t.beginRoots(loaderRoots, "")
 	mem.Call(r.strongLoaders, t.loaderClosure.as(visitLoaderData, 0), 0, 0)
 	t.beginRoots(jniRoots, "")

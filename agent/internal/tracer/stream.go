@@ -30,6 +30,20 @@ func (s *stream) add(number uint64) {
 	s.count++
 }
 
+// end returns where the next number goes, for a loop that keeps that in a register with put.
+//
+//go:nosplit
+func (s *stream) end() mem.Address { return mem.Of(&s.numbers) + s.count*mem.WordSize }
+
+//go:nosplit
+func (s *stream) setEnd(end mem.Address) { s.count = (end - mem.Of(&s.numbers)) / mem.WordSize }
+
+//go:nosplit
+func put(at mem.Address, number uint64) mem.Address {
+	*mem.At[uint64](at) = number
+	return at + mem.WordSize
+}
+
 //go:nosplit
 func (s *stream) addRecord(t *tracing, tag, first, second uint64) {
 	if s.count >= packAt {

@@ -13,6 +13,7 @@ type stackFunctions struct {
 	list, length, array mem.Address // and later a ThreadsList
 
 	object, lastSP, stackBase mem.Address // offsets in a JavaThread
+	size                      mem.Address
 	objectInHandle            bool
 	name                      oop.Offset // in a java.lang.Thread
 
@@ -43,6 +44,7 @@ func locateStacks(q *vmvars.Query) stackFunctions {
 		}
 	}
 	s := stackFunctions{
+		size:      q.Size("JavaThread"),
 		object:    q.Field("JavaThread::_threadObj"),
 		lastSP:    q.Field("JavaThread::_anchor") + q.Field("JavaFrameAnchor::_last_Java_sp"),
 		stackBase: q.Field("JavaThread::_stack_base"),
@@ -77,20 +79,61 @@ func locateStacks(q *vmvars.Query) stackFunctions {
 	return s
 }
 
+// threadCursor steps through the JavaThreads.
+type threadCursor struct{ thread, index mem.Address }
+
+//go:nosplit
+func (c *threadCursor) next() bool {
+	switch s := &jvm.stacks; {
+	case s.first != 0 && c.index == 0:
+		c.thread = s.first.Word()
+	case s.first != 0:
+		c.thread = (c.thread + s.next).Word()
+	case c.index < mem.Address((s.list.Word() + s.length).U32()):
+		c.thread = *mem.Index[mem.Address]((s.list.Word() + s.array).Word(), c.index)
+	default:
+		c.thread = 0
+	}
+	c.index++
+	return c.thread != 0
+}
+
+//go:nosplit
+func threadObject(thread mem.Address) mem.Address {
+	slot := thread + jvm.stacks.object
+	if jvm.stacks.objectInHandle {
+		slot = slot.Word()
+	}
+	return jvm.references.handle(slot)
+}
+
+// isOwnThread reports whether the agent attached a thread for this capture. Its JNIEnv lies inside it.
+//
+//go:nosplit
+func (t *tracing) isOwnThread(thread mem.Address) bool { return t.ownJNIEnv-thread < jvm.stacks.size }
+
+// omitOwnThread marks that thread's object without pushing it, so that nothing is reached through it.
+//
+//go:nosplit
+func (t *tracing) omitOwnThread() {
+	for c := (threadCursor{}); c.next(); {
+		if t.isOwnThread(c.thread) {
+			if object := threadObject(c.thread); object-t.marks.start < t.marks.size {
+				t.marks.claim(object)
+				t.omitted = object
+			}
+		}
+	}
+}
+
 var visitThreadsIndirect = runtimefree.Indirect((*tracing).visitThreads)
 
 //go:nosplit
 func (t *tracing) visitThreads() {
-	s := &jvm.stacks
-	if s.first != 0 {
-		for thread := s.first.Word(); thread != 0 && !t.hasStopped(); thread = (thread + s.next).Word() {
-			t.visitThread(thread)
+	for c := (threadCursor{}); c.next() && !t.hasStopped(); {
+		if !t.isOwnThread(c.thread) {
+			t.visitThread(c.thread)
 		}
-		return
-	}
-	list := s.list.Word()
-	for i := mem.Address(0); i < mem.Address((list+s.length).U32()) && !t.hasStopped(); i++ {
-		t.visitThread(*mem.Index[mem.Address]((list + s.array).Word(), i))
 	}
 }
 
@@ -103,11 +146,7 @@ func (t *tracing) visitThread(thread mem.Address) {
 	if s.finishBarriers != 0 {
 		mem.Call(s.finishBarriers, thread, 0, 0) // ZGC and Shenandoah update a stack lazily
 	}
-	slot := thread + s.object
-	if s.objectInHandle {
-		slot = slot.Word()
-	}
-	object := jvm.references.handle(slot)
+	object := threadObject(thread)
 	t.worker(0).reach(t, object)
 	t.catalog.addRecord(t, threadRecord, addressOf(object), uint64((thread + s.stackBase).Word()))
 	var name mem.Address

@@ -40,6 +40,7 @@ type tracing struct {
 	limit       time.Duration // on the pause
 	child       childSetup
 	pthreads    pthreads
+	ownJNIEnv   mem.Address
 
 	// It reads these afterwards.
 	left  atomic.Bool // the VM thread has done its part
@@ -57,6 +58,7 @@ type tracing struct {
 
 	// These are the VM thread's.
 	sink                                                   sink
+	omitted                                                mem.Address // the object of the agent's own thread
 	tailFrom                                               mem.Address
 	described                                              uint32 // classes in the catalog
 	named                                                  namedFields
@@ -131,6 +133,9 @@ var markAndWriteIndirect = runtimefree.Indirect((*tracing).markAndWrite)
 //go:nosplit
 func (t *tracing) markAndWrite() {
 	t.markAll()
+	if t.omitted != 0 {
+		t.marks.clear(t.omitted)
+	}
 	t.catalog.flush(t)
 	t.writing.Store(true)
 	writeAllIndirect(t.worker(0), t)

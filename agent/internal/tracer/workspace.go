@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	minRing, maxRing = 4 << 20, 1 << 30
-	minStack         = 1 << 20
+	minRing, maxRing    = 4 << 20, 1 << 30
+	minHeapForHugePages = 128 << 20
+	minStack            = 1 << 20
 	// fixedMemory covers the class table, the catalog and the compressor.
 	fixedMemory = 8 << 20
 )
@@ -75,7 +76,7 @@ func newRing(size uint64, forked bool) (mapping, error) {
 func newWorkspace(used uint64, workers int) (mapping, error) {
 	var size mem.Address
 	reserve := func(bytes mem.Address) (offset mem.Address) {
-		const alignment = 4096
+		const alignment = 64 << 10 // the largest page
 		offset, size = size, (size+bytes+alignment-1)&^(alignment-1)
 		return offset
 	}
@@ -93,6 +94,10 @@ func newWorkspace(used uint64, workers int) (mapping, error) {
 	m, err := newMapping(uint64(size), unix.MAP_PRIVATE, unix.MADV_NOHUGEPAGE)
 	if err != nil {
 		return nil, err
+	}
+	// The bitmap is read at random. ZGC's is too sparse for huge pages, and a small one would only grow.
+	if !jvm.references.colored && used > minHeapForHugePages {
+		_ = unix.Madvise(m[markWords:markUnits], unix.MADV_HUGEPAGE)
 	}
 	base := m.address()
 	t := mem.At[tracing](base)

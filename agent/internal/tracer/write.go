@@ -9,6 +9,9 @@ import (
 	"github.com/heaptap/heaptap/oop"
 )
 
+// writeBatch is how many objects are found in the bitmap, and prefetched, before they are written.
+const writeBatch = 64
+
 // segmentObjects is about how many objects one segment of the file has.
 const segmentObjects = 1 << 20
 
@@ -97,7 +100,7 @@ func (w *worker) writeUnit(t *tracing, unit mem.Address) {
 			*mem.Index[mem.Address](found, count) = t.marks.start + offset + mem.Address(bits.TrailingZeros64(marked))*mem.WordSize
 			count++
 		}
-		if count >= batchSize {
+		if count >= writeBatch {
 			w.writeFound(t, count)
 			count = 0
 		}
@@ -107,27 +110,44 @@ func (w *worker) writeUnit(t *tracing, unit mem.Address) {
 
 //go:nosplit
 func (w *worker) writeFound(t *tracing, count mem.Address) {
-	found, out, format := mem.Of(&w.found), &w.output, &jvm.references
-	mem.Prefetch(found, count)
+	found, out := mem.Of(&w.found), &w.output
+	prefetchObjects(found, count)
 	out.written += uint64(count)
-	for i := range count {
-		object := *mem.Index[mem.Address](found, i)
-		switch c := t.classes.atHome(oop.Object(object).Key()); {
-		case c != nil && c.kind == valueArray:
-			out.begin(object, c)
-			out.records.add(uint64(oop.Object(object).Length()))
-		case c != nil && c.kind == instance && !format.colored:
-			out.begin(object, c)
-			numbers := mem.Of(&out.records.numbers) + out.records.count*mem.WordSize
-			out.records.count += mem.Address(c.slotCount)
-			for slot := range c.slotCount {
-				*mem.Index[uint64](numbers, mem.Address(slot)) = distance(object, format.plain(object+c.slot(slot)))
-			}
-		default:
-			writeAnyIndirect(out, t, object)
+	for next, end := found, found+count*mem.WordSize; next < end; {
+		if next = out.writePlain(&t.classes, next, end); next < end && out.records.count < packAt {
+			writeAnyIndirect(out, t, next.Word())
+			next += mem.WordSize
 		}
 		out.packIfFull(t)
 	}
+}
+
+// writePlain is writeAny for the commonest objects, in a loop that calls nothing. It returns the
+// place in the list of the first other object, or where the streams became full.
+//
+//go:nosplit
+func (o *objectWriter) writePlain(classes *classTable, next, end mem.Address) mem.Address {
+	format, previous := &jvm.references, o.previous
+	addresses, records := o.addresses.end(), o.records.end()
+	for full := mem.Of(&o.records.numbers) + packAt*mem.WordSize; next < end && records < full; next += mem.WordSize {
+		object := next.Word()
+		c := classes.atHome(oop.Object(object).Key())
+		if c == nil || c.kind > valueArray || format.colored && c.slotCount > 0 {
+			break
+		}
+		addresses, previous = put(addresses, distance(previous, object)), object
+		records = put(records, uint64(c.id))
+		if c.kind == valueArray {
+			records = put(records, uint64(oop.Object(object).Length()))
+		}
+		for slot := range c.slotCount {
+			records = put(records, distance(object, format.plain(object+c.slot(slot))))
+		}
+	}
+	o.previous = previous
+	o.addresses.setEnd(addresses)
+	o.records.setEnd(records)
+	return next
 }
 
 var writeAnyIndirect = runtimefree.Indirect((*objectWriter).writeAny)

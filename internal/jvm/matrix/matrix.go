@@ -147,7 +147,10 @@ func (t *Trial) run(ctx context.Context) ([]Difference, error) {
 			return differences, err
 		}
 	}
-	return nil, nil
+	if t.setup.Library == "" {
+		return nil, nil
+	}
+	return t.CheckGraph(ctx)
 }
 
 func (t *Trial) finish(ctx context.Context) error {

@@ -26,7 +26,8 @@ func newMatrixCommand() *cobra.Command {
 		Use:   "matrix JAVA_HOME...",
 		Short: "Check the agent against the JVM's own histogram, on every collector of a JDK",
 		Long: `Run a built-in workload under the agent, on each collector of each JDK or JRE, and compare
-the snapshots with GC.class_histogram and with the counts that the workload knows.
+the snapshots with GC.class_histogram and with the counts that the workload knows. Then compare
+every class of the object graph, traced in the pause and forked, with that histogram.
 
   exact    a full GC: every class is equal. A concurrent cycle: the workload's classes are
            equal, and the whole heap is within 0.1%
