@@ -19,6 +19,8 @@ import (
 // that proves far longer is given up.
 const shortPause, shortPauseDeadline = time.Second, 3 * time.Second
 
+const listenerPatience = time.Minute
+
 // graph answers `heaptap graph`.
 func (j *job) graph() error {
 	result, err := j.captureGraph()
@@ -31,7 +33,12 @@ func (j *job) graph() error {
 }
 
 func (j *job) captureGraph() (tracer.Result, error) {
-	asked := j.request.Graph
+	asked, resumed := j.request.Graph, func() {}
+	if j.request.OnListener {
+		// With no other thread to ask for the safepoint, the listener waits out the collections before it.
+		j.listener.Stay(listenerPatience)
+		resumed = func() { j.listener.Release(true) }
+	}
 	header, debugFile, err := j.describeJVM()
 	if err != nil {
 		return tracer.Result{}, err
@@ -41,6 +48,7 @@ func (j *job) captureGraph() (tracer.Result, error) {
 		return tracer.Result{}, err
 	}
 	request := tracer.Request{
+		Resumed:   resumed,
 		OwnThread: !j.request.OnListener,
 		Header:    tracer.HeaderOf(header, graph.Requested),
 		Progress:  func(step string, done float64) { j.progress(fmt.Sprintf("%s (%.0f%%)", step, 100*done)) },
@@ -74,6 +82,10 @@ func (j *job) describeJVM() (header snapshot.Header, debugFile string, err error
 	if j.session != nil {
 		return j.session.header, j.session.path(j.session.options().DebugFile), nil
 	}
-	header, err = hotspot.Describe(j.thread)
+	describe := hotspot.Describe
+	if j.request.OnListener { // the heap is full
+		describe = hotspot.DescribeWithoutJava
+	}
+	header, err = describe(j.thread)
 	return header, "", err
 }

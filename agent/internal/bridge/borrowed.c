@@ -117,6 +117,8 @@ static int serve(heaptap_borrowed *borrowed, int64_t deadline) {
 		int state = wait_while(&borrowed->state, IDLE, check < deadline ? check : deadline);
 		if (state == RELEASED) return (int)borrowed->result;
 		if (state == IDLE) {
+			int64_t stay_until = __atomic_load_n(&borrowed->stay_until, __ATOMIC_SEQ_CST);
+			if (stay_until > deadline) deadline = stay_until;
 			bool died = go_has_died();
 			if ((died || heaptap_now() >= deadline) && move(&borrowed->state, IDLE, GONE)) return died ? HEAPTAP_FAILED : HEAPTAP_TIMED_OUT;
 			continue;
@@ -145,6 +147,10 @@ int heaptap_lend(enum heaptap_event event, void *jni, const char *text, int time
 	drop_reference(borrowed);
 	errno = saved_errno;
 	return status;
+}
+
+void heaptap_stay(heaptap_borrowed *borrowed, int milliseconds) {
+	__atomic_store_n(&borrowed->stay_until, after(milliseconds), __ATOMIC_SEQ_CST);
 }
 
 heaptap_borrowed *heaptap_take_event(void) {

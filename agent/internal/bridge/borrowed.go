@@ -111,6 +111,15 @@ func awaitDone(c *C.heaptap_borrowed) {
 	Await(func() bool { return bool(C.heaptap_is_done(c)) })
 }
 
+// Stay has the thread wait for calls for this long from now, even past its usual timeout.
+func (b *Borrowed) Stay(d time.Duration) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.c != nil {
+		C.heaptap_stay(b.c, C.int(d.Milliseconds()))
+	}
+}
+
 // Release lets the thread go. Only the first call counts.
 func (b *Borrowed) Release(succeeded bool) {
 	b.mu.Lock()

@@ -25,6 +25,7 @@ typedef struct heaptap_borrowed {
 	struct heaptap_borrowed *next;
 	int references; // the thread's and Go's; whoever drops the last frees this
 	int state;
+	int64_t stay_until; // a later deadline that Go has asked for
 	bool awaited; // Go wants heaptap_wake_go when the thread is done
 	uintptr_t function, arguments[6], result;
 } heaptap_borrowed;
@@ -60,4 +61,5 @@ heaptap_borrowed *heaptap_take_event(void); // NULL if there is none
 heaptap_borrowed *heaptap_borrow(void);     // once it is done, jni is NULL if it could not attach
 bool heaptap_start_call(heaptap_borrowed *borrowed, uintptr_t function, const uintptr_t *arguments); // false if the thread has left
 bool heaptap_is_done(heaptap_borrowed *borrowed); // with attaching, or with a call
+void heaptap_stay(heaptap_borrowed *borrowed, int milliseconds);
 void heaptap_release(heaptap_borrowed *borrowed, int status);

@@ -24,7 +24,17 @@ var collectorFlags = []struct{ flag, name string }{
 }
 
 // Describe returns the header of this JVM's snapshot files.
-func Describe(t *jvmti.Thread) (header snapshot.Header, err error) {
+func Describe(t *jvmti.Thread) (snapshot.Header, error) {
+	header, err := DescribeWithoutJava(t)
+	// Asking Java takes memory, which a JVM in trouble may not have.
+	if version, javaErr := t.JavaProperty("java.runtime.version"); javaErr == nil {
+		header.Version = version
+	}
+	return header, err
+}
+
+// DescribeWithoutJava allocates nothing in the heap. On JDK 8 it gives HotSpot's own version number.
+func DescribeWithoutJava(t *jvmti.Thread) (header snapshot.Header, err error) {
 	header = snapshot.Header{PID: os.Getpid(), Started: ProcessStart(), Collector: "unknown"}
 	header.Host, _ = os.Hostname()
 	if build, ok := debug.ReadBuildInfo(); ok {
@@ -33,11 +43,8 @@ func Describe(t *jvmti.Thread) (header snapshot.Header, err error) {
 	if header.JVM, err = t.GetSystemProperty("java.vm.name"); err != nil {
 		return header, err
 	}
-	// Asking Java takes memory, which a JVM in trouble may not have.
-	if header.Version, err = t.JavaProperty("java.runtime.version"); err != nil {
-		if header.Version, err = t.GetSystemProperty("java.vm.version"); err != nil {
-			return header, err
-		}
+	if header.Version, err = t.GetSystemProperty("java.vm.version"); err != nil {
+		return header, err
 	}
 	// A JVM that another program embeds has no command.
 	command, _ := t.GetSystemProperty("sun.java.command")

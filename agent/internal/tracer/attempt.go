@@ -85,6 +85,9 @@ func (a *attempt) trace(ctx context.Context, r *ring) (graph.Header, Result, *fa
 	}
 	failed := &failure{errno: unix.Errno(-t.pid), limit: t.limit}
 	result.Pause, result.Trace = t.pause, t.pause
+	if a.Resumed != nil && !r.hasFailed() {
+		a.Resumed()
+	}
 	if t.pid > 0 {
 		end := awaitChild(t.pid, r, t.child.limit)
 		result.Trace, failed.signal, failed.limit = end.cpu, end.signal, t.child.limit

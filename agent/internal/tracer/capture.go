@@ -40,6 +40,7 @@ type Request struct {
 	MaxSize  uint64        // the same for the file's size, as expected and as written
 	InMemory bool          // the file takes the JVM's memory, as on tmpfs
 
+	Resumed  func()                          // if not nil, called once the pause is over, and the thread most likely not needed again
 	Progress func(step string, done float64) // may be nil; called from another goroutine
 }
 

@@ -115,9 +115,10 @@ func memoryToCopy() (uint64, error) {
 }
 
 func residentBytes(r addressRange) (total uint64) {
+	const smallestPage = 4096 // an emulator fills in a byte for each of its host's pages
 	pageSize, pages := mem.Address(os.Getpagesize()), make([]byte, 64<<10)
 	for at := r.start; at < r.end; {
-		count := min((r.end-at)/pageSize, mem.Address(len(pages)))
+		count := min((r.end-at)/pageSize, mem.Address(len(pages))*smallestPage/pageSize)
 		if mem.Syscall(unix.SYS_MINCORE, at, count*pageSize, mem.Of(&pages[0]), 0, 0) != 0 {
 			break
 		}
