@@ -42,6 +42,6 @@ func (s *session) startEngine(t *jvmti.Thread) (notice string, err error) {
 			"so it runs only on `heaptap snapshot` or an `interval` that you set", err)
 	}
 	s.engineName = options.Walk
-	s.engine, err = heapwalk.Start(t, s.gauge, s.pipeline.Snapshot)
+	s.engine, err = heapwalk.Start(t, s.gauge, s.Snapshot)
 	return notice, err
 }

@@ -3,6 +3,7 @@ package agent_test
 import (
 	"archive/zip"
 	"bytes"
+	"fmt"
 	"io/fs"
 	"path/filepath"
 	"slices"
@@ -218,4 +219,29 @@ func TestGraphAsTheHeapGrows(t *testing.T) {
 			t.Errorf("the graph shows %d bytes of arrays: %+v", size, g.Header)
 		}
 	})
+}
+
+func TestCrashLoopStaysWithinGraphSize(t *testing.T) {
+	const budget, runs = 2560 << 10, 9 // each run leaves about 340 KB
+	folder := t.TempDir()
+	for run := range runs {
+		agent := jvmtest.AgentPath(t, noLimits, fmt.Sprint("graph_size=", budget), "file="+filepath.Join(folder, "app-%p.htap"))
+		jvm := start(t, java(t, jvmtest.Newest(t), "-XX:+ExitOnOutOfMemoryError", agent))
+		jvm.Send("exhaust 1")
+		jvm.Wait()
+		requireLeakInGraph(t, filepath.Join(folder, fmt.Sprintf("app-%d-oom.zip", jvm.PID)))
+		total := 0
+		paths, _ := filepath.Glob(filepath.Join(folder, "*"))
+		for _, path := range paths {
+			switch filepath.Ext(path) {
+			case graph.Extension:
+				total += len(read(t, path))
+			case ".zip":
+				total += len(memberOf(t, path, snapshot.ArchiveGraphMember))
+			}
+		}
+		if total > budget {
+			t.Fatalf("after %d runs the graphs take %d bytes", run+1, total)
+		}
+	}
 }

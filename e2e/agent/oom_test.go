@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/heaptap/heaptap/e2e/internal/jvmtest"
+	"github.com/heaptap/heaptap/internal/control"
 	"github.com/heaptap/heaptap/internal/jvm/jvmrun"
 	"github.com/heaptap/heaptap/internal/testing/testenv"
 )
@@ -69,6 +70,21 @@ func TestArchive(t *testing.T) {
 			t.Errorf("the archive holds a secret:\n%s", all)
 		}
 	})
+}
+
+func TestArchiveHasTheEarlyHistory(t *testing.T) {
+	jvm := start(t, java(t, jvmtest.Newest(t), agentWith(t, noLimits, "max_size=1m", "refs=exact", "interval=10ms", "force=on")))
+	testenv.Eventually(t, "rotation", func() bool {
+		rotated, _ := filepath.Glob(jvm.path(historyFile + ".*"))
+		return len(rotated) >= 3
+	})
+	jvm.request(control.Set, "interval=off")
+	jvm.Ask("exhaust 1")
+	jvm.Finish()
+	want, got := jvmtest.History(t, jvm.path(historyFile)).Entries(), jvmtest.History(t, jvm.path(archiveFile)).Entries()
+	if !got[0].Time.Equal(want[0].Time) {
+		t.Errorf("the archive begins %v after the snapshot file", got[0].Time.Sub(want[0].Time))
+	}
 }
 
 func TestKillAfterArchive(t *testing.T) {

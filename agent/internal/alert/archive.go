@@ -14,6 +14,7 @@ import (
 
 	"github.com/heaptap/heaptap/agent/internal/bridge/jvmti"
 	"github.com/heaptap/heaptap/agent/internal/wholefile"
+	"github.com/heaptap/heaptap/internal/limits"
 	"github.com/heaptap/heaptap/internal/options"
 	"github.com/heaptap/heaptap/snapshot"
 )
@@ -78,6 +79,22 @@ func (a *Archives) List(replaced bool) []string {
 	return slices.DeleteFunc(slices.Compact(paths), func(other string) bool {
 		return !isFile(other) || replaced && other == path && isFile(firstOf(path))
 	})
+}
+
+// HasRoomFor reports whether an archive can take a copy of a graph and still have room for the rest.
+// A file on tmpfs takes the JVM's memory too.
+func (a *Archives) HasRoomFor(graph string) bool {
+	const rest = 16 << 20
+	info, statErr := os.Stat(graph)
+	room, inMemory, diskErr := limits.Disk(filepath.Dir(a.Path()))
+	if statErr != nil || diskErr != nil {
+		return false
+	}
+	if memory, err := limits.Memory(os.Getpid()); inMemory && err == nil {
+		room = min(room, memory.Room())
+	}
+	size := uint64(info.Size())
+	return room >= size+min(size, rest)
 }
 
 // Write leaves a whole archive, or none, and returns its path.

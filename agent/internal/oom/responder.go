@@ -133,19 +133,19 @@ func (r *Responder) respond(e Error, o occasion) bool {
 	r.sawFull.Store(full)
 	r.parts.Recorder.OutOfMemory(snapshot.OutOfMemory{Time: time.Now(), Resource: e.resource(), Message: string(e)})
 
-	archived := r.parts.Archives.Path() != ""
-	evidence := alert.Evidence{Header: r.parts.Header, Description: string(e), Thread: o.thread, History: r.parts.Recorder.CopyRecent}
+	graph := ""
 	if full {
-		evidence.Graph = r.parts.Graphs.AtOutOfMemory(o.tracer, archived)
+		graph = r.parts.Graphs.AtOutOfMemory(o.tracer, r.parts.Archives.Path() != "")
 	}
-	message, archive := "OutOfMemoryError: "+string(e), ""
-	if archived {
-		var err error
-		if archive, err = r.writeArchive(evidence); err != nil {
-			message += fmt.Sprintf("; %v", err)
-		} else {
-			message += "; the evidence is in " + archive
-		}
+	message := "OutOfMemoryError: " + string(e)
+	archive, hasGraph, err := r.writeArchive(e, o.thread, graph)
+	if err != nil {
+		message += fmt.Sprintf("; %v", err)
+	} else if archive != "" {
+		message += "; the evidence is in " + archive
+	}
+	if graph != "" && !hasGraph {
+		message += "; the object graph is in " + graph
 	}
 	if o.kill {
 		message += "; killing the JVM, as option kill asks"
@@ -154,18 +154,27 @@ func (r *Responder) respond(e Error, o occasion) bool {
 	return true
 }
 
-func (r *Responder) writeArchive(evidence alert.Evidence) (path string, err error) {
-	if path, err = r.parts.Archives.Write(evidence); err != nil {
-		return "", err
+// writeArchive returns no path if archives are off. t and graph may be missing.
+func (r *Responder) writeArchive(e Error, t *jvmti.Thread, graph string) (path string, hasGraph bool, err error) {
+	archives := r.parts.Archives
+	if archives.Path() == "" {
+		return "", false, nil
 	}
-	if evidence.Graph != "" {
-		r.parts.Graphs.Archived(evidence.Graph)
+	evidence := alert.Evidence{Header: r.parts.Header, Description: string(e), Thread: t, History: r.parts.Recorder.CopyRecent}
+	if hasGraph = graph != "" && archives.HasRoomFor(graph); hasGraph {
+		evidence.Graph = graph
 	}
-	if evidence.Thread == nil {
+	if path, err = archives.Write(evidence); err != nil {
+		return "", false, err
+	}
+	if hasGraph {
+		r.parts.Graphs.Archived(graph)
+	}
+	if t == nil {
 		evidence.Amends = true
 		r.unfinished.Store(&evidence)
 	}
-	return path, nil
+	return path, hasGraph, nil
 }
 
 // isFull tells an error that comes of what the JVM holds from one that comes of a single huge request.

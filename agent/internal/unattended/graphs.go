@@ -136,7 +136,7 @@ func (g *Graphs) AtOutOfMemory(t Tracer, archived bool) string {
 	ctx, cancel := context.WithTimeoutCause(g.ctx, settings.GraphPause+writeTimeout, errSlow)
 	defer cancel()
 	path, _, err := g.take(ctx, t, occasion{trigger: graph.OutOfMemory, archived: archived})
-	if err != nil || !archived { // the alert's own line names the archive
+	if err != nil { // otherwise the alert's line says where it is
 		g.report("at the OutOfMemoryError", path, err)
 	}
 	return path
