@@ -53,8 +53,11 @@ func (o *owners) freed(scenarios [][]stepID) []uint64 {
 			}
 		}
 	}
-	for _, m := range members {
-		f.cuts = append(f.cuts, f.sets.id(m))
+	ofThreads := f.sets.id(members[runningThreads])
+	for s, m := range members {
+		if f.cuts = append(f.cuts, f.sets.id(m)); o.all[s].isOfRunningThreads() {
+			f.cuts[s] = f.sets.union(f.cuts[s], ofThreads)
+		}
 	}
 	f.state[0] = pathID(emptySet)
 	for _, r := range o.roots {

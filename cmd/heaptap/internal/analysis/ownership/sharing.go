@@ -139,7 +139,7 @@ func (o *owners) sharer(s sharing) stepID {
 		return s.step
 	}
 	holder := o.lastOfFew(s.from)
-	if t := o.stepOf(holder); t.kind == Thread || t.kind == Local && t.library == "" {
+	if t := o.stepOf(holder); t.isOfRunningThreads() {
 		return runningThreads
 	} else if t.kind == Classes {
 		return o.id(stepName{kind: Classes})

@@ -105,7 +105,12 @@ func libraryOf(class string) string {
 }
 
 // canLetGo is false for what the JVM keeps for itself.
-func (s *step) canLetGo() bool { return s.kind != "" && s.kind != Classes && s.kind != VM }
+func (s *step) canLetGo() bool { return s.kind != Classes && s.kind != VM }
+
+// isOfRunningThreads reports whether runningThreads stands for the step.
+func (s *step) isOfRunningThreads() bool {
+	return s.kind == Thread || s.kind == Local && s.library == ""
+}
 
 // holderName is how Holder.Name spells the step.
 func (s *step) holderName() string {
