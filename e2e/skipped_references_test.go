@@ -1,0 +1,44 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/heaptap/heaptap/e2e/internal/jvmtest"
+	"github.com/heaptap/heaptap/internal/jvm/jvmrun"
+	"github.com/heaptap/heaptap/internal/jvm/matrix"
+	"github.com/heaptap/heaptap/snapshot"
+)
+
+func TestNothingIsLostBySkippingReferences(t *testing.T) {
+	t.Parallel()
+	c := matrix.Case{JDK: jvmtest.Newest(t), Collector: jvmrun.Serial, Kind: snapshot.Full}
+	jvm := jvmtest.StartStress(t, c, withAgent(t, "", "-Dobjects=1000"))
+	jvm.Do("sprout")
+	collectUntilOneIsSkipped := func() {
+		for range 40 {
+			if jvm.Collect().Refs == snapshot.RefsOff {
+				return
+			}
+		}
+		t.Fatal("every collection of a steady heap read references")
+	}
+
+	collectUntilOneIsSkipped()
+	if out := jvmtest.Heaptap(t, "refs", jvm.File, "Workload$Batch"); !strings.Contains(out, "held") {
+		t.Errorf("refs did not find the newest references:\n%s", out)
+	}
+	jvmtest.Heaptap(t, "snapshot", pidOf(jvm.JVM))
+	if entries := jvmtest.History(t, jvm.File).Entries(); entries[len(entries)-1].Refs == snapshot.RefsOff {
+		t.Error("a snapshot that was asked for has no references")
+	}
+
+	collectUntilOneIsSkipped()
+	for range 6 {
+		jvm.Do("sprout")
+		jvm.Collect()
+	}
+	if out := jvmtest.Heaptap(t, "leaks", jvm.File); !strings.Contains(out, "Workload.batches") {
+		t.Errorf("six snapshots of a new leak did not name its holder:\n%s", out)
+	}
+}
