@@ -96,7 +96,7 @@ func (r *runPage) convertNode(node *ownership.Node, parentPath string, maxRank i
 	n := ownerNode{
 		Label: node.Label, Holder: node.Holder, Objects: node.Objects, Bytes: node.Bytes, Growth: node.Growth,
 		Frees: node.Frees, AlsoHeldBy: node.AlsoHeldBy, FreesWith: node.FreesWith,
-		Suspect: node.Holder != "" && slices.ContainsFunc(r.Leaks.Suspects, func(s leaks.Suspect) bool { return s.Holder == node.Holder }),
+		Suspect: node.Holder != "" && slices.ContainsFunc(r.Suspects, func(s leaks.Suspect) bool { return s.Holder == node.Holder }),
 	}
 	// Whole paths would take room by the square of the depth.
 	n.Path, n.Continues = strings.CutPrefix(node.Path, parentPath+ownership.Separator)

@@ -72,7 +72,7 @@ func testClassSearch(t *tab) {
 	t.press("#reference-controls input", "Order")
 	t.expect("#reference-matches", "a.Order a.Owner$Order a.OrderC", "and 3 more")
 	must(t, t.driver.typeKeys(enter))
-	t.expect(".focus:focus", "Order 1 objects · 1 kB")
+	t.expect(".focus:focus", "Order 1 object · 1 kB")
 
 	t.press(".referrers a", enter)
 	t.press("#reference-more button", enter)

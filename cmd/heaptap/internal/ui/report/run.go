@@ -14,13 +14,14 @@ import (
 // runPage is what the template shows of one run. The scripts draw the rest from Data and Columns.
 type runPage struct {
 	*runChoice
-	Page    *page
-	Newest  *snapshot.Entry // nil without snapshots
-	Leaks   *leaks.Result
-	Holders *holders // nil without a graph
-	Process snapshot.Process
-	Windows []snapshot.Window
-	Texts   []snapshot.Text
+	Page     *page
+	Newest   *snapshot.Entry // nil without snapshots
+	Leaks    *leaks.Result
+	Suspects []leaks.Suspect // without those that a graph shows to be merely large: Holders has them
+	Holders  *holders        // nil without a graph
+	Process  snapshot.Process
+	Windows  []snapshot.Window
+	Texts    []snapshot.Text
 
 	ReferencesAt, ReferencesSince *snapshot.Entry
 	OmittedEdges                  int
@@ -32,12 +33,13 @@ type runPage struct {
 
 func (p *page) newRunPage(choice *runChoice, limits budget) *runPage {
 	r := &runPage{runChoice: choice, Page: p, Leaks: p.judge(choice)}
+	r.Suspects = slices.DeleteFunc(slices.Clone(r.Leaks.Suspects), func(s leaks.Suspect) bool { return s.Proven && s.Snapshots == 0 })
 	r.Data = emptyData()
 	if len(choice.graphs) > 0 {
 		r.addHolders(limits.nodes)
 	}
 	runtime.GC() // the analysis takes most memory, and the rest can reuse it
-	for _, suspect := range r.Leaks.Suspects {
+	for _, suspect := range r.Suspects {
 		r.Data.Suspects = append(r.Data.Suspects, suspect.Class)
 	}
 
@@ -78,11 +80,6 @@ func (r *runPage) Title() string {
 
 // HasVerdict is false for a graph of a heap with room: one moment has no trend, and the holders say the rest.
 func (r *runPage) HasVerdict() bool { return !r.Page.OfGraph || r.Leaks.State != leaks.TooLittleData }
-
-// Suspects leaves out the largest holders of a full heap if the section on the holders has them.
-func (r *runPage) Suspects() []leaks.Suspect {
-	return slices.DeleteFunc(slices.Clone(r.Leaks.Suspects), func(s leaks.Suspect) bool { return s.Proven && s.Snapshots == 0 })
-}
 
 // Later returns the newest run, unless that is this one.
 func (r *runPage) Later() *runChoice {

@@ -50,6 +50,11 @@ func testStates(t *tab) {
 			t.Error("what was never seen to grow has a growth")
 		}
 	}
+	full.writeGraph("app-1.hgraph", 5000)
+	t.open(reportOn(t, full.path))
+	t.expect("#holders", snapshottest.LeakHolder)
+	t.expectNo(".suspect-frame") // large, but never seen to grow
+
 	t.open(reportOnGraph(t, startLeak(t).writeGraph("app.hgraph", 5000)))
 	t.expect("main section", "Holders")
 	t.inspect("graph")

@@ -7,6 +7,11 @@ function formatCount(count) {
   return wholeNumber.format(count);
 }
 
+/** @param {number} count */
+function formatObjects(count) {
+  return count === 1 ? "1 object" : `${formatCount(count)} objects`;
+}
+
 /** @param {number} bytes */
 function formatBytes(bytes) {
   const units = ["B", "kB", "MB", "GB", "TB", "PB"];

@@ -72,7 +72,7 @@ class OwnershipView {
     /** @type {(title: string, ...content: (Node | string)[]) => void} */
     const addFact = (title, ...content) => facts.append(element("dt", {}, title), element("dd", {}, ...content));
 
-    const objects = node ? ` in ${formatCount(node.objects)} objects` : "";
+    const objects = node ? ` in ${formatObjects(node.objects)}` : "";
     addFact("Holds", `${formatBytes(frame.value)}${objects}, ${formatShare(frame.value / (this.tree.root.value || 1))}`);
     if (this.compared) addFact("Since the earlier graph", changeLabel(this.#growthOf(frame), formatBytes));
     if (path) {

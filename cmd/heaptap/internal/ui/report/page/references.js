@@ -86,7 +86,7 @@ class ReferenceView {
     const referents = references.edges.filter((edge) => edge.from === id);
     const counts = id >= 0 && heap.has(id, references.snapshot) ? this.counts[id] : undefined;
     const isRoot = !counts?.objects && referents.some((edge) => edge.static);
-    let about = counts ? `${formatCount(counts.objects)} objects · ${formatBytes(counts.bytes)}` : "";
+    let about = counts ? `${formatObjects(counts.objects)} · ${formatBytes(counts.bytes)}` : "";
     let unheld = "No field that was read holds it. A root such as a thread's stack does, or too few objects to be sampled.";
     if (id < 0) [about, unheld] = ["not in this run", "Nothing"];
     if (isRoot) [about, unheld] = ["static fields only", "This is a root: static fields live as long as their class."];
