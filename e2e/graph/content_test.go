@@ -236,7 +236,7 @@ func compareRoots(t *testing.T, dump, g *graph.Graph) {
 	}
 }
 
-// Two million objects bring in several workers, and the nested arrays overflow their stacks.
+// Two million objects bring in several workers, and the wide arrays leave many pending.
 func TestLargeHeapEqualsTheHistogram(t *testing.T) {
 	t.Parallel()
 	jvmtest.EachCollector(t, []int{25}, []jvmrun.Collector{jvmrun.G1, jvmrun.ZGC}, func(t *testing.T, jdk *jvmrun.JDK, collector jvmrun.Collector) {

@@ -109,7 +109,7 @@ public class Known {
         return all[count - 1];
     }
 
-    /** Wide arrays inside each other leave more objects pending than a mark stack holds. */
+    /** Wide arrays inside each other lead to more objects at once than a mark stack holds. */
     static void nest(int depth) {
         Object inner = null;
         for (int level = 0; level < depth; level++) {

@@ -58,7 +58,7 @@ func (t *tracing) fork() {
 	}
 	setSignalMask(saved)
 	t.child.free.advise(unix.MADV_DOFORK)
-	t.pool.specials.Free()
+	t.queue.specials.Free()
 	if t.pid < 0 {
 		t.stop(forkRefused)
 	}

@@ -1,55 +1,51 @@
 package tracer
 
 import (
-	"sync/atomic"
-
 	"github.com/heaptap/heaptap/internal/mem"
 	"github.com/heaptap/heaptap/internal/runtimefree"
 	"github.com/heaptap/heaptap/oop"
 )
 
-// Marking waits mostly for memory, so it goes by batches: it gathers the references of a batch's objects,
-// and then marks those. While it gathers from one group of the batch, it prefetches the objects of a
-// later group, and the bitmap for an earlier one. An object is marked as it is pushed.
+// Marking waits mostly for memory, so it does two things.
+//
+// It goes by batches: it gathers the references of a batch's objects, and then marks those. While it
+// gathers from one group of the batch, it prefetches for a later group.
+//
+// And once there is much to do, a worker follows only the references that stay within its stretch of
+// the heap. It leaves the others pending in the bitmap, where they pile up until their own stretch has
+// its turn. That bounds the stack too, and is how workers share the work.
 const (
 	batchSize   = 256
 	groupSize   = 8
 	groupsAhead = 3
 	// foundLimit is how many references are gathered before they are marked. One object can add maxSlots.
 	foundLimit = 1024
-	// A long array is scanned a slice at a time. A stack entry has the slice's number above the address.
-	sliceLength = maxSlots
-	sliceShift  = 48
-	// unitShift is log2 of the bytes of heap that the writing takes at a time, and skips if none is marked.
-	unitShift = 20
-	// bytesPerMarkWord is the heap that one word of the bitmap covers, at a bit for each heap word.
-	bytesPerMarkWord = 64 * mem.WordSize
+
+	// There is much to do with this many objects on the stack, or stretches in the queue.
+	manyObjects, manyStretches = 2048, 32
+	stackLimit                 = 2 * stretchSize / mem.WordSize
 )
-
-// marks is the tracer's own mark bitmap.
-type marks struct {
-	start, size mem.Address // of the heap
-	words       mem.Address
-	units       mem.Address // a byte for each, set if it has a marked object
-}
-
-//go:nosplit
-func (m *marks) word(offset mem.Address) *uint64 {
-	return mem.Index[uint64](m.words, offset/bytesPerMarkWord)
-}
 
 // worker is one thread's share of a trace. It lies in the workspace.
 type worker struct {
 	entry  closure
 	thread mem.Address // a pthread_t; 0 for the VM thread
 
-	stack, top, limit mem.Address // marked objects that are still to be scanned
-	scanned           uint64      // since progress was last published
-	output            objectWriter
+	depth   mem.Address
+	stretch mem.Address // the last that it took
+	scanned uint64      // since progress was last published
+	output  objectWriter
 
 	batch [batchSize]mem.Address
 	found [foundLimit + maxSlots + 1]mem.Address
+	stack [stackLimit + 1]mem.Address // marked objects that are still to be scanned
 }
+
+//go:nosplit
+func (w *worker) top() mem.Address { return mem.Of(&w.stack) + w.depth*mem.WordSize }
+
+//go:nosplit
+func (w *worker) setTop(top mem.Address) { w.depth = (top - mem.Of(&w.stack)) / mem.WordSize }
 
 var drainIndirect = runtimefree.Indirect((*worker).drain)
 
@@ -58,21 +54,18 @@ var drainIndirect = runtimefree.Indirect((*worker).drain)
 //go:nosplit
 func (w *worker) drain(t *tracing) {
 	const pollEvery = 1 << 14 // objects
-	for w.top > w.stack {
-		n := min((w.top-w.stack)/mem.WordSize, batchSize)
-		w.top -= n * mem.WordSize
-		for i := range n {
-			w.batch[i%batchSize] = *mem.Index[mem.Address](w.top, i)
+	for w.depth > 0 {
+		n := min(w.depth, batchSize)
+		w.depth -= n
+		for i, top := mem.Address(0), w.top(); i < n; i++ {
+			w.batch[i%batchSize] = *mem.Index[mem.Address](top, i)
 		}
 		w.scanBatch(t, n)
 		if w.scanned += uint64(n); w.scanned >= pollEvery {
 			t.ring().marked.Add(w.scanned)
 			if w.scanned = 0; t.hasStopped() {
-				w.top = w.stack
+				w.depth = 0
 			}
-		}
-		if t.pool.wanted.Load() && w.top-w.stack >= 2*groupSize*mem.WordSize {
-			t.pool.give(w)
 		}
 	}
 }
@@ -96,16 +89,10 @@ func (w *worker) scanBatch(t *tracing, n mem.Address) {
 	w.mark(t, count)
 }
 
-// prefetchObjects aims just past the header, where the class and the first fields are.
+// prefetchObjects aims at the class in the header, which the first fields follow.
 //
 //go:nosplit
-func prefetchObjects(list, n mem.Address) { mem.Prefetch(list, n, 2*mem.WordSize-1, 0) }
-
-//go:nosplit
-func (m *marks) prefetch(objects, n mem.Address) {
-	const shift = 6 // a byte of the bitmap is 64 of the heap
-	mem.Prefetch(objects, n, m.words-m.start>>shift, shift)
-}
+func prefetchObjects(list, n mem.Address) { mem.Prefetch(list, n, mem.WordSize, 0) }
 
 // gather adds the references of some of the batch to the count that found has, and returns the new count.
 //
@@ -113,19 +100,16 @@ func (m *marks) prefetch(objects, n mem.Address) {
 func (w *worker) gather(t *tracing, from, to, count mem.Address) mem.Address {
 	found, format := mem.Of(&w.found), &jvm.references
 	for i := from; i < to; i++ {
-		entry := w.batch[i%batchSize]
-		object := entry % (1 << sliceShift)
+		object := w.batch[i%batchSize]
 		if unit := mem.Index[uint8](t.marks.units, (object-t.marks.start)>>unitShift); *unit == 0 {
 			*unit = 1
 		}
 		c := t.classes.atHome(oop.Object(object).Key())
 		if c == nil || c.kind > valueArray || format.colored {
-			count = gatherAnyIndirect(w, t, entry, count)
+			count = gatherAnyIndirect(w, t, object, count)
 		} else {
 			for slot := range c.slotCount {
-				target := format.plain(object + c.slot(slot))
-				*mem.Index[mem.Address](found, count) = target
-				count += oneIf(target != 0)
+				count = keep(found, count, format.plain(object+c.slot(slot)))
 			}
 		}
 		if count >= foundLimit {
@@ -136,54 +120,59 @@ func (w *worker) gather(t *tracing, from, to, count mem.Address) mem.Address {
 	return count
 }
 
-var gatherAnyIndirect = runtimefree.Indirect((*worker).gatherAny)
-
-// gatherAny is gather for one object of any kind. It takes and returns the number found.
+// keep adds an object to a list of count unless it is null, with no branch for the processor to predict.
 //
 //go:nosplit
-func (w *worker) gatherAny(t *tracing, entry, count mem.Address) mem.Address {
-	object := entry % (1 << sliceShift)
-	found, format := mem.Of(&w.found), &jvm.references
+func keep(list, count, object mem.Address) mem.Address {
+	*mem.Index[mem.Address](list, count) = object
+	return count + oneIf(object != 0)
+}
+
+//go:nosplit
+func oneIf(condition bool) (n mem.Address) {
+	if condition {
+		n = 1
+	}
+	return n
+}
+
+var gatherAnyIndirect = runtimefree.Indirect((*worker).gatherAny)
+
+// gatherAny is gather for one object of any kind.
+//
+//go:nosplit
+func (w *worker) gatherAny(t *tracing, object, count mem.Address) mem.Address {
 	switch c := t.classes.of(object); {
 	case c.kind >= firstSpecial:
-		t.pool.addSpecial(t, object)
+		t.queue.addSpecial(t, object)
 	case c.kind == objectArray:
-		first := entry >> sliceShift * sliceLength
-		length := mem.Address(oop.Object(object).Length()) - first
-		if length > sliceLength {
-			length = sliceLength
-			w.push(t, entry+1<<sliceShift)
-		}
-		w.scanned += uint64(length / batchSize) // so that an array of nulls still meets the deadline
-		slot := object + c.shape.HeaderSize() + first*format.size
-		if format.colored {
-			return gatherColored(found, count, slot, length)
-		}
-		var previous mem.Address
-		for range length {
-			target := format.plain(slot)
-			*mem.Index[mem.Address](found, count) = target
-			count += oneIf(target != 0) & oneIf(target != previous)
-			previous, slot = target, slot+format.size
-		}
+		return w.gatherElements(t, object+c.shape.HeaderSize(), mem.Address(oop.Object(object).Length()), count)
 	default:
 		for slot := range c.slotCount {
-			target := c.load(object, slot)
-			*mem.Index[mem.Address](found, count) = target
-			count += oneIf(target != 0)
+			count = keep(mem.Of(&w.found), count, c.load(object, slot))
 		}
 	}
 	return count
 }
 
 //go:nosplit
-func gatherColored(found, count, slot, length mem.Address) mem.Address {
-	for i := range length {
-		target := jvm.references.handle(slot + i*mem.WordSize)
-		*mem.Index[mem.Address](found, count) = target
-		count += oneIf(target != 0)
+func (w *worker) gatherElements(t *tracing, slot, length, count mem.Address) mem.Address {
+	const pollEvery = 1 << 20 // bytes
+	found, format := mem.Of(&w.found), &jvm.references
+	for end := slot + length*format.size; ; count = 0 {
+		stop := min(end, slot+foundLimit*format.size)
+		for ; slot < stop && format.colored; slot += format.size {
+			count = keep(found, count, format.handle(slot))
+		}
+		for ; slot < stop; slot += format.size {
+			count = keep(found, count, format.plain(slot))
+		}
+		if slot == end || slot%pollEvery < foundLimit*format.size && t.hasStopped() {
+			return count
+		}
+		t.marks.prefetch(found, count)
+		w.mark(t, count)
 	}
-	return count
 }
 
 // load returns the target of one of an instance's slots.
@@ -196,110 +185,47 @@ func (c *class) load(object mem.Address, slot uint32) mem.Address {
 	return jvm.references.field(object + c.slot(slot))
 }
 
-// oneIf lets a loop do without a branch that the processor could not predict.
-//
-//go:nosplit
-func oneIf(condition bool) (n mem.Address) {
-	if condition {
-		n = 1
-	}
-	return n
-}
-
-// mark pushes those of the found objects that are not marked yet.
+// mark marks the found objects, and pushes the new ones or leaves them pending.
 //
 //go:nosplit
 func (w *worker) mark(t *tracing, count mem.Address) {
-	if t.pool.active.Load() != 0 || w.top+count*mem.WordSize > w.limit {
-		markWithCareIndirect(w, t, count)
-		return
-	}
-	found, top, m := mem.Of(&w.found), w.top, t.marks
-	for i := range count {
-		object := *mem.Index[mem.Address](found, i)
-		offset := object - m.start
-		if offset >= m.size {
-			t.stop(badReference)
-			break
-		}
-		word, bit := m.word(offset), offset/mem.WordSize%64
-		bits := *word
-		*word = bits | 1<<bit
-		*mem.At[mem.Address](top) = object
-		top += oneIf(bits&(1<<bit) == 0) * mem.WordSize
-	}
-	w.top = top
-}
-
-var markWithCareIndirect = runtimefree.Indirect((*worker).markWithCare)
-
-// markWithCare is mark while other workers are marking too, or when the stack may fill.
-//
-//go:nosplit
-func (w *worker) markWithCare(t *tracing, count mem.Address) {
-	// An atomic instruction waits for every load before it, so the plain loads come first.
-	found, m := mem.Of(&w.found), t.marks
+	found, m := mem.Of(&w.found), &t.marks
+	start, size := m.start, m.size
 	var unmarked mem.Address
 	for i := range count {
-		object := *mem.Index[mem.Address](found, i)
-		offset := object - m.start
-		if offset >= m.size {
+		offset := *mem.Index[mem.Address](found, i) - start
+		if offset >= size {
 			t.stop(badReference)
 			return
 		}
-		*mem.Index[mem.Address](found, unmarked) = object
-		unmarked += oneIf(*m.word(offset)&(1<<(offset/mem.WordSize%64)) == 0)
+		*mem.Index[mem.Address](found, unmarked) = offset
+		unmarked += oneIf(*m.word(offset)&markBit(offset) == 0)
 	}
+	muchToDo := w.depth+unmarked > manyObjects || t.queue.length.Load() > manyStretches
+	// Only the VM thread can give idle helpers work, and it does so only when there is much.
+	isShared := t.workerCount > 1 && (muchToDo || t.queue.active.Load() != 0)
 	for i := range unmarked {
-		object := *mem.Index[mem.Address](found, i)
-		if m.claim(object) {
-			w.push(t, object)
+		offset := *mem.Index[mem.Address](found, i)
+		pending := muchToDo && (offset-w.stretch >= stretchSize || w.depth >= stackLimit)
+		switch {
+		case !m.claim(offset, pending, isShared):
+		case !pending:
+			*mem.At[mem.Address](w.top()) = start + offset
+			w.depth++
+		case m.summarize(offset, isShared):
+			enqueueIndirect(&t.queue, offset)
 		}
 	}
 }
 
-// claim marks an object of the heap, and reports whether no other call has.
-//
-//go:nosplit
-func (m *marks) claim(object mem.Address) bool {
-	word, bit := m.word(object-m.start), uint64(1)<<((object-m.start)/mem.WordSize%64)
-	for {
-		bits := atomic.LoadUint64(word)
-		if bits&bit != 0 {
-			return false
-		}
-		if atomic.CompareAndSwapUint64(word, bits, bits|bit) {
-			return true
-		}
-	}
-}
-
-//go:nosplit
-func (m *marks) clear(object mem.Address) {
-	*m.word(object - m.start) &^= 1 << ((object - m.start) / mem.WordSize % 64)
-}
-
-// push adds an entry to the stack. If that is full, the object is left for rescan to find in the bitmap.
-//
-//go:nosplit
-func (w *worker) push(t *tracing, entry mem.Address) {
-	if w.top >= w.limit {
-		overflowIndirect(t, entry%(1<<sliceShift))
-		return
-	}
-	*mem.At[mem.Address](w.top) = entry
-	w.top += mem.WordSize
-}
-
-// reach marks one object, which may be null.
+// reach marks one object, which may be null. It is for the VM thread, between batches.
 //
 //go:nosplit
 func (w *worker) reach(t *tracing, object mem.Address) {
-	switch {
-	case object == 0:
-	case object-t.marks.start >= t.marks.size:
-		t.stop(badReference)
-	case t.marks.claim(object):
-		w.push(t, object)
+	if object != 0 {
+		w.found[0] = object
+		markIndirect(w, t, 1)
 	}
 }
+
+var markIndirect = runtimefree.Indirect((*worker).mark)

@@ -16,7 +16,7 @@ var visitSpecialsIndirect = runtimefree.Indirect((*tracing).visitSpecials)
 //go:nosplit
 func (t *tracing) visitSpecials() bool {
 	for n := range batchSize {
-		object := t.pool.nextSpecial()
+		object := t.queue.nextSpecial()
 		if object == 0 {
 			return n > 0
 		}

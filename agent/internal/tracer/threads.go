@@ -119,7 +119,7 @@ func (t *tracing) omitOwnThread() {
 	for c := (threadCursor{}); c.next(); {
 		if t.isOwnThread(c.thread) {
 			if object := threadObject(c.thread); object-t.marks.start < t.marks.size {
-				t.marks.claim(object)
+				t.marks.claim(object-t.marks.start, false, false)
 				t.omitted = object
 			}
 		}

@@ -54,7 +54,7 @@ type tracing struct {
 	segments atomic.Uint32
 	classes  classTable
 	_        [64]byte
-	pool     pool
+	queue    queue
 
 	// These are the VM thread's.
 	sink                                                   sink
@@ -134,7 +134,7 @@ var markAndWriteIndirect = runtimefree.Indirect((*tracing).markAndWrite)
 func (t *tracing) markAndWrite() {
 	t.markAll()
 	if t.omitted != 0 {
-		t.marks.clear(t.omitted)
+		*t.marks.word(t.omitted - t.marks.start) &^= markBit(t.omitted - t.marks.start)
 	}
 	t.catalog.flush(t)
 	t.writing.Store(true)
@@ -144,7 +144,7 @@ func (t *tracing) markAndWrite() {
 			mem.Call(t.pthreads.join, thread, 0, 0)
 		}
 	}
-	t.pool.specials.Free()
+	t.queue.specials.Free()
 	t.stop(finished)
 }
 
@@ -180,10 +180,7 @@ func setSignalMask(blocked uint64) (before uint64) {
 func (w *worker) help() {
 	t := current()
 	for !t.writing.Load() {
-		if t.pool.take(w) {
-			drainIndirect(w, t)
-			t.pool.rest()
-		} else {
+		if !t.isRunning() || !w.work(t) {
 			idle()
 		}
 	}

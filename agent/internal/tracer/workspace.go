@@ -13,19 +13,14 @@ import (
 const (
 	minRing, maxRing    = 4 << 20, 1 << 30
 	minHeapForHugePages = 128 << 20
-	minStack            = 1 << 20
+	memoryPerWorker     = 1 << 20
 	// fixedMemory covers the class table, the catalog and the compressor.
 	fixedMemory = 8 << 20
 )
 
-// stackSize returns the bytes of one worker's mark stack. All of them together are half a bitmap.
-func stackSize(used uint64, workers int) uint64 {
-	return max(minStack, used/128/uint64(workers)) &^ (mem.WordSize - 1)
-}
-
 // leastMemory returns the most that a trace can touch, with the smallest ring.
 func leastMemory(used uint64, workers int) uint64 {
-	return used/64 + uint64(workers)*(stackSize(used, workers)+1<<20) + minRing + fixedMemory
+	return used/32 + uint64(workers)*memoryPerWorker + minRing + fixedMemory
 }
 
 // ringSize returns a power of two. A ring that holds the whole graph keeps the disk and the compressor
@@ -80,12 +75,14 @@ func newWorkspace(used uint64, workers int) (mapping, error) {
 		offset, size = size, (size+bytes+alignment-1)&^(alignment-1)
 		return offset
 	}
-	stack, units := mem.Address(stackSize(used, workers)), jvm.heap.size>>unitShift+1
+	units := jvm.heap.size>>unitShift + 1
+	stretches := units << unitShift / stretchSize
 	reserve(mem.SizeOf[tracing]())
 	var (
 		workerTable = reserve(mem.Address(workers) * mem.SizeOf[worker]())
-		stacks      = reserve(mem.Address(workers) * stack)
-		markWords   = reserve(units << unitShift / 64)
+		summaries   = reserve(stretches * mem.WordSize)
+		queued      = reserve(stretches * 4)
+		markWords   = reserve(units << unitShift / bytesPerMarkWord * mem.WordSize)
 		markUnits   = reserve(units + mem.WordSize)
 		entries     = reserve(classTableSize * mem.SizeOf[class]())
 		byID        = reserve((maxClasses + 1) * mem.WordSize)
@@ -102,12 +99,8 @@ func newWorkspace(used uint64, workers int) (mapping, error) {
 	base := m.address()
 	t := mem.At[tracing](base)
 	t.workers, t.workerCount = base+workerTable, mem.Address(workers)
-	t.marks = marks{size: jvm.heap.size, words: base + markWords, units: base + markUnits}
+	t.marks = marks{size: jvm.heap.size, words: base + markWords, summaries: base + summaries, units: base + markUnits}
+	t.queue.stretches, t.queue.capacity = base+queued, stretches
 	t.classes.entries, t.classes.byID, t.classes.slots = base+entries, base+byID, base+slots
-	for i := range t.workerCount {
-		w := t.worker(i)
-		w.stack = base + stacks + i*stack
-		w.top, w.limit = w.stack, w.stack+stack-mem.WordSize // mark stores one entry past the top
-	}
 	return m, nil
 }

@@ -94,18 +94,14 @@ var writeUnitIndirect = runtimefree.Indirect((*worker).writeUnit)
 //go:nosplit
 func (w *worker) writeUnit(t *tracing, unit mem.Address) {
 	found := mem.Of(&w.found)
-	var count mem.Address
+	end := found
 	for offset := unit; offset < unit+1<<unitShift; offset += bytesPerMarkWord {
-		for marked := *t.marks.word(offset); marked != 0; marked &= marked - 1 {
-			*mem.Index[mem.Address](found, count) = t.marks.start + offset + mem.Address(bits.TrailingZeros64(marked))*mem.WordSize
-			count++
-		}
-		if count >= writeBatch {
-			w.writeFound(t, count)
-			count = 0
+		if end = listObjects(end, t.marks.start+offset, uint64(uint32(*t.marks.word(offset)))); end-found >= writeBatch*mem.WordSize {
+			w.writeFound(t, (end-found)/mem.WordSize)
+			end = found
 		}
 	}
-	w.writeFound(t, count)
+	w.writeFound(t, (end-found)/mem.WordSize)
 }
 
 //go:nosplit
@@ -178,7 +174,7 @@ func (o *objectWriter) writeElements(t *tracing, array mem.Address, c *class) {
 	end := slot + mem.Address(oop.Object(array).Length())*format.size
 	for slot < end {
 		count := o.records.count
-		for stop := min(end, slot+sliceLength*format.size); slot < stop; slot += format.size {
+		for stop := min(end, slot+maxSlots*format.size); slot < stop; slot += format.size {
 			var target mem.Address
 			if format.colored {
 				target = format.handle(slot)
