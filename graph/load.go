@@ -76,6 +76,7 @@ func (f *File) readRecords(stored storedSegment, segment *Segment) error {
 	in := &varints{chunkReader: chunkReader{source: f.source}, chunks: stored.records}
 	shapes := segment.graph.shapes
 	var address Address
+	var anchors Anchors
 	for range stored.Objects {
 		address = address.plus(addresses.next())
 		class, length := ClassID(in.next()), uint32(0)
@@ -86,8 +87,8 @@ func (f *File) readRecords(stored storedSegment, segment *Segment) error {
 			return errors.Join(in.err, err)
 		}
 		for slot := range segment.slots {
-			if distance := in.next(); distance != Null {
-				segment.SetSlot(slot, address.plus(distance))
+			if value := in.next(); value != Null {
+				segment.SetSlot(slot, anchors.Of(class, uint32(slot)).decode(address, value))
 			}
 		}
 		if shapes[class].hasTail {

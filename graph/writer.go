@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"math/bits"
 	"slices"
 
 	"github.com/klauspost/compress/zstd"
@@ -46,14 +47,21 @@ func (w *Writer) Append(segment uint32, stream Stream, varints []byte) error {
 			w.err = errors.New("a stream was cut inside a number")
 			break
 		}
-		values := uint32(size)
-		for _, b := range varints[:size] {
-			values -= uint32(b >> 7)
-		}
-		w.writeChunk(chunkHead{Stream: stream, Segment: segment, Values: values}, varints[:size])
+		w.writeChunk(chunkHead{Stream: stream, Segment: segment, Values: countVarints(varints[:size])}, varints[:size])
 		varints = varints[size:]
 	}
 	return w.err
+}
+
+// countVarints counts the bytes that end a number, eight at a time.
+func countVarints(data []byte) (count uint32) {
+	for ; len(data) >= 8; data = data[8:] {
+		count += uint32(bits.OnesCount64(^binary.LittleEndian.Uint64(data) & 0x8080808080808080))
+	}
+	for _, b := range data {
+		count += uint32(^b >> 7)
+	}
+	return count
 }
 
 func (w *Writer) writeChunk(head chunkHead, data []byte) {
@@ -96,6 +104,7 @@ func (g *Graph) Write(out io.Writer) error {
 func (g *Graph) writeSegment(w *Writer, first, last Object) {
 	addresses := streamBuffer{writer: w, segment: uint32(first), stream: AddressStream}
 	records := streamBuffer{writer: w, segment: uint32(first), stream: RecordStream}
+	var anchors Anchors
 	for previous, o := Object(0), first; o <= last; previous, o = o, o+1 {
 		addresses.putReference(previous, o)
 		r := g.Record(o)
@@ -103,8 +112,12 @@ func (g *Graph) writeSegment(w *Writer, first, last Object) {
 		if g.shapes[r.Class].elementSize != 0 {
 			records.put(uint64(g.Length(o)))
 		}
-		for _, target := range r.Slots {
-			records.putReference(o, target)
+		for slot, target := range r.Slots {
+			value := uint64(Null)
+			if target != 0 {
+				value = anchors.Of(r.Class, uint32(slot)).Encode(Address(o), Address(target))
+			}
+			records.put(value)
 		}
 		from := o
 		for _, target := range r.Tail {

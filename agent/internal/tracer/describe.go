@@ -53,8 +53,8 @@ func (t *tracing) describeClass(c *class) {
 	t.worker(0).reach(t, mirror)
 	out.addRecord(t, classRecord, uint64(t.classes.idOf(klass.Super())), uint64(c.kind))
 	out.add(uint64(uint32(c.shape)))
-	out.add(addressOf(mirror))
-	out.add(addressOf(jvm.references.handle(klass.LoaderData().LoaderSlot())))
+	out.add(uint64(addressOf(mirror)))
+	out.add(uint64(addressOf(jvm.references.handle(klass.LoaderData().LoaderSlot()))))
 	out.addText(t, klass.Name())
 	describeModuleIndirect(t, mirror)
 

@@ -89,10 +89,13 @@ func (w *worker) scanBatch(t *tracing, n mem.Address) {
 	w.mark(t, count)
 }
 
-// prefetchObjects aims at the class in the header, which the first fields follow.
+// prefetchObjects aims at the class in the header and at the end of a small object, which may be in the next cache line.
 //
 //go:nosplit
-func prefetchObjects(list, n mem.Address) { mem.Prefetch(list, n, mem.WordSize, 0) }
+func prefetchObjects(list, n mem.Address) {
+	mem.Prefetch(list, n, mem.WordSize, 0)
+	mem.Prefetch(list, n, 4*mem.WordSize, 0)
+}
 
 // gather adds the references of some of the batch to the count that found has, and returns the new count.
 //

@@ -108,9 +108,9 @@ func (t *tracing) receive(object, slot mem.Address) {
 	w.reach(t, object)
 	switch t.sink {
 	case toRoots:
-		t.catalog.addRecord(t, rootRecord, addressOf(object), uint64(oneIf(t.classes.of(object).kind == mirror)))
+		t.catalog.addRecord(t, rootRecord, uint64(addressOf(object)), uint64(oneIf(t.classes.of(object).kind == mirror)))
 	case toStackRoots:
-		t.catalog.addRecord(t, stackSlotRecord, addressOf(object), uint64(slot))
+		t.catalog.addRecord(t, stackSlotRecord, uint64(addressOf(object)), uint64(slot))
 	default:
 		w.output.records.add(distance(t.tailFrom, object))
 		w.output.packIfFull(t)

@@ -54,7 +54,7 @@ func (t *tracing) visitSpecial(object mem.Address, c *class) {
 	for slot := range c.slotCount {
 		target := c.load(object, slot)
 		w.reach(t, target)
-		w.output.records.add(distance(object, target))
+		w.output.addSlot(c, slot, target)
 	}
 	t.sink, t.tailFrom = toTail, object
 	switch c.kind {

@@ -148,7 +148,7 @@ func (t *tracing) visitThread(thread mem.Address) {
 	}
 	object := threadObject(thread)
 	t.worker(0).reach(t, object)
-	t.catalog.addRecord(t, threadRecord, addressOf(object), uint64((thread + s.stackBase).Word()))
+	t.catalog.addRecord(t, threadRecord, uint64(addressOf(object)), uint64((thread + s.stackBase).Word()))
 	var name mem.Address
 	if object != 0 {
 		name = jvm.references.field(object + s.name)

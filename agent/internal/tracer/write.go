@@ -19,17 +19,18 @@ const segmentObjects = 1 << 20
 type objectWriter struct {
 	previous           mem.Address // the last object
 	written            uint64      // objects in the segment
+	anchors            graph.Anchors
 	addresses, records stream
 }
 
 // addressOf returns the address that a graph has for an object.
 //
 //go:nosplit
-func addressOf(object mem.Address) uint64 { return uint64(object / mem.WordSize) }
+func addressOf(object mem.Address) graph.Address { return graph.Address(object / mem.WordSize) }
 
 //go:nosplit
 func distance(from, to mem.Address) uint64 {
-	d := graph.Distance(graph.Address(addressOf(from)), graph.Address(addressOf(to)))
+	d := graph.Distance(addressOf(from), addressOf(to))
 	if to == 0 {
 		d = graph.Null
 	}
@@ -47,6 +48,7 @@ func (o *objectWriter) nextSegment(t *tracing) {
 	o.addresses.kind, o.addresses.segment = graph.AddressStream, segment
 	o.records.kind, o.records.segment = graph.RecordStream, segment
 	o.previous, o.written = 0, 0
+	clear(o.anchors[:])
 }
 
 //go:nosplit
@@ -54,6 +56,17 @@ func (o *objectWriter) begin(object mem.Address, c *class) {
 	o.addresses.add(distance(o.previous, object))
 	o.records.add(uint64(c.id))
 	o.previous = object
+}
+
+// addSlot adds the target of a slot of the object that was begun.
+//
+//go:nosplit
+func (o *objectWriter) addSlot(c *class, slot uint32, target mem.Address) {
+	value := uint64(graph.Null)
+	if target != 0 {
+		value = o.anchors.Of(graph.ClassID(c.id), slot).Encode(addressOf(o.previous), addressOf(target))
+	}
+	o.records.add(value)
 }
 
 // packIfFull must follow each object. The addresses are never more than the records.
@@ -137,7 +150,11 @@ func (o *objectWriter) writePlain(classes *classTable, next, end mem.Address) me
 			records = put(records, uint64(oop.Object(object).Length()))
 		}
 		for slot := range c.slotCount {
-			records = put(records, distance(object, format.plain(object+c.slot(slot))))
+			value := uint64(graph.Null)
+			if target := format.plain(object + c.slot(slot)); target != 0 {
+				value = o.anchors.Of(graph.ClassID(c.id), slot).Encode(addressOf(object), addressOf(target))
+			}
+			records = put(records, value)
 		}
 	}
 	o.previous = previous
@@ -160,7 +177,7 @@ func (o *objectWriter) writeAny(t *tracing, object mem.Address) {
 		o.records.add(uint64(oop.Object(object).Length()))
 	}
 	for slot := range c.slotCount {
-		o.records.add(distance(object, c.load(object, slot)))
+		o.addSlot(c, slot, c.load(object, slot))
 	}
 	if c.kind == objectArray {
 		o.writeElements(t, object, c)
