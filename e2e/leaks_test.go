@@ -8,10 +8,12 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/heaptap/heaptap/e2e/internal/jvmtest"
+	"github.com/heaptap/heaptap/graph"
 	"github.com/heaptap/heaptap/internal/jvm/jvmrun"
 	"github.com/heaptap/heaptap/internal/testing/testenv"
 )
@@ -19,7 +21,7 @@ import (
 var (
 	wholeCorpus  = flag.Bool("corpus.all", false, "run every program of the leak corpus in every setting, not in one each")
 	corpusRounds = flag.Int("corpus.rounds", 6, "how many snapshots each program of the leak corpus gets")
-	corpusFolder = flag.String("corpus.keep", "", "keep the leak corpus's snapshot files in this folder")
+	corpusFolder = flag.String("corpus.keep", "", "keep the leak corpus's files in this folder, and judge those that are there already without a new run")
 )
 
 type corpusSetting struct {
@@ -33,13 +35,16 @@ var corpusSettings = []corpusSetting{
 	{"Parallel-21", 21, jvmrun.Parallel, nil},
 	{"G1-25", 25, jvmrun.G1, nil},
 	{"G1-concurrent-17", 17, jvmrun.G1, []string{"-XX:+ExplicitGCInvokesConcurrent"}},
-	{"Parallel-8", 8, jvmrun.Parallel, nil},
+	{"Serial-8", 8, jvmrun.Serial, nil},
+	{"ZGC-25", 25, jvmrun.ZGC, nil},
+	{"Shenandoah-21", 21, jvmrun.Shenandoah, nil},
 }
 
-// corpusProgram is a class of testdata/leaks, with what the comment above it expects.
+// corpusProgram is a class of testdata/leaks, with what the comment above it expects. Program.java explains the comments.
 type corpusProgram struct {
-	name, options, site string
-	leaks               [][]string // holder, class and kind, as far as they are given
+	name  string
+	notes map[string]string
+	leaks [][]string // holder, class and kind, as far as they are given
 }
 
 func corpusPrograms(t *testing.T) []corpusProgram {
@@ -54,15 +59,11 @@ func corpusPrograms(t *testing.T) []corpusProgram {
 			t.Fatal(err)
 		}
 		for _, match := range regexp.MustCompile(`(?m)((?:^// .*\n)+)class (\w+) implements Program`).FindAllStringSubmatch(string(source), -1) {
-			program := corpusProgram{name: match[2]}
+			program := corpusProgram{name: match[2], notes: map[string]string{}}
 			for line := range strings.Lines(match[1]) {
-				switch key, value, _ := strings.Cut(strings.TrimSpace(line), ": "); key {
-				case "// leak":
+				key, value, _ := strings.Cut(strings.TrimSpace(strings.TrimPrefix(line, "//")), ": ")
+				if program.notes[key] = value; key == "leak" {
 					program.leaks = append(program.leaks, strings.Fields(value))
-				case "// options":
-					program.options = value
-				case "// allocated at":
-					program.site = value
 				}
 			}
 			programs = append(programs, program)
@@ -77,48 +78,136 @@ func corpusPrograms(t *testing.T) []corpusProgram {
 func TestLeakCorpus(t *testing.T) {
 	classes := jvmtest.Compile(t, "testdata/leaks")
 	for i, program := range corpusPrograms(t) {
-		settings := slices.DeleteFunc(slices.Clone(corpusSettings), func(s corpusSetting) bool { return s.jdk == 8 && program.options == "alloc=on" })
+		settings := slices.DeleteFunc(slices.Clone(corpusSettings), func(s corpusSetting) bool { return s.jdk == 8 && program.notes["options"] == "alloc=on" })
 		if !*wholeCorpus {
 			settings = settings[i%len(settings):][:1]
 		}
 		for _, setting := range settings {
 			t.Run(setting.name+"/"+program.name, func(t *testing.T) {
 				t.Parallel()
-				file := filepath.Join(cmp.Or(*corpusFolder, t.TempDir()), program.name+"-"+setting.name+".htap")
-				jvm := jvmtest.Start(t, jvmtest.JDK(t, setting.jdk), setting.collector, append(slices.Clone(setting.flags),
-					"-Xms512m", "-Xmx512m", "-XX:TieredStopAtLevel=1", jvmtest.AgentPath(t, append(strings.Fields(program.options), "file="+file)...),
-					"-cp", classes, "corpus.Run", program.name)...)
-				for round := range *corpusRounds {
-					jvm.Ask("round")
-					testenv.Eventually(t, "the snapshot", func() bool {
-						_, err := os.Stat(file)
-						return err == nil && len(jvmtest.History(t, file).Entries()) > round
-					})
+				name := filepath.Join(cmp.Or(*corpusFolder, t.TempDir()), program.name+"-"+setting.name)
+				if _, err := os.Stat(name + ".htap"); err != nil {
+					program.run(t, setting, classes, name)
 				}
-				jvm.Finish()
-				program.check(t, file)
+				graphs, err := filepath.Glob(name + "-*" + graph.Extension)
+				if err != nil || len(graphs) == 0 {
+					t.Fatal("there is no graph", err)
+				}
+				g, err := graph.Open(slices.Max(graphs))
+				if err != nil {
+					t.Fatal(err)
+				}
+				// A copy has no graphs beside it.
+				alone := filepath.Join(t.TempDir(), "alone.htap")
+				if data, err := os.ReadFile(name + ".htap"); err != nil || os.WriteFile(alone, data, 0o600) != nil {
+					t.Fatal("cannot copy the snapshot file", err)
+				}
+				program.check(t, alone, pathOracle{g}, false)
+				program.check(t, name+".htap", pathOracle{g}, true)
 			})
 		}
 	}
 }
 
-func (p corpusProgram) check(t *testing.T, file string) {
-	var suspects []struct {
-		Holder, Class, Kind string
-		AllocatedAt         []string `json:"allocated_at"`
+// run leaves a snapshot file, with a graph from the first round and one from the last.
+func (p corpusProgram) run(t *testing.T, setting corpusSetting, classes, name string) {
+	file := name + ".htap"
+	jvm := jvmtest.Start(t, jvmtest.JDK(t, setting.jdk), setting.collector, slices.Concat(setting.flags, strings.Fields(p.notes["flags"]), []string{
+		"-Xms512m", "-Xmx512m", "-XX:TieredStopAtLevel=1", jvmtest.AgentPath(t, append(strings.Fields(p.notes["options"]), "file="+file)...),
+		"-cp", classes, "corpus.Run", p.name,
+	})...)
+	rounds, _ := strconv.Atoi(p.notes["rounds"]) // most programs give none
+	rounds = cmp.Or(rounds, *corpusRounds)
+	for round := range rounds {
+		jvm.Ask("round")
+		testenv.Eventually(t, "the snapshot", func() bool {
+			_, err := os.Stat(file)
+			return err == nil && len(jvmtest.History(t, file).Entries()) > round
+		})
+		if round == 0 || round == rounds-1 {
+			jvmtest.Heaptap(t, "graph", strconv.Itoa(jvm.PID), "--pause")
+		}
 	}
+	jvm.Finish()
+}
+
+type corpusSuspect struct {
+	Holder, Class, Kind, Path string
+	Objects                   int
+	Proven                    bool
+	AllocatedAt               []string `json:"allocated_at"`
+}
+
+func (p corpusProgram) check(t *testing.T, file string, oracle pathOracle, hasGraphs bool) {
+	var suspects []corpusSuspect
 	result := jvmtest.Run(t, "leaks", file, "--format", "json")
 	if err := json.Unmarshal([]byte(result.Stdout), &suspects); err != nil || result.Stderr != "" {
 		t.Fatal(err, result.Stderr)
 	}
+	text, pattern := jvmtest.Heaptap(t, "leaks", file), p.notes["says"]
+	if hasGraphs {
+		pattern = p.notes["with graphs"]
+	}
+	if !regexp.MustCompile(pattern).MatchString(text) {
+		t.Errorf("graphs %v: no match for %s in\n%s", hasGraphs, pattern, text)
+	}
+	if pattern != "" && hasGraphs && p.leaks == nil {
+		return // the pattern says what only a graph can find
+	}
 	right := len(suspects) == len(p.leaks)
 	for i := 0; right && i < len(suspects); i++ {
-		s, want := suspects[i], p.leaks[i]
-		got := []string{cmp.Or(s.Holder, "-"), strings.Fields(s.Class)[0], s.Kind}
-		right = slices.Equal(got[:len(want)], want) && (len(want) == len(got) || s.Kind == "heap") &&
-			strings.Contains(strings.Join(s.AllocatedAt, "\n"), p.site)
+		right = p.expects(i, suspects[i], hasGraphs)
+		if !suspects[i].isTrue(oracle) {
+			t.Errorf("graphs %v: the path does not lead to the leak:\n%s", hasGraphs, text)
+		}
 	}
 	if !right {
-		t.Errorf("want %v %s, got\n%s", p.leaks, p.site, jvmtest.Heaptap(t, "leaks", file))
+		t.Errorf("graphs %v: want %v %s, got\n%s", hasGraphs, p.leaks, p.notes["allocated at"], text)
+	}
+}
+
+func (p corpusProgram) expects(i int, s corpusSuspect, hasGraphs bool) bool {
+	want, got := p.leaks[i], []string{cmp.Or(s.Holder, "-"), strings.Fields(s.Class)[0], s.Kind}
+	_, needsGraph := p.notes["needs a graph"]
+	if want[0] == "*" || needsGraph && !hasGraphs && s.Holder == "" {
+		got[0] = want[0]
+	}
+	isProven := s.Proven || !hasGraphs || s.Kind != "heap"
+	return isProven && slices.Equal(got[:len(want)], want) && (len(want) == len(got) || s.Kind == "heap") &&
+		strings.Contains(strings.Join(s.AllocatedAt, "\n"), p.notes["allocated at"])
+}
+
+// isTrue reports whether a suspect's path leads to its objects. Without a graph, the hops above the
+// holder must lead to all that the holder's field has, in any instance.
+func (s corpusSuspect) isTrue(g pathOracle) bool {
+	hops := regexp.MustCompile(` -?> `).Split(s.Path, -1)
+	if s.Path == "" || s.Proven && !strings.HasPrefix(s.Path, "static ") {
+		return true // the oracle has no stacks
+	}
+	found := g.count(g.follow(hops), s.Class)
+	if s.Proven {
+		return found > 0 && found >= min(s.Objects, g.count(g.follow([]string{s.Holder}), s.Class))/4
+	}
+	holder := slices.IndexFunc(hops, func(hop string) bool { return strings.TrimPrefix(hop, "static ") == s.Holder })
+	return found > 0 && holder >= 0 && len(g.follow(hops[:holder+1])) == len(g.follow(hops[holder:holder+1]))
+}
+
+func TestLeaksSaysWhoHeldTheHeapWhenItRanOut(t *testing.T) {
+	classes := jvmtest.Compile(t, "testdata/leaks")
+	for _, setting := range corpusSettings {
+		for program, holder := range map[string]string{"Gulp": `byte\[\] is held by a local of corpus.Gulp.readAll`, "UntilFull": "is held by corpus.UntilFull.orders"} {
+			if program == "UntilFull" && !*wholeCorpus && setting.collector != jvmrun.Serial {
+				continue // other collectors take long to give up
+			}
+			t.Run(setting.name+"/"+program, func(t *testing.T) {
+				t.Parallel()
+				file := filepath.Join(cmp.Or(*corpusFolder, t.TempDir()), program+"-"+setting.name+".htap")
+				jvmtest.Start(t, jvmtest.JDK(t, setting.jdk), setting.collector, "-Xmx64m", jvmtest.AgentPath(t, "file="+file), "-cp", classes, "corpus."+program).Wait()
+				result := jvmtest.Run(t, "leaks", file, "--fail")
+				if result.Status != 1 || !regexp.MustCompile(`^the JVM ran out of heap.*`+holder).MatchString(result.Stdout) {
+					t.Errorf("got %+v", result)
+				}
+			})
+		}
 	}
 }

@@ -52,6 +52,7 @@ class ParallelArrays implements Program {
 }
 
 // leak: corpus.NestedInOneOfMany$Customer.byState corpus.Item
+// needs a graph
 class NestedInOneOfMany implements Program {
     static class Customer {
         final Map<String, List<Item>> byState = new HashMap<>(Collections.singletonMap("open", new ArrayList<>()));

@@ -9,6 +9,7 @@ import java.util.concurrent.atomic.*;
 import java.util.logging.*;
 
 // leak: corpus.Trie.root
+// needs a graph
 class Trie implements Program {
     static class Node {
         final Map<Integer, Node> children = new HashMap<>();
@@ -165,6 +166,7 @@ class ObjectStream implements Program {
 }
 
 // leak: corpus.NeverCompleted.shutdown
+// needs a graph
 class NeverCompleted implements Program {
     static final CompletableFuture<Void> shutdown = new CompletableFuture<>();
 
@@ -219,6 +221,7 @@ class Capture implements Program {
 }
 
 // leak: corpus.Versions.current
+// needs a graph
 class Versions implements Program {
     static class Version {
         final Item state = new Item();
@@ -291,6 +294,7 @@ class Suppressed implements Program {
 }
 
 // leak: corpus.Mailboxes$Actor.inbox corpus.Item
+// needs a graph
 class Mailboxes implements Program {
     static class Actor {
         final Queue<Item> inbox = new ConcurrentLinkedQueue<>();

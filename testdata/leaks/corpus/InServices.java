@@ -111,6 +111,7 @@ class OneLongBuilder implements Program {
 }
 
 // leak: corpus.OneLongArray$Series.points
+// needs a graph
 class OneLongArray implements Program {
     static class Series {
         double[] points = new double[2];
@@ -130,6 +131,7 @@ class OneLongArray implements Program {
 }
 
 // leak: corpus.OneLongChain$Account.latest
+// needs a graph
 class OneLongChain implements Program {
     static class Posting {
         Posting previous;

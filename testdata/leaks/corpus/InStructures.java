@@ -122,6 +122,7 @@ class Timeouts implements Program {
 }
 
 // leak: corpus.Decorators.handler
+// needs a graph
 class Decorators implements Program {
     static Runnable handler = () -> {};
 
@@ -148,7 +149,8 @@ class ThirdParty implements Program {
     }
 }
 
-// leak: - corpus.Item
+// leak: corpus.LocalVariable.lambda$new$0 corpus.Item
+// needs a graph
 class LocalVariable implements Program {
     final SynchronousQueue<Integer> work = new SynchronousQueue<>();
 

@@ -12,8 +12,10 @@ public final class Run {
         program = (Program) Class.forName("corpus." + args[0]).getDeclaredConstructor().newInstance();
         BufferedReader in = new BufferedReader(new InputStreamReader(System.in));
         for (int round = 0; in.readLine() != null; round++) {
-            Ballast.churn();
-            program.round(round);
+            if (!program.isIdle(round)) {
+                Ballast.churn();
+                program.round(round);
+            }
             System.gc();
             System.out.println("ok");
         }

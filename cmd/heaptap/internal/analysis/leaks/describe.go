@@ -167,7 +167,7 @@ func (a *analysis) evidence(f *finding, main *class) []string {
 		evidence = append(evidence, "also held by "+strings.Join(slices.Compact(slices.Sorted(slices.Values(f.alsoHeldBy))), ", "))
 	}
 	if len(a.slots) == 0 {
-		evidence = append(evidence, "these snapshots have no references; the agent's option refs=sampled finds the holder")
+		evidence = append(evidence, "too few of these snapshots have references, which the holder is found by (the agent's option refs)")
 	}
 	return evidence
 }

@@ -27,7 +27,7 @@ type siteKey struct {
 // It returns nil if fewer than the fewest are whole.
 func loadHistory(entries []*snapshot.Entry, fewest int, pick func([]*snapshot.Entry) []*snapshot.Entry) *history {
 	for entries = slices.Clone(entries); len(entries) >= fewest; {
-		points, parts := alike(entries)
+		points, parts := alike(entries, fewest)
 		h, damaged := load(pick(points), parts)
 		if damaged == nil {
 			return h
@@ -37,10 +37,10 @@ func loadHistory(entries []*snapshot.Entry, fewest int, pick func([]*snapshot.En
 	return nil
 }
 
-// alike leaves out what would look like growth: references switched on half way.
-func alike(entries []*snapshot.Entry) ([]*snapshot.Entry, snapshot.Parts) {
+// alike leaves out what would look like growth: references that only some of the snapshots have.
+func alike(entries []*snapshot.Entry, fewest int) ([]*snapshot.Entry, snapshot.Parts) {
 	withRefs := slices.DeleteFunc(slices.Clone(entries), func(e *snapshot.Entry) bool { return e.Refs == snapshot.RefsOff })
-	if len(withRefs) == len(entries) || len(withRefs) >= MinSnapshots && withRefs[len(withRefs)-1].Index > entries[len(entries)-MinSnapshots].Index {
+	if len(withRefs) >= fewest && withRefs[len(withRefs)-1].Index >= entries[max(len(entries)-MinSnapshots, 0)].Index {
 		return withRefs, snapshot.AllParts
 	}
 	return entries, snapshot.AllParts &^ (snapshot.References | snapshot.Holdings)

@@ -117,7 +117,7 @@ func (a *analysis) measureField(s *slot) *finding {
 // holdsPrimitives reports whether the field's entries are characters or numbers.
 func (s *slot) holdsPrimitives() bool {
 	return s.container != nil && s.container.role == library && !slices.ContainsFunc(s.edges, func(e *edge) bool {
-		return e.kind == contained && !e.to.isPrimitiveArray()
+		return e.kind == contained && !e.to.isPrimitiveArray() && slices.Max(e.count) > 0
 	})
 }
 

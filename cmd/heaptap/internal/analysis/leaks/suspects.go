@@ -220,8 +220,15 @@ func (a *analysis) withHolder(s Suspect) Suspect {
 	return s
 }
 
-// largestHolders weighs one snapshot against an empty heap, in which every holding is a single step.
-func largestHolders(e *snapshot.Entry) (holders []Suspect) {
+// largestHolders weighs the newest snapshot, or one as full that has references, against
+// an empty heap, in which every holding is a single step.
+func largestHolders(entries []*snapshot.Entry) (holders []Suspect) {
+	e := entries[len(entries)-1]
+	for _, earlier := range slices.Backward(entries) {
+		if e.Refs == snapshot.RefsOff && earlier.Refs != snapshot.RefsOff && earlier.Bytes >= e.Bytes-e.Bytes/5 {
+			e = earlier
+		}
+	}
 	s, err := e.Load(snapshot.Classes | snapshot.References | snapshot.Holdings)
 	if err != nil {
 		return nil

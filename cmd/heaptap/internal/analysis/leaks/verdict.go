@@ -181,7 +181,7 @@ func (v *verdict) addLargest(p *proof, live uint64) {
 	if v.isProven = largest != nil; v.isProven {
 		live = p.held.Live.Bytes
 	} else if v.Snapshots > 0 {
-		largest = largestHolders(v.newest())
+		largest = largestHolders(v.entries)
 	}
 	for _, holder := range largest {
 		isSame := func(s Suspect) bool { return s.Holder == holder.Holder && (s.Holder != "" || s.Class == holder.Class) }
