@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/heaptap/heaptap/e2e/internal/jvmtest"
@@ -102,8 +103,9 @@ func TestLeakCorpus(t *testing.T) {
 				if data, err := os.ReadFile(name + ".htap"); err != nil || os.WriteFile(alone, data, 0o600) != nil {
 					t.Fatal("cannot copy the snapshot file", err)
 				}
-				program.check(t, alone, pathOracle{g}, false)
-				program.check(t, name+".htap", pathOracle{g}, true)
+				oracle := newPathOracle(g)
+				program.check(t, alone, oracle, false)
+				program.check(t, name+".htap", oracle, true)
 			})
 		}
 	}
@@ -144,12 +146,12 @@ func (p corpusProgram) check(t *testing.T, file string, oracle pathOracle, hasGr
 	if err := json.Unmarshal([]byte(result.Stdout), &suspects); err != nil || result.Stderr != "" {
 		t.Fatal(err, result.Stderr)
 	}
-	text, pattern := jvmtest.Heaptap(t, "leaks", file), p.notes["says"]
+	text, pattern := sync.OnceValue(func() string { return jvmtest.Heaptap(t, "leaks", file) }), p.notes["says"]
 	if hasGraphs {
 		pattern = p.notes["with graphs"]
 	}
-	if !regexp.MustCompile(pattern).MatchString(text) {
-		t.Errorf("graphs %v: no match for %s in\n%s", hasGraphs, pattern, text)
+	if pattern != "" && !regexp.MustCompile(pattern).MatchString(text()) {
+		t.Errorf("graphs %v: no match for %s in\n%s", hasGraphs, pattern, text())
 	}
 	if pattern != "" && hasGraphs && p.leaks == nil {
 		return // the pattern says what only a graph can find
@@ -158,16 +160,16 @@ func (p corpusProgram) check(t *testing.T, file string, oracle pathOracle, hasGr
 	for i := 0; right && i < len(suspects); i++ {
 		right = p.expects(i, suspects[i], hasGraphs)
 		if !suspects[i].isTrue(oracle) {
-			t.Errorf("graphs %v: the path does not lead to the leak:\n%s", hasGraphs, text)
+			t.Errorf("graphs %v: the path does not lead to the leak:\n%s", hasGraphs, text())
 		}
 	}
 	if !right {
-		t.Errorf("graphs %v: want %v %s, got\n%s", hasGraphs, p.leaks, p.notes["allocated at"], text)
+		t.Errorf("graphs %v: want %v %s, got\n%s", hasGraphs, p.leaks, p.notes["allocated at"], text())
 	}
 }
 
 func (p corpusProgram) expects(i int, s corpusSuspect, hasGraphs bool) bool {
-	want, got := p.leaks[i], []string{cmp.Or(s.Holder, "-"), strings.Fields(s.Class)[0], s.Kind}
+	want, got := p.leaks[i], []string{cmp.Or(s.Holder, "-"), strings.Split(s.Class, " ")[0], s.Kind}
 	_, needsGraph := p.notes["needs a graph"]
 	if want[0] == "*" || needsGraph && !hasGraphs && s.Holder == "" {
 		got[0] = want[0]

@@ -10,7 +10,7 @@ import java.util.zip.Deflater;
 // One class of signal serves a few channels that leak and many messages that do not.
 // leak: corpus.SharedSignalClass$Signal.observers corpus.Item
 // says: held by  corpus.SharedSignalClass\$Signal.observers
-// with graphs: channels > SharedSignalClass\$Channel.closed
+// with graphs: channels\s+> SharedSignalClass\$Channel.closed
 class SharedSignalClass implements Program {
     static class Signal {
         final List<Runnable> observers = new ArrayList<>(1);
@@ -71,7 +71,7 @@ class ReaderKeepsItsStart implements Program {
 }
 
 // healthy
-// says: ^grew and stayed(?s:.*)\+1[26] MB .*OneLargeReport.scratch
+// says: ^grew and stayed(?s:.*)\+12 MB  byte
 // with graphs: ThreadLocal .*OneLargeReport.scratch
 class OneLargeReport implements Program {
     static final ThreadLocal<byte[][]> scratch = ThreadLocal.withInitial(() -> new byte[1][0]);
@@ -164,8 +164,8 @@ class SlicesNeverReturned implements Program {
     }
 }
 
-// leak: corpus.CompressorsNeverEnded.open java.util.zip.Deflater
 // leak: - native off-heap
+// leak: corpus.CompressorsNeverEnded.open java.util.zip.Deflater
 // says: resident memory grows
 class CompressorsNeverEnded implements Program {
     static final List<Deflater> open = new ArrayList<>();

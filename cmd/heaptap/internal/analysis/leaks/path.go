@@ -60,13 +60,15 @@ func (p Path) Hops() []string {
 	return hops
 }
 
-// String spells a path from a graph as heaptap holders does.
-func (p Path) String() string {
+// Separator goes between the hops. A path from a graph is spelled as heaptap holders does.
+func (p Path) Separator() string {
 	if len(p) > 0 && p[0].Proven != "" {
-		return strings.Join(p.Hops(), ownership.Separator)
+		return ownership.Separator
 	}
-	return strings.Join(p.Hops(), " -> ")
+	return " -> "
 }
+
+func (p Path) String() string { return strings.Join(p.Hops(), p.Separator()) }
 
 func entries(n uint64) string {
 	if n == 1 {

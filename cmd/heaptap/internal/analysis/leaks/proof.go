@@ -120,8 +120,8 @@ func (p *proof) apply(s *Suspect, h ownership.Holder) {
 	if h.Frees > 0 {
 		fact += fmt.Sprintf(", and letting go frees %s", size(float64(h.Frees)))
 	}
-	if len(h.AlsoHeldBy) > 0 {
-		fact += fmt.Sprintf("; %s if %s let go too", size(float64(h.FreesWith)), strings.Join(h.AlsoHeldBy, " and "))
+	if h.FreesWith > h.Frees {
+		fact += fmt.Sprintf("; with %s, which hold it too, %s would be freed", strings.Join(h.AlsoHeldBy, ", "), size(float64(h.FreesWith)))
 	}
 	if s.Evidence = append(slices.Clone(s.Evidence), fact); h.KeysHeldBy != "" {
 		s.Evidence = append(s.Evidence, "its weak keys are held by "+h.KeysHeldBy)
@@ -133,26 +133,25 @@ func (p *proof) withStaleLoaders(suspects []Suspect) []Suspect {
 	if p.held == nil || !slices.ContainsFunc(p.held.Holders, func(h ownership.Holder) bool { return len(h.Loaders) > 0 }) {
 		return suspects
 	}
-	var pins []Suspect
 	for _, h := range p.alone().Holders {
-		for _, stale := range h.Loaders {
-			if h.Soft {
-				continue
-			}
-			s := Suspect{Kind: ClassLoader, Class: stale.Class, Bytes: h.Bytes}
-			isGrowing := func(t Suspect) bool {
-				return t.Kind == ClassLoader && t.Class == stale.Class && t.Objects <= 4*uint64(stale.Count)
-			}
-			if i := slices.IndexFunc(suspects, isGrowing); i >= 0 {
-				s, suspects = suspects[i], slices.Delete(suspects, i, i+1)
-			}
-			h.Path, s.Objects = stale.Path, uint64(stale.Count)
-			s.Evidence = append(s.Evidence, fmt.Sprintf("it pins %s", english.Plural(stale.Count, "stale class loader", "")))
-			p.apply(&s, h)
-			pins = append(pins, s)
+		if len(h.Loaders) == 0 || h.Soft {
+			continue
 		}
+		most, stale := slices.MaxFunc(h.Loaders, func(k, l ownership.StaleLoaders) int { return k.Count - l.Count }), 0
+		for _, loaders := range h.Loaders {
+			stale += loaders.Count
+		}
+		i := slices.IndexFunc(suspects, func(s Suspect) bool {
+			return s.Kind == ClassLoader && s.Class == most.Class && !s.Proven && s.Objects <= 4*uint64(stale)
+		})
+		if i < 0 {
+			i, suspects = len(suspects), append(suspects, Suspect{Kind: ClassLoader, Class: most.Class, Bytes: h.Bytes})
+		}
+		h.Path, suspects[i].Objects = most.Path, uint64(stale)
+		suspects[i].Evidence = append(suspects[i].Evidence, "it pins "+english.Plural(stale, "stale class loader", ""))
+		p.apply(&suspects[i], h)
 	}
-	return append(suspects, pins...)
+	return suspects
 }
 
 // largest returns the last graph's holders, or nil if it is too old to show a heap of so many live bytes.

@@ -92,20 +92,20 @@ func (c *Clock) fit(y Series, least float64, rises int) Fit {
 	return whole
 }
 
-// slowing reports whether a floor rises by less in each fifth than in the one before, as a cache
-// does when ever more look-ups hit, and whether it has so lost well over half of its pace.
+// slowing reports whether a floor rises by less in each fifth than in the one before, as a cache does
+// when ever more look-ups hit, and whether it has so lost over half of its pace. One axis must show
+// that curve, and the other, which may be uneven, only that the pace has fallen.
 func (c *Clock) slowing(floor Series) (slows, levels bool) {
-	slows, levels = true, true
-	for _, axis := range []Series{c.work, c.ordinal} {
-		rises := floor.stretches(axis[:len(floor)], 5)
-		for i := 1; i < len(rises); i++ {
-			slows = slows && rises[i] < rises[i-1]
-			levels = levels && rises[i] < 0.95*rises[i-1]
+	for _, axes := range [][2]Series{{c.work, c.ordinal}, {c.ordinal, c.work}} {
+		fifths, halves := floor.stretches(axes[0][:len(floor)], 5), floor.stretches(axes[1][:len(floor)], 2)
+		keeps := 0.0 // the largest share of its pace that a fifth hands on
+		for i := 1; i < len(fifths); i++ {
+			keeps = max(keeps, fifths[i]/fifths[i-1])
 		}
-		first, middle, last := rises[0], rises[2], rises[4]
-		slows = slows && middle < 0.95*first && last < 0.95*middle
+		first, middle, last := fifths[0], fifths[2], fifths[4]
+		slows = slows || keeps < 1 && middle < 0.95*first && last < 0.95*middle && halves[1] < 0.92*halves[0]
 		// A list that is searched at each insertion slows too, but only as a square root does.
-		levels = levels && middle < 0.8*first && last < 0.5*first && last < 0.72*middle
+		levels = levels || keeps < 0.95 && middle < 0.8*first && last < 0.5*first && last < 0.72*middle && halves[1] < 0.8*halves[0]
 	}
 	return slows, levels
 }

@@ -124,7 +124,7 @@ func pathLines(path leaks.Path) []string {
 			hops = hops[:len(hops)-1] // the next field names its class
 		}
 		if lines = append(lines, strings.Join(hops, " -> ")); i > 0 {
-			lines[i] = "  -> " + lines[i]
+			lines[i] = " " + path.Separator() + lines[i]
 		}
 	}
 	return lines
