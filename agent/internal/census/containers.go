@@ -123,7 +123,8 @@ var containers = [...]container{
 	{class: concurrent + "FutureTask", role: wrapper, parts: fields{"callable", "outcome"}},
 	{class: concurrent + "Executors$RunnableAdapter", role: wrapper, parts: fields{"task"}},
 
-	{class: util + "logging/Logger", role: wrapper, parts: fields{"config", "handlers"}},
+	{class: util + "logging/Logger", role: wrapper, parts: fields{"config"}},
+	{class: util + "logging/Logger", role: wrapper, parts: fields{"handlers"}}, // JDK 8
 	{class: util + "logging/Logger$ConfigurationData", role: wrapper, parts: fields{"handlers"}},
 	{class: "java/io/ObjectOutputStream", role: wrapper, parts: fields{"handles"}},
 	{class: "java/io/ObjectOutputStream$HandleTable", role: list, size: "size", parts: fields{"objs"}},

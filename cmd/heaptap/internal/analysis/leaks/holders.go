@@ -173,6 +173,9 @@ func (a *analysis) admitField(f *finding) {
 		return
 	}
 	for _, known := range a.findings {
+		if known.root == f.holder {
+			return // it is inside a container that was measured as a whole
+		}
 		if held := known.claims[f.root.from]; held != nil && !f.root.isStatic() && held.objects >= max(leastObjects, f.root.from.objects.Last()/20) {
 			return // it is a field of what piles up there
 		}
@@ -230,7 +233,7 @@ func (a *analysis) checkSample(f *finding) bool {
 	for _, c := range slices.SortedStableFunc(slices.Values(f.order), func(c, d *class) int { return cmp.Compare(f.claims[d].wanted, f.claims[c].wanted) }) {
 		held, rest := f.claims[c], a.remainderOf(c)
 		fit, gain := a.clock.FitCapacity(rest.bytes, 1), f.along(rest.bytes)
-		if held.depth > 0 || fit.Shape == trend.Flat || gain < held.wanted/4 || held.bytes < gain/20 {
+		if held.depth > 0 || fit.Shape == trend.Flat || gain < held.wanted/4 || held.bytes < gain/20 || f.root.field.JDK && held.bytes < f.along(c.bytes)/4 {
 			continue
 		}
 		if (fit.Shape == trend.Growing) == (f.Shape == trend.Growing) {

@@ -49,11 +49,12 @@ func (v *verdict) loadProof() *proof {
 	return p
 }
 
-// prove gives suspects their paths and weights, and a holder where they lack one. Two that turn out to be one are merged.
+// prove gives suspects their paths and weights, and a holder where they lack one. It merges those that
+// turn out to be one, and drops those that turn out to be garbage.
 func (p *proof) prove(suspects []Suspect) (proven []Suspect) {
 	for _, s := range suspects {
-		if p.held != nil && (s.Kind == Heap || s.Holder != "" && s.Kind != ClassLoader) {
-			p.find(&s)
+		if p.held != nil && s.Kind != ClassLoader && !p.find(&s) && p.refutes(s) {
+			continue
 		}
 		i := slices.IndexFunc(proven, func(t Suspect) bool { return s.Proven && t.Proven && s.Holder == t.Holder && s.Kind == t.Kind })
 		if i < 0 {
@@ -65,49 +66,56 @@ func (p *proof) prove(suspects []Suspect) (proven []Suspect) {
 	return proven
 }
 
+// refutes reports whether two graphs span most of a suspect's growth, and all their holders together have not gained half of that.
+func (p *proof) refutes(s Suspect) bool {
+	gained, grown := s.at(p.last.Time)-s.at(p.first.Time), 0.0
+	for _, h := range p.held.Holders {
+		grown += float64(h.Growth)
+	}
+	return p.held.Compared && s.Kind == Heap && s.Holder == "" && gained > float64(s.Growth)/2 && grown < gained/2
+}
+
 // find looks in the graphs for the one place that can account for a suspect: between two graphs, the
 // place that gained most; in one, the only place that is large enough.
-func (p *proof) find(s *Suspect) {
+func (p *proof) find(s *Suspect) bool {
+	const estimateError = 4
 	result, gained := p.held, s.at(p.last.Time)-s.at(p.first.Time)
-	weight := func(w ownership.Weight) float64 { return float64(w.Growth) }
+	weight := func(h ownership.Holder) float64 { return float64(h.Growth) }
 	if !result.Compared || gained <= 0 {
 		result, gained = p.alone(), s.at(p.last.Time)-s.at(time.Time{})
-		weight = func(w ownership.Weight) float64 { return float64(w.Bytes) }
+		weight = func(h ownership.Holder) float64 { return float64(h.Bytes) }
 	}
-	var byName, byClass []ownership.Holder
+	var places []ownership.Holder
 	for node := range result.Tree.All {
-		if s.Holder != "" && node.Holder == s.Holder && weight(node.Weight) > 0 {
-			byName = append(byName, ownership.Holder{Name: node.Holder, Path: node.Path, Weight: node.Weight})
+		if h := (ownership.Holder{Name: node.Holder, Path: node.Path, Weight: node.Weight}); s.Holder != "" && h.Name == s.Holder && weight(h) > 0 {
+			places = append(places, h)
 		}
 	}
+	isNamed := places != nil
 	for _, h := range result.Holders {
-		hasClass := h.Class == s.Class || slices.ContainsFunc(h.Contents, func(c ownership.ClassWeight) bool { return c.Class == s.Class })
-		if hasClass && gained > 0 && !h.Soft && h.Kind != ownership.Weak && (result.Compared || !s.isMeasured(h.Name)) {
-			byClass = append(byClass, h)
+		hasClass := h.Class == s.Class || (s.Holder == "" || !s.isApplications && weight(h) < estimateError*gained) &&
+			slices.ContainsFunc(h.Contents, func(c ownership.ClassWeight) bool { return c.Class == s.Class })
+		// One graph does not say what grew. It can still leave out the containers that were measured not to.
+		if !isNamed && s.Kind == Heap && hasClass && gained > 0 && !h.Soft && h.Kind != ownership.Weak &&
+			(result.Compared || !s.isApplications && !s.isMeasured(h.Name)) {
+			places = append(places, h)
 		}
 	}
-	places := byName
-	if len(places) == 0 && (s.Holder == "" || result.Compared) {
-		places = byClass
-	}
-	if len(places) > 1 || len(byName) == 0 {
-		places = slices.DeleteFunc(places, func(h ownership.Holder) bool { return weight(h.Weight) < gained/4 })
+	if len(places) > 1 || !isNamed {
+		places = slices.DeleteFunc(places, func(h ownership.Holder) bool { return weight(h) < gained/estimateError })
 	}
 	if len(places) == 0 || len(places) > 1 && !result.Compared {
-		return
+		return false
 	}
-	place := slices.MaxFunc(places, func(g, h ownership.Holder) int { return cmp.Compare(weight(g.Weight), weight(h.Weight)) })
-	if i := slices.IndexFunc(result.Holders, func(h ownership.Holder) bool { return h.Name == place.Name && !h.Soft }); i >= 0 {
-		holder := result.Holders[i]
-		if !strings.HasPrefix(holder.Path, place.Path) {
-			holder.Path = place.Path
-		}
-		place = holder
+	place := slices.MaxFunc(places, func(g, h ownership.Holder) int { return cmp.Compare(weight(g), weight(h)) })
+	if i := slices.IndexFunc(result.Holders, func(h ownership.Holder) bool { return h.Name == place.Name && strings.HasPrefix(h.Path, place.Path) }); i >= 0 {
+		place = result.Holders[i]
 	}
 	p.apply(s, place)
-	if s.Kind == Heap && result.Compared && len(place.AlsoHeldBy) == 0 && s.Estimate && gained >= float64(s.Growth)/4 && place.Frees > 0 {
-		s.scale(weight(place.Weight) / gained)
+	if s.Kind == Heap && result.Compared && len(place.AlsoHeldBy) == 0 && s.Estimate && gained >= float64(s.Growth)/4 {
+		s.scale(weight(place) / gained)
 	}
+	return true
 }
 
 // apply puts a graph's holder and path in the place of the census's.
@@ -115,7 +123,7 @@ func (p *proof) apply(s *Suspect, h ownership.Holder) {
 	if s.Holder == "" && s.Kind == Heap {
 		s.Class = cmp.Or(h.Class, s.Class)
 	}
-	s.Holder, s.Path, s.Proven, s.isApplications = h.Name, provenPath(h.Path), true, true
+	s.Holder, s.Path, s.Proven = h.Name, provenPath(h.Path), true
 	fact := fmt.Sprintf("it holds %s in the graph of %s", size(float64(h.Bytes)), p.last.Time.Local().Format(time.DateTime))
 	if h.Frees > 0 {
 		fact += fmt.Sprintf(", and letting go frees %s", size(float64(h.Frees)))

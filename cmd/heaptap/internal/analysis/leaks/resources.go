@@ -47,23 +47,21 @@ type gauge struct {
 	points []Point
 }
 
-// measure fits one figure of the readings. Those from before it was first measured are left out.
-func measure(readings []snapshot.Reading, least float64, figure func(*snapshot.Process) uint64) gauge {
-	if first := slices.IndexFunc(readings, func(r snapshot.Reading) bool { return figure(&r.Process) > 0 }); first >= 0 {
-		readings = readings[first:]
-	} else {
-		return gauge{}
+// measure fits one figure of the readings, from where it was first measured.
+func measure(readings []snapshot.Reading, least float64, figure func(i int) uint64) (g gauge) {
+	first := 0
+	for first < len(readings) && figure(first) == 0 {
+		first++
 	}
-	var g gauge
 	var clock trend.Clock
-	for _, i := range trend.Thin(len(readings), func(i int) (time.Time, uint64, float64) {
-		return readings[i].Time, readings[i].Process.Allocated, float64(figure(&readings[i].Process))
+	for _, i := range trend.Thin(len(readings)-first, func(i int) (time.Time, uint64, float64) {
+		return readings[first+i].Time, readings[first+i].Process.Allocated, float64(figure(first + i))
 	}) {
-		r := &readings[i]
+		r, value := &readings[first+i], figure(first+i)
 		clock.Add(r.Time, r.Process.Allocated, i)
-		g.values, g.points = append(g.values, float64(figure(&r.Process))), append(g.points, Point{r.Time, figure(&r.Process)})
+		g.values, g.points = append(g.values, float64(value)), append(g.points, Point{r.Time, value})
 	}
-	if len(readings) >= MinSnapshots-1 {
+	if len(readings) >= MinSnapshots && len(g.values) >= MinSnapshots-1 {
 		g.Fit = clock.Fit(g.values, least)
 	}
 	return g
@@ -106,7 +104,7 @@ func (v *verdict) judgeResources() (suspects []Suspect) {
 		if usage.Limit > 0 && rule.kind != CodeCache {
 			rule.least = min(rule.least, float64(usage.Limit)/10)
 		}
-		g := measure(readings, rule.least, func(p *snapshot.Process) uint64 { return p.Usages()[i].Used })
+		g := measure(readings, rule.least, func(at int) uint64 { return readings[at].Process.Usages()[i].Used })
 		if g.values == nil {
 			continue
 		}
@@ -156,12 +154,14 @@ func (v *verdict) judgeNative(suspects []Suspect, readings []snapshot.Reading, w
 		return slices.ContainsFunc(suspects, func(s Suspect) bool { return s.Exhausts == resource })
 	}
 	first, last := readings[0].Process, readings[len(readings)-1].Process
-	unsafe := measure(readingsOf(v.entries), resourceRules[snapshot.DirectBuffersResource].least, func(p *snapshot.Process) uint64 {
+	unsafe := measure(readingsOf(v.entries), resourceRules[snapshot.DirectBuffersResource].least, func(i int) uint64 {
+		p := &v.entries[i].Process // only snapshots have OffHeap
 		return p.OffHeap - min(p.DirectBuffers, p.OffHeap) + min(p.OffHeap, 1)
 	})
 	// The collector's own tables grow with the part of the heap that is in use.
 	least := resourceRules[snapshot.RSSResource].least + max(float64(last.HeapResident)-float64(first.HeapResident), 0)/10
-	other := measure(readings, least, func(p *snapshot.Process) uint64 {
+	other := measure(readings, least, func(i int) uint64 {
+		p := &readings[i].Process
 		known := p.HeapResident + p.Metaspace + p.CompiledCode + max(p.DirectBuffers, p.OffHeap)
 		return (p.RSS - min(known, p.RSS)) * min(p.HeapResident, 1)
 	})

@@ -12,7 +12,7 @@ type role uint8
 const (
 	application role = iota
 	library          // the JDK, or a library of collections
-	plumbing         // a JDK collection, a part of one, or an array of JDK objects: everybody has them
+	plumbing         // a collection that the census searches, a part of one, or an array of JDK objects: everybody has them
 )
 
 // collectionLibraries are packages whose fields no user of theirs would fix.
@@ -63,7 +63,7 @@ func roleOf(name string, jdk bool) role {
 	switch {
 	case slices.Contains(primitives, name):
 		return library
-	case jdk && (strings.HasSuffix(name, "[]") || isJDKCollection(name)):
+	case jdk && (strings.HasSuffix(name, "[]") || isJDKCollection(name)), strings.HasPrefix(name, "com.google.common.cache.LocalCache"):
 		return plumbing
 	case jdk || startsWithAny(name, collectionLibraries):
 		return library

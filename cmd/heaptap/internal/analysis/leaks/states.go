@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/heaptap/heaptap/snapshot"
 )
@@ -18,6 +19,9 @@ func (v *verdict) state() (State, string) {
 	switch full := v.fullest(); {
 	case v.ranOut != nil:
 		line := fmt.Sprintf("the JVM ran out of %s (%s)", v.ranOut.Resource, v.ranOut.Message)
+		if v.ranOn {
+			return OutOfMemory, line + " at " + v.ranOut.Time.Local().Format(time.DateTime) + ", with room to spare, and ran on"
+		}
 		if v.ranOut.Resource == snapshot.HeapResource && v.Snapshots > 0 && v.newest().Heap.Fullness() < 0.5 && !v.isProven {
 			line += fmt.Sprintf(", though its last snapshot was only %.0f%% full", 100*v.newest().Heap.Fullness())
 		}
@@ -94,6 +98,8 @@ func (v *verdict) next(p *proof) string {
 	}
 	holders := fmt.Sprintf("heaptap holders %d", pid)
 	listed := slices.Concat(v.Suspects, v.Stayed)
+	isUnproven := len(listed) == 0 && v.State != Healthy ||
+		slices.ContainsFunc(listed, func(s Suspect) bool { return !s.Proven && (s.Kind == Heap || s.Kind == ClassLoader) })
 	switch {
 	case p.failure != nil:
 		return "A graph could not be used: " + p.failure.Error()
@@ -101,14 +107,14 @@ func (v *verdict) next(p *proof) string {
 		return v.whyTooLittle(hasExited, p)
 	case len(v.Suspects) > 0 && v.Suspects[0].Kind == OffHeap && v.Suspects[0].AllocatedAt == nil:
 		return ask(fmt.Sprintf("heaptap set %d offheap=on", pid), "records the code that allocates direct buffers and Unsafe memory", "offheap=on")
-	case slices.ContainsFunc(listed, func(s Suspect) bool { return !s.Proven && (s.Kind == Heap || s.Kind == ClassLoader) }):
+	case isUnproven && p.held != nil && (p.held.Compared || !v.run.Running):
+		return fmt.Sprintf("`heaptap holders %s` lists all the holders in its newest graph.", v.options.File)
+	case isUnproven:
 		return ask(holders, "gives the holders with their whole paths", "graph=growth")
 	case v.State == OutOfMemory && v.isProven:
 		return fmt.Sprintf("`heaptap holders %s` lists all that held the heap.", v.options.File)
 	case len(v.Suspects) > 0 && v.Suspects[0].Kind == Descriptor && !hasExited:
 		return fmt.Sprintf("`ls -l /proc/%d/fd` lists what is open.", pid)
-	case len(listed) == 0 && v.State != Healthy:
-		return ask(holders, "says who holds the heap", "graph=growth")
 	}
 	return ""
 }

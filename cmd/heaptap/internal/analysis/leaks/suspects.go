@@ -69,7 +69,10 @@ func (a *analysis) mergeFollowers(threadsGrow bool) {
 		if f.Shape != trend.Growing || f.seed != nil && ownsResource(f) {
 			continue
 		}
-		i := slices.IndexFunc(a.findings, func(g *finding) bool { return g != f && g.Shape == trend.Growing && a.follows(f, g, threadsGrow) })
+		i := slices.IndexFunc(a.findings, func(g *finding) bool {
+			// Loaders bring much with them, also while they only wait to be unloaded.
+			return g != f && (g.Shape == trend.Growing || f.root == nil && g.root == nil && g.seed.isLoader) && a.follows(f, g, threadsGrow)
+		})
 		if i < 0 {
 			continue
 		}
@@ -96,7 +99,7 @@ func (a *analysis) follows(f, g *finding, threadsGrow bool) bool {
 	if f.root == nil {
 		main := a.mainClass(f)
 		isCommon := main.role != application
-		if isCommon && g.root != nil {
+		if isCommon && (g.root != nil || g.seed.isLoader) {
 			return f.size() < estimateError*g.size()
 		}
 		return (g.claims[main] != nil || isCommon) && f.size() < g.size() && len(a.slots) > 0
@@ -131,7 +134,7 @@ func (a *analysis) ownerOf(matches func(*class) bool) (fastest *class, _ *findin
 		}
 	}
 	for _, f := range a.findings {
-		if held := f.claims[fastest]; held != nil && f.Shape == trend.Growing && held.objects >= most/2 && (held.certain || f.root == nil) {
+		if held := f.claims[fastest]; held != nil && f.Shape == trend.Growing && held.objects >= most/3 && (held.certain || f.root == nil) {
 			return fastest, f
 		}
 	}
@@ -157,7 +160,6 @@ func (a *analysis) loaderSuspect(run *snapshot.Run) *Suspect {
 	const maxTenuring = 15
 	if newest := a.newest(); f.root == nil && newest.Kind == snapshot.Concurrent && newest.Header.Collector == "G1" &&
 		collectionsBetween(run, a.points[a.clock.Fit(loader.objects, leastObjects).Start], newest) <= maxTenuring {
-		a.findings = slices.DeleteFunc(a.findings, func(g *finding) bool { return g.root == nil && g.seed.role != application })
 		s.Cache = "G1 may not have unloaded them yet; a graph, or a snapshot at a full collection, would tell"
 	}
 	return &s

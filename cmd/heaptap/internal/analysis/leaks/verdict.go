@@ -16,6 +16,7 @@ type verdict struct {
 	run     *snapshot.Run
 	options Options
 	ranOut  *snapshot.OutOfMemory
+	ranOn   bool // the heap had room at that error, and the run is judged to its end
 
 	// What is judged ends where memory ran out: the error unwinds the stack, which releases what filled the heap.
 	from, to time.Time
@@ -42,12 +43,17 @@ func newVerdict(run *snapshot.Run, readings []snapshot.Reading, options Options)
 		}
 	}
 	isOutside := func(t time.Time) bool { return t.Before(v.from) || t.After(v.to) }
-	if i := slices.IndexFunc(run.OutOfMemory, func(event snapshot.OutOfMemory) bool { return !isOutside(event.Time) }); i >= 0 {
-		v.ranOut = &run.OutOfMemory[i]
-	} else {
+	for _, event := range run.OutOfMemory {
+		if !isOutside(event.Time) && (v.ranOut == nil || v.ranOn) {
+			after, _ := slices.BinarySearchFunc(v.entries, event.Time, func(e *snapshot.Entry, t time.Time) int { return e.Time.Compare(t) })
+			wasFull := after > 0 && v.entries[after-1].Heap.Fullness() >= nearlyFull
+			v.ranOut, v.ranOn = &event, !wasFull && len(v.entries)-after >= MinSnapshots && event.Resource == snapshot.HeapResource
+		}
+	}
+	if v.ranOut == nil {
 		v.ranOut = thrashing(v.entries)
 	}
-	if v.ranOut != nil {
+	if v.ranOut != nil && !v.ranOn {
 		v.to = v.ranOut.Time
 		v.entries = slices.DeleteFunc(v.entries, func(e *snapshot.Entry) bool { return e.Time.After(v.to) })
 	}
@@ -88,7 +94,7 @@ func (v *verdict) newest() *snapshot.Entry { return v.entries[len(v.entries)-1] 
 
 // fewestSnapshots is lower once memory has run out, since the growth then needs no proving.
 func (v *verdict) fewestSnapshots() int {
-	if v.ranOut != nil {
+	if v.ranOut != nil && !v.ranOn {
 		return MinSnapshots / 2
 	}
 	return MinSnapshots
@@ -119,10 +125,13 @@ func (v *verdict) conclude(p *proof) Result {
 	v.Stayed = slices.DeleteFunc(v.Stayed, func(s Suspect) bool { return float64(s.Growth) < max(leastShare*float64(live), 1<<20) })
 	slices.SortStableFunc(v.Stayed, func(s, t Suspect) int { return cmp.Compare(t.Growth, s.Growth) })
 	v.Suspects, v.Stayed = p.withStaleLoaders(p.prove(v.Suspects)), p.prove(v.Stayed)
+	v.Stayed = slices.DeleteFunc(v.Stayed, func(s Suspect) bool {
+		return slices.ContainsFunc(v.Suspects, func(t Suspect) bool { return t.Kind == ClassLoader && t.Class == s.Class })
+	})
 	v.Suspects = slices.DeleteFunc(v.Suspects, v.options.ignores)
 	v.forecast(heap)
 	rank(v.Suspects, max(float64(heap.Capacity)-float64(heap.Taken), 1<<20))
-	if heap.Fullness() >= nearlyFull || v.ranOut != nil && v.ranOut.Resource == snapshot.HeapResource {
+	if heap.Fullness() >= nearlyFull || v.ranOut != nil && !v.ranOn && v.ranOut.Resource == snapshot.HeapResource {
 		v.addLargest(p, live)
 	}
 	v.State, v.Headline = v.state()
@@ -135,11 +144,8 @@ func (v *verdict) judgeHeap() {
 	if v.Snapshots == 0 {
 		return
 	}
-	heap, readings := v.newest().Heap, readingsOf(v.entries)
-	for i, e := range v.entries {
-		readings[i].Process.HeapCommitted = e.Heap.Taken // a place for measure to find it
-	}
-	g := measure(readings, max(2*leastShare*float64(heap.Taken), 2<<20), func(p *snapshot.Process) uint64 { return p.HeapCommitted })
+	heap := v.newest().Heap
+	g := measure(readingsOf(v.entries), max(2*leastShare*float64(heap.Taken), 2<<20), func(i int) uint64 { return v.entries[i].Heap.Taken })
 	usage := snapshot.Usage{Resource: snapshot.HeapResource, Used: heap.Taken, Limit: heap.Capacity}
 	v.Resources = slices.Insert(v.Resources, 0, Resource{Usage: usage, PerHour: g.PerHour, Series: g.points})
 	v.heapRose = g.Shape != trend.Flat
@@ -165,7 +171,7 @@ func (v *verdict) forecast(heap snapshot.HeapSpace) {
 			s.Exhaustion = 0
 		}
 		if s.Exhausts == snapshot.HeapResource && s.Exhaustion > 0 {
-			v.Resources[0].Exhaustion = countdown(heap.Taken, heap.Capacity, v.Resources[0].PerHour)
+			v.Resources[0].Exhaustion = min(cmp.Or(v.Resources[0].Exhaustion, s.Exhaustion), s.Exhaustion)
 		}
 	}
 	for i := range v.Resources {
