@@ -43,11 +43,12 @@ func provenPath(text string) (path Path) {
 func (p Path) Hops() []string {
 	var hops []string
 	for _, step := range p {
-		if step.Proven != "" {
+		switch {
+		case step.Proven != "":
 			hops = append(hops, step.Proven)
-		} else if step.Field.Kind == snapshot.StaticField {
+		case step.Field.Kind == snapshot.StaticField:
 			hops = append(hops, "static "+step.Name())
-		} else {
+		default:
 			hops = append(hops, step.Name())
 		}
 		if step.Container != "" {
