@@ -55,9 +55,12 @@ func TestRetainedSetStaysExactUnderAllocation(t *testing.T) {
 				return e.Kind != snapshot.Concurrent || e.Time.Before(since)
 			}))
 		}
-		for round := 0; concurrentSnapshots() < cycles; round++ {
-			if time.Since(since) > testenv.Patience {
-				t.Fatalf("only %d cycles gave a snapshot", concurrentSnapshots())
+		// The deadline is for each snapshot, so that a busy machine only takes longer.
+		for round, taken, lastTaken := 0, 0, time.Now(); taken < cycles; round++ {
+			if now := concurrentSnapshots(); now > taken {
+				taken, lastTaken = now, time.Now()
+			} else if time.Since(lastTaken) > testenv.Patience {
+				t.Fatalf("only %d cycles gave a snapshot", taken)
 			}
 			jvm.Do("sleep 200")
 			if round%5 == 1 && c.Collector == jvmrun.G1 {
