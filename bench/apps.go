@@ -3,10 +3,10 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -23,11 +23,12 @@ const steps, fillingSteps, warmSteps = 24, 4, 18
 // checkHealthy compares the agent's counts on a real server with the JVM's, and fails if a leak is
 // reported once the server is warm. Until then, its data grows just as a leak would.
 func (b *bench) checkHealthy(ctx context.Context, h heap, _ []mode) error {
-	s, err := b.startServer(ctx, h, matrix.NoDeadSpace...)
+	s, err := b.startServer(ctx, h, append([]string{quickJIT}, matrix.NoDeadSpace...)...)
 	if err != nil {
 		return err
 	}
 	defer s.close()
+	defer b.keepFiles(s, h.shape)
 	var last *snapshot.Snapshot
 	clearFrom := 1
 	for step := range steps {
@@ -53,15 +54,14 @@ func (b *bench) checkHealthy(ctx context.Context, h heap, _ []mode) error {
 		}
 	}
 	fmt.Printf("%d snapshots equal the JVM's histograms, and there is no suspect from step %d on\n", steps, clearFrom)
-	return s.printFileSize(ctx, last)
+	return errors.Join(s.printFileSize(ctx, last), s.checkCompanions(), b.checkHolders(ctx, s), s.checkGraph(ctx))
 }
 
 // suspect is a row of `heaptap leaks`.
 type suspect struct{ Kind, Path string }
 
 func (b *bench) suspects(ctx context.Context, s *server) (suspects []suspect, err error) {
-	command := filepath.Join(filepath.Dir(b.library), "heaptap")
-	out, err := exec.CommandContext(ctx, command, "leaks", s.file(), "--format", "json").Output()
+	out, err := exec.CommandContext(ctx, b.heaptap(), "leaks", s.file(), "--format", "json").Output()
 	if err != nil {
 		return nil, fmt.Errorf("heaptap leaks: %w", err)
 	}
@@ -89,20 +89,13 @@ func (s *server) printFileSize(ctx context.Context, last *snapshot.Snapshot) err
 	return nil
 }
 
-// tomcatLeaks are the faults of apps/tomcat/AuditFilter.java, and what the likeliest suspect's path must name.
-var tomcatLeaks = []struct {
-	name     string
-	redeploy bool
-	holder   string
-}{
-	{"requests", false, "AuditFilter.inFlight"},
-	{"loaders", true, "ApplicationShutdownHooks.hooks"},
-	{"none", true, ""},
-}
-
-// checkLeaking gives Tomcat each leak in turn.
+// checkLeaking gives an application each of its leaks in turn.
 func (b *bench) checkLeaking(ctx context.Context, h heap, _ []mode) error {
-	for _, leak := range tomcatLeaks {
+	name, _, _ := strings.Cut(h.shape, "+")
+	if applications[name].leaks == nil {
+		return errors.New("this shape has no leak to switch on")
+	}
+	for _, leak := range applications[name].leaks {
 		suspects, err := b.runLeaking(ctx, h, leak.name, leak.redeploy)
 		if err != nil {
 			return err
@@ -120,11 +113,12 @@ func (b *bench) checkLeaking(ctx context.Context, h heap, _ []mode) error {
 }
 
 func (b *bench) runLeaking(ctx context.Context, h heap, leak string, redeploy bool) ([]suspect, error) {
-	s, err := b.startServer(ctx, h, "-Dleak="+leak)
+	s, err := b.startServer(ctx, h, quickJIT, "-Dleak="+leak)
 	if err != nil {
 		return nil, err
 	}
 	defer s.close()
+	defer b.keepFiles(s, h.shape+"-"+leak)
 	for range steps {
 		if redeploy {
 			if _, err := s.ask(ctx, "redeploy"); err != nil {

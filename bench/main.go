@@ -50,6 +50,7 @@ var suites = []suite{
 	{"app-leaks", 8, selection{"Parallel,G1", "tomcat", "2k", "default"}, (*bench).checkLeaking},
 	{"app-full", 8, selection{"Parallel,G1", "tomcat,zookeeper,h2", "40k", "off,default,jfr"}, (*bench).serverPauses},
 	{"app-load", 8, selection{"Parallel,G1", "tomcat,zookeeper,h2", "10k", "default"}, (*bench).serverThroughput},
+	{"app-commands", 17, selection{"G1", "spring", "10k", "default"}, (*bench).commandTimes},
 	{"app-instructions", 8, selection{"Parallel,G1", "tomcat,h2", "5k", "default"}, (*bench).serverInstructions},
 }
 
@@ -59,6 +60,7 @@ type bench struct {
 	library  string
 	analyzer string // hprof-analyzer
 	dir      string // scratch space, and the class path
+	keep     string // where an application's files are left, if anywhere
 	java     []string
 	launcher []string // a command that runs the JVM, if any
 	classes  int
@@ -79,7 +81,7 @@ func run() error {
 	var b bench
 	var chosen selection
 	home := flag.String("jdk", "25", "a Java home, or the version of one that \"make jdks\" installed")
-	names := flag.String("suites", "full,concurrent,young,footprint,dump,graph,alloc,sample,offheap", "what to measure; also graph-linear,holders-dump,holders-pid,app-healthy,app-leaks,app-full,app-load,app-instructions")
+	names := flag.String("suites", "full,concurrent,young,footprint,dump,graph,alloc,sample,offheap", "what to measure; also graph-linear,holders-dump,holders-pid,app-healthy,app-leaks,app-full,app-load,app-commands,app-instructions")
 	library := flag.String("agent", "build/libheaptap.so", "the agent library, with the heaptap command beside it")
 	java := flag.String("java", "", "more JVM options")
 	flag.StringVar(&chosen.collectors, "collectors", "", "of Serial,Parallel,G1,ZGC,ZGC-single,Shenandoah (default: the suite's)")
@@ -87,6 +89,7 @@ func run() error {
 	flag.StringVar(&chosen.objects, "objects", "", "heap sizes, such as 1M,40M (default: the suite's)")
 	flag.StringVar(&chosen.modes, "modes", "", "of off,default,exact,jfr; the first three are values of refs (default: the suite's)")
 	flag.StringVar(&b.analyzer, "analyzer", "build/tools/bin/hprof-analyzer", "the peer in the suite holders-dump")
+	flag.StringVar(&b.keep, "keep", "", "a folder in which app-healthy and app-leaks leave their snapshots and graphs")
 	flag.IntVar(&b.classes, "classes", 20_000, "classes in the shapes classes and tangle")
 	flag.IntVar(&b.threads, "threads", 0, "GC threads (default: the JVM's choice; 32 for the footprint of many classes)")
 	flag.IntVar(&b.rounds, "rounds", 7, "times that each mode is switched on")

@@ -1,15 +1,11 @@
 package main
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
+	"maps"
 	"net"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,106 +16,88 @@ import (
 	"github.com/heaptap/heaptap/internal/jvm/jvmrun"
 )
 
-// An application is a server from a Debian package. Its folder under apps/ has its configuration and its Load.java.
-type application struct {
-	packages  string
-	classPath []string
-	config    string   // the file in which ${port} is filled in, if any
-	args      []string // JVM options, "Hosted", its main class, and that class's arguments
-	compileTo string   // where its Java files go
-}
-
-var applications = map[string]application{
-	"tomcat": {
-		"tomcat10-common", []string{"/usr/share/tomcat10/bin/bootstrap.jar", "/usr/share/tomcat10/bin/tomcat-juli.jar"}, "conf/server.xml",
-		[]string{"-Dcatalina.home=/usr/share/tomcat10", "-Dcatalina.base=.", "Hosted", "org.apache.catalina.startup.Bootstrap"},
-		"webapps/ROOT/WEB-INF/classes",
-	},
-	"zookeeper": {
-		"libzookeeper-java", []string{"/usr/share/java/zookeeper.jar"}, "zoo.cfg",
-		[]string{"Hosted", "org.apache.zookeeper.server.ZooKeeperServerMain", "./zoo.cfg"}, ".",
-	},
-	"h2": {
-		"libh2-java", []string{"/usr/share/java/h2.jar"}, "",
-		[]string{"-Dh2.bindAddress=127.0.0.1", "Hosted", "org.h2.tools.Server", "-tcp", "-tcpPort", "${port}", "-ifNotExists", "-baseDir", "."}, ".",
-	},
-}
+// quickJIT saves most of a short run's CPU time, where no time is measured.
+const quickJIT = "-XX:TieredStopAtLevel=1"
 
 // server is an application that runs with the agent, and the JVM that loads it.
 type server struct {
 	*subject
+	app    application
 	client *jvmrun.Process
+	sinks  []*sink
 }
 
-// startServer runs the application that h.shape names. Its load goes round h.objects keys.
+// startServer runs the application and the companions that h.shape names. Its load goes round h.objects keys.
 func (b *bench) startServer(ctx context.Context, h heap, options ...string) (*server, error) {
-	app, found := applications[h.shape]
-	if !found {
-		return nil, errors.New("this suite's shapes are tomcat, zookeeper and h2")
-	}
-	if _, err := os.Stat(app.classPath[0]); err != nil {
-		return nil, fmt.Errorf("%w; on Debian 12: apt-get install %s", err, app.packages)
-	}
-	port, err := freePort()
-	if err != nil {
-		return nil, err
-	}
-	classPath := strings.Join(append([]string{b.dir}, app.classPath...), ":")
-	args := slices.Concat([]string{"-Xms1g", "-Xmx1g", "-XX:+AlwaysPreTouch", "-cp", classPath,
-		"-agentpath:" + b.library + "=engine=hook,file=bench.htap"}, options, app.args)
-	for i := range args {
-		args[i] = strings.ReplaceAll(args[i], "${port}", port)
-	}
-	cmd, err := b.javaCommand(ctx, h, args...)
-	if err != nil {
-		return nil, err
-	}
-	if err := b.install(ctx, h.shape, cmd.Dir, classPath, port); err != nil {
-		return nil, err
-	}
-	subject, err := b.startCommand(ctx, cmd)
-	if err != nil {
-		return nil, err
-	}
-	subject.mode = refsDefault
-	s := &server{subject: subject}
-	load := exec.CommandContext(ctx, b.jdk.Tool("java"), "-XX:+UseSerialGC", "-Xmx256m", "-Djava.util.concurrent.ForkJoinPool.common.parallelism=1",
-		"-cp", classPath+":"+filepath.Join(s.Dir, app.compileTo), "Load", port, strconv.Itoa(h.objects))
-	if err := s.connect(ctx, load, port); err != nil {
+	s := &server{}
+	if err := b.launch(ctx, s, h, options); err != nil {
 		s.close()
-		return nil, s.explain(err)
+		return nil, err
 	}
 	return s, nil
 }
 
-func freePort() (string, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
+func (b *bench) launch(ctx context.Context, s *server, h heap, options []string) error {
+	names := strings.Split(h.shape, "+")
+	var found bool
+	if s.app, found = applications[names[0]]; !found {
+		return fmt.Errorf("this suite's shapes are %s", applicationNames())
 	}
-	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port), listener.Close()
-}
-
-// install fills the folder in which an application runs.
-func (b *bench) install(ctx context.Context, name, dir, classPath, port string) error {
-	app := applications[name]
-	files, err := fs.Sub(sources, "apps/"+name)
-	if err != nil {
-		return err
-	}
-	if err := os.CopyFS(dir, files); err != nil {
-		return err
-	}
-	if app.config != "" {
-		text, err := fs.ReadFile(files, app.config)
+	for _, name := range names[1:] {
+		more, err := s.addCompanion(ctx, name)
 		if err != nil {
 			return err
 		}
-		if err := os.WriteFile(filepath.Join(dir, app.config), bytes.ReplaceAll(text, []byte("${port}"), []byte(port)), 0o600); err != nil {
-			return err
-		}
+		options = slices.Concat(options, more)
 	}
-	return b.javac(ctx, dir, "-implicit:none", "-cp", classPath+":/usr/share/tomcat10/lib/servlet-api.jar", "-d", filepath.Join(dir, app.compileTo))
+	jars, err := s.app.jars(ctx)
+	if err != nil {
+		return err
+	}
+	ports, err := freePorts(2)
+	if err != nil {
+		return err
+	}
+	keys := strconv.Itoa(h.objects)
+	values := strings.NewReplacer("${port}", ports[0], "${port2}", ports[1], "${keys}", keys)
+	classPath := strings.Join(append([]string{b.dir, "."}, jars...), ":")
+	common := []string{"-Xms1g", "-Xmx1g", "-XX:+AlwaysPreTouch", "-cp", classPath, "-agentpath:" + b.library + "=engine=hook,file=bench.htap"}
+	cmd, err := b.javaCommand(ctx, h, slices.Concat(common, options, fill(values, s.app.args))...)
+	if err != nil {
+		return err
+	}
+	if err := b.install(ctx, names[0], cmd.Dir, classPath, values); err != nil {
+		return err
+	}
+	if s.subject, err = b.startCommand(ctx, cmd); err != nil {
+		return err
+	}
+	s.mode = refsDefault
+
+	args := []string{"-XX:+UseSerialGC", "-Xmx256m", "-Djava.util.concurrent.ForkJoinPool.common.parallelism=1", "-cp", classPath + ":" + s.app.compileTo}
+	if slices.Contains(options, quickJIT) {
+		args = append(args, quickJIT)
+	}
+	load := exec.CommandContext(ctx, b.jdk.Tool("java"), append(args, s.app.client, ports[0], keys)...)
+	load.Dir = s.Dir
+	if err := s.connect(ctx, load, ports[0]); err != nil {
+		return s.explain(fmt.Errorf("%w\n%s", err, s.Stdout()))
+	}
+	return nil
+}
+
+func applicationNames() string { return strings.Join(slices.Sorted(maps.Keys(applications)), ",") }
+
+func freePorts(n int) (ports []string, err error) {
+	for range n {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			return nil, err
+		}
+		defer listener.Close() // only at the end, so that the ports differ
+		ports = append(ports, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))
+	}
+	return ports, nil
 }
 
 // connect starts the client once the server listens.
@@ -158,7 +136,12 @@ func (s *server) close() {
 	if s.client != nil {
 		s.client.Kill()
 	}
-	s.subject.close()
+	if s.subject != nil {
+		s.subject.close()
+	}
+	for _, collector := range s.sinks {
+		collector.Close()
+	}
 }
 
 // cpuTimes returns the nanoseconds that the agent's threads have run, and all of the JVM's.

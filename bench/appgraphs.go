@@ -1,0 +1,134 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/heaptap/heaptap/internal/control"
+	"github.com/heaptap/heaptap/internal/jvm/matrix"
+)
+
+// checkGraph compares the graph with the JVM's histogram, as traced in the pause and in a fork.
+// A server's timers run between the two, so each class must be equal in one of a few captures:
+// what a timer changes comes and goes, and what the tracer gets wrong stays.
+func (s *server) checkGraph(ctx context.Context) error {
+	const mostCaptures = 8
+	// The agent's own threads would come and go too.
+	if _, err := s.jvm.Control(ctx, control.Request{Command: control.Detach}); err != nil {
+		return err
+	}
+	for _, noFork := range []bool{true, false} {
+		var unequal []matrix.Difference
+		captures := 0
+		for ; captures == 0 || len(unequal) > 0; captures++ {
+			if captures == mostCaptures {
+				return fmt.Errorf("in all of %d graphs: %v", captures, unequal)
+			}
+			differences, err := matrix.CompareGraph(ctx, s.Process, s.library, control.GraphRequest{NoFork: noFork, LongPause: true}, nil)
+			if err != nil {
+				return s.explain(err)
+			}
+			if captures > 0 {
+				differences = inBoth(differences, unequal)
+			}
+			unequal = differences
+		}
+		fmt.Printf("each class of the graph (--no-fork=%t) equals the JVM's histogram by capture %d\n", noFork, captures)
+	}
+	return nil
+}
+
+func inBoth(these, those []matrix.Difference) []matrix.Difference {
+	return slices.DeleteFunc(these, func(d matrix.Difference) bool {
+		return !slices.ContainsFunc(those, func(other matrix.Difference) bool { return other.Class == d.Class })
+	})
+}
+
+func (s *server) graphFile() string { return filepath.Join(s.Dir, "bench.hgraph") }
+
+// checkHolders prints the largest holders, which must include that of the application's data.
+func (b *bench) checkHolders(ctx context.Context, s *server) error {
+	if err := cost(ctx, readings{}, b.heaptap(), "graph", strconv.Itoa(s.PID), "--pause", "--library", b.library, "-o", s.graphFile()); err != nil {
+		return s.explain(err)
+	}
+	out, err := exec.CommandContext(ctx, b.heaptap(), "holders", s.graphFile()).CombinedOutput()
+	fmt.Printf("%s", out)
+	if err == nil && !strings.Contains(string(out), s.app.holder) {
+		return fmt.Errorf("the holders should include %s", s.app.holder)
+	}
+	return err
+}
+
+// keepFiles copies the snapshots and the graph to the folder that -keep names.
+func (b *bench) keepFiles(s *server, name string) {
+	if b.keep == "" {
+		return
+	}
+	for _, file := range []string{s.file(), s.graphFile()} {
+		content, err := os.ReadFile(file)
+		if err != nil {
+			continue // the run did not get that far
+		}
+		if err := os.WriteFile(filepath.Join(b.keep, name+filepath.Ext(file)), content, 0o600); err != nil {
+			fmt.Fprintln(os.Stderr, "bench:", err)
+		}
+	}
+}
+
+var timedCommands = []string{"graph", "holders", "leaks", "report"}
+
+// commandTimes runs the commands on an application, and on one with ten times the data.
+func (b *bench) commandTimes(ctx context.Context, h heap, _ []mode) error {
+	const scale = 10
+	t := newTable("", "keys", "live objects", "seconds", "CPU seconds", "peak RSS, MB")
+	for _, h.objects = range []int{h.objects, scale * h.objects} {
+		results, live, err := b.measureCommands(ctx, h)
+		if err != nil {
+			return err
+		}
+		for _, name := range timedCommands {
+			t.row(name, h.objects, int(live), results[name]["seconds"], results[name]["cpu"], results[name]["rss"])
+		}
+	}
+	return t.Flush()
+}
+
+// measureCommands counts the JVM's work on a graph, and its forked child's, in the seconds only.
+func (b *bench) measureCommands(ctx context.Context, h heap) (results map[string]readings, live float64, err error) {
+	s, err := b.startServer(ctx, h)
+	if err != nil {
+		return nil, 0, err
+	}
+	defer s.close()
+	for range steps {
+		if _, err := s.load(ctx, h.objects/warmSteps); err != nil {
+			return nil, 0, err
+		}
+		if _, err := s.collect(ctx, "collect"); err != nil {
+			return nil, 0, s.explain(err)
+		}
+	}
+	commands := map[string][]string{
+		"graph":   {b.heaptap(), "graph", strconv.Itoa(s.PID), "--pause", "--library", b.library},
+		"holders": {b.heaptap(), "holders", s.file()},
+		"leaks":   {b.heaptap(), "leaks", s.file()},
+		"report":  {b.heaptap(), "report", s.file(), "-o", filepath.Join(s.Dir, "report.html")},
+	}
+	results = map[string]readings{}
+	for _, name := range timedCommands {
+		results[name] = readings{}
+		for range b.rounds {
+			if err := cost(ctx, results[name], commands[name]...); err != nil {
+				return nil, 0, s.explain(err)
+			}
+		}
+	}
+	err = s.countLive(ctx)
+	return results, s.live, err
+}
