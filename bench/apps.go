@@ -20,8 +20,8 @@ import (
 // Each step ends in a snapshot. A server's data fills up in the first few, and its caches in more.
 const steps, fillingSteps, warmSteps = 24, 4, 18
 
-// checkHealthy compares the agent's counts on a real server with the JVM's, and fails if a leak is
-// reported once the server is warm. Until then, its data grows just as a leak would.
+// checkHealthy compares the agent's snapshots and graphs of a real server with the JVM's counts, and
+// fails if a leak is reported once the server is warm. Until then, its data grows just as a leak would.
 func (b *bench) checkHealthy(ctx context.Context, h heap, _ []mode) error {
 	s, err := b.startServer(ctx, h, append([]string{quickJIT}, matrix.NoDeadSpace...)...)
 	if err != nil {
@@ -30,7 +30,7 @@ func (b *bench) checkHealthy(ctx context.Context, h heap, _ []mode) error {
 	defer s.close()
 	defer b.keepFiles(s, h.shape)
 	var last *snapshot.Snapshot
-	clearFrom := 1
+	var falseAlarm error
 	for step := range steps {
 		if _, err := s.load(ctx, h.objects/fillingSteps); err != nil {
 			return err
@@ -42,19 +42,22 @@ func (b *bench) checkHealthy(ctx context.Context, h heap, _ []mode) error {
 		if differences := matrix.CompareSameGC(jvm, jvmrun.HistogramOf(last)); len(differences) > 0 {
 			return fmt.Errorf("step %d: %v", step+1, differences)
 		}
+		if step < warmSteps {
+			continue
+		}
 		suspects, err := b.suspects(ctx, s)
-		switch {
-		case err != nil:
+		if err != nil {
 			return err
-		case len(suspects) == 0:
-		case step < warmSteps:
-			clearFrom = step + 2
-		default:
-			return fmt.Errorf("step %d: a healthy server has the suspect %s", step+1, suspects[0].Path)
+		}
+		if len(suspects) > 0 {
+			falseAlarm = fmt.Errorf("step %d: a healthy server has the suspect %s", step+1, suspects[0].Path)
 		}
 	}
-	fmt.Printf("%d snapshots equal the JVM's histograms, and there is no suspect from step %d on\n", steps, clearFrom)
-	return errors.Join(s.printFileSize(ctx, last), s.checkCompanions(), b.checkHolders(ctx, s), s.checkGraph(ctx))
+	fmt.Printf("%d snapshots equal the JVM's histograms\n", steps)
+	if falseAlarm == nil {
+		fmt.Printf("there is no suspect after any of the last %d\n", steps-warmSteps)
+	}
+	return errors.Join(falseAlarm, s.printFileSize(ctx, last), s.checkCompanions(), b.checkHolders(ctx, s), s.checkGraph(ctx))
 }
 
 // suspect is a row of `heaptap leaks`.

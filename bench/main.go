@@ -85,7 +85,7 @@ func run() error {
 	library := flag.String("agent", "build/libheaptap.so", "the agent library, with the heaptap command beside it")
 	java := flag.String("java", "", "more JVM options")
 	flag.StringVar(&chosen.collectors, "collectors", "", "of Serial,Parallel,G1,ZGC,ZGC-single,Shenandoah (default: the suite's)")
-	flag.StringVar(&chosen.shapes, "shapes", "", "of map,classes,tangle,arrays,array; for the graph suites also shuffled,list,threads,h2; for the app suites tomcat,zookeeper,h2 (default: the suite's)")
+	flag.StringVar(&chosen.shapes, "shapes", "", "of map,classes,tangle,arrays,array; for the graph suites also shuffled,list,threads,h2; for the app suites "+applicationNames()+", each with any of +otel+datadog+jfr (default: the suite's)")
 	flag.StringVar(&chosen.objects, "objects", "", "heap sizes, such as 1M,40M (default: the suite's)")
 	flag.StringVar(&chosen.modes, "modes", "", "of off,default,exact,jfr; the first three are values of refs (default: the suite's)")
 	flag.StringVar(&b.analyzer, "analyzer", "build/tools/bin/hprof-analyzer", "the peer in the suite holders-dump")
