@@ -103,7 +103,7 @@ func (c *claimer) addClasses(classes []graph.ClassID) {
 		class := &c.Classes[id]
 		c.give(c.root(c.id(stepName{Classes, class.Name, "class"}), ofVM), claimed{class.Mirror.Object, entered})
 		if loader := class.Loader.Object; !c.taken.has(loader) {
-			c.give(c.root(c.id(stepName{Classes, className(c.Graph, loader), "class loader"}), ofVM), claimed{loader, entered})
+			c.addLoader(loader)
 		}
 	}
 	for _, id := range classes {
@@ -117,6 +117,21 @@ func (c *claimer) addClasses(classes []graph.ClassID) {
 			default:
 				c.give(c.root(s, ofAppStatics), claimed{statics[i], entered})
 			}
+		}
+	}
+}
+
+// addLoader claims a loader, and its class path before anything else. The indexes of its jars take megabytes,
+// and would go to any field that leads to a search for resources, or to a Cleaner's list.
+func (c *claimer) addLoader(loader graph.Object) {
+	root := c.root(c.id(stepName{Classes, className(c.Graph, loader), "class loader"}), ofVM)
+	c.give(root, claimed{loader, entered})
+	edges, _ := c.edges(loader, new(c.Record(loader)), nil)
+	for _, e := range edges {
+		if s := &c.all[e.step]; s.name == "ucp" && s.library == "" {
+			classPath := c.child(root, e.step)
+			c.paths[classPath].phase = ofAppStatics
+			c.give(classPath, claimed{e.target, entered})
 		}
 	}
 }
