@@ -12,6 +12,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/heaptap/heaptap/internal/control"
 	"github.com/heaptap/heaptap/internal/jvm/jvmrun"
 	"github.com/heaptap/heaptap/internal/jvm/matrix"
 	"github.com/heaptap/heaptap/snapshot"
@@ -29,14 +30,13 @@ func (b *bench) checkHealthy(ctx context.Context, h heap, _ []mode) error {
 	}
 	defer s.close()
 	defer b.keepFiles(s, h.shape)
-	var last *snapshot.Snapshot
 	var falseAlarm error
 	for step := range steps {
 		if _, err := s.load(ctx, h.objects/fillingSteps); err != nil {
 			return err
 		}
-		var jvm jvmrun.Histogram
-		if jvm, last, err = matrix.SameGC(ctx, s.Process, s.file()); err != nil {
+		jvm, last, err := matrix.SameGC(ctx, s.Process, s.file())
+		if err != nil {
 			return s.explain(err)
 		}
 		if differences := matrix.CompareSameGC(jvm, jvmrun.HistogramOf(last)); len(differences) > 0 {
@@ -57,7 +57,7 @@ func (b *bench) checkHealthy(ctx context.Context, h heap, _ []mode) error {
 	if falseAlarm == nil {
 		fmt.Printf("there is no suspect after any of the last %d\n", steps-warmSteps)
 	}
-	return errors.Join(falseAlarm, s.printFileSize(ctx, last), s.checkCompanions(), b.checkHolders(ctx, s), s.checkGraph(ctx))
+	return errors.Join(falseAlarm, s.printFileSize(ctx), s.checkCompanions(), b.checkHolders(ctx, s), s.checkGraph(ctx))
 }
 
 // suspect is a row of `heaptap leaks`.
@@ -72,14 +72,19 @@ func (b *bench) suspects(ctx context.Context, s *server) (suspects []suspect, er
 	return suspects, err
 }
 
-// printFileSize says what one more snapshot adds to the file.
-func (s *server) printFileSize(ctx context.Context, last *snapshot.Snapshot) error {
+// printFileSize says what one more snapshot adds to the file. It is a requested one, which always has references.
+func (s *server) printFileSize(ctx context.Context) error {
 	const week = 7 * 24 * time.Hour / (15 * time.Minute)
 	before, err := os.Stat(s.file())
 	if err != nil {
 		return err
 	}
-	if _, _, err := matrix.SameGC(ctx, s.Process, s.file()); err != nil {
+	since := time.Now()
+	if _, err := s.jvm.Control(ctx, control.Request{Command: control.Snapshot}); err != nil {
+		return err
+	}
+	last, err := matrix.Await(ctx, s.file(), since, func(snapshot.Collection) bool { return true })
+	if err != nil {
 		return err
 	}
 	after, err := os.Stat(s.file())
