@@ -9,9 +9,10 @@ public final class Reports {
     static final int ORDERS = 10, REQUESTS_PER_JOB = 200;
 
     public static void main(String[] args) throws Exception {
-        // By default Spark remembers 1,000 of each, and grows until it has run that many.
+        // By default Spark remembers 1,000 jobs and starts up to 1,024 threads for queries, so it would still be warming up.
         SparkSession spark = SparkSession.builder().master("local[2]")
                 .config("spark.ui.retainedJobs", 10).config("spark.ui.retainedStages", 10).config("spark.sql.ui.retainedExecutions", 5)
+                .config("spark.sql.resultQueryStage.maxThreadThreshold", 2).config("spark.sql.shuffleExchange.maxThreadThreshold", 2)
                 .config("spark.ui.enabled", false).config("spark.driver.host", "127.0.0.1").config("spark.driver.bindAddress", "127.0.0.1")
                 .config("spark.local.dir", "scratch").config("spark.sql.shuffle.partitions", 2)
                 .getOrCreate();
