@@ -41,7 +41,7 @@ func (a *analysis) suspects(v *verdict, resources []Suspect) (growing, stayed []
 	for _, f := range a.findings {
 		if f.Shape != trend.Growing {
 			stayed = append(stayed, a.describe(f, a.mainClass(f)))
-		} else if main := a.mainClass(f); a.matters(f, main, v.options.MinGrowth) {
+		} else if main := a.mainClass(f); a.matters(f, main, v.options.MinGrowth) && !a.fillsSpareRoom(f, main) {
 			growing = append(growing, a.describe(f, main))
 		}
 	}

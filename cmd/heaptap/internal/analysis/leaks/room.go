@@ -1,0 +1,16 @@
+package leaks
+
+// fillsSpareRoom reports whether a field only puts objects that exist anyway into slots that exist anyway, as a
+// channel marks the used cells of a segment. A collection that grows cannot double its entries without more memory.
+func (a *analysis) fillsSpareRoom(f *finding, main *class) bool {
+	if f.root == nil || f.inBytes {
+		return false
+	}
+	for half := f.End; half >= f.Start; half-- {
+		if added := f.driver[f.End] - f.driver[half]; added >= f.driver[half] {
+			gain := func(y series) float64 { return y[f.End] - y[half] }
+			return f.along(main.objects) < f.Gain/100 && gain(a.live) < added*referenceBytes/4
+		}
+	}
+	return false
+}

@@ -1,0 +1,28 @@
+package leaks
+
+import (
+	"testing"
+	"time"
+
+	"github.com/heaptap/heaptap/snapshot"
+)
+
+func TestTheSameObjectsAgainAreALeakOnlyIfTheyTakeRoom(t *testing.T) {
+	array := &snapshot.Class{Name: "java.lang.Object[]", JDK: true}
+	for suspects, grows := range []bool{false, true} {
+		var history []*snapshot.Snapshot
+		for hour := range uint64(8) {
+			entries, slots := 100_000*(hour+1), uint64(1_000_000)
+			if grows {
+				slots = entries
+			}
+			s := shop(time.Duration(hour)*time.Hour, 10)
+			s.Classes = append(s.Classes, snapshot.ClassCount{Class: array, Objects: 1, Bytes: slots * referenceBytes})
+			s.Holdings[0].Entries, s.Holdings[0].Count, s.Holdings[0].Bytes = entries, entries, entries*cartSize
+			history = append(history, s)
+		}
+		if result := judge(t, history); len(result.Suspects) != suspects {
+			t.Errorf("the array grows: %t; the suspects are %+v", grows, result.Suspects)
+		}
+	}
+}
