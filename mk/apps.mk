@@ -6,7 +6,7 @@ real: real-apps
 
 # Real applications from Maven Central. docs/real-software.md describes them.
 real-apps:
-	$(APPS_BENCH) BENCH='-suites app-healthy -collectors G1 -objects 4k -shapes spring,spring+otel+jfr,spring+datadog,lucene,spark,kotlin,scala'
+	$(APPS_BENCH) BENCH='-suites app-healthy -collectors G1 -objects 2k -shapes spring,spring+otel+jfr,spring+datadog,lucene,spark,kotlin,scala'
 	$(APPS_BENCH) BENCH='-suites app-healthy -collectors G1 -objects 10k -shapes kafka'
 	$(APPS_BENCH) BENCH='-suites app-leaks -collectors G1 -objects 1k -shapes kotlin,scala'
 
