@@ -101,9 +101,10 @@ func (c *claimer) addClasses(classes []graph.ClassID) {
 	slices.SortStableFunc(classes, func(a, b graph.ClassID) int { return cmp.Compare(c.Classes[a].Name, c.Classes[b].Name) })
 	for _, id := range classes {
 		class := &c.Classes[id]
-		c.give(c.root(c.id(stepName{Classes, class.Name, "class"}), ofVM), claimed{class.Mirror.Object, entered})
+		c.claimWith(class.Mirror.Object, stepName{Classes, class.Name, "class"}, "module", ofVM)
 		if loader := class.Loader.Object; !c.taken.has(loader) {
-			c.addLoader(loader)
+			// The class path comes first, since a Cleaner's list has its jars too.
+			c.claimWith(loader, stepName{Classes, className(c.Graph, loader), "class loader"}, "ucp", ofAppStatics)
 		}
 	}
 	for _, id := range classes {
@@ -121,17 +122,17 @@ func (c *claimer) addClasses(classes []graph.ClassID) {
 	}
 }
 
-// addLoader claims a loader, and its class path before anything else. The indexes of its jars take megabytes,
-// and would go to any field that leads to a search for resources, or to a Cleaner's list.
-func (c *claimer) addLoader(loader graph.Object) {
-	root := c.root(c.id(stepName{Classes, className(c.Graph, loader), "class loader"}), ofVM)
-	c.give(root, claimed{loader, entered})
-	edges, _ := c.edges(loader, new(c.Record(loader)), nil)
-	for _, e := range edges {
-		if s := &c.all[e.step]; s.name == "ucp" && s.library == "" {
-			classPath := c.child(root, e.step)
-			c.paths[classPath].phase = ofAppStatics
-			c.give(classPath, claimed{e.target, entered})
+// claimWith claims one of the JVM's own objects, and with it the target of one of its fields. Other objects
+// lead there too, but do not own it: a search for resources to a loader's jars, any hidden class to all the modules.
+func (c *claimer) claimWith(object graph.Object, name stepName, field string, when phase) {
+	root := c.root(c.id(name), ofVM)
+	c.give(root, claimed{object, entered})
+	c.edgeList, _ = c.edges(object, new(c.Record(object)), c.edgeList[:0])
+	for _, e := range c.edgeList {
+		if s := &c.all[e.step]; s.kind == Field && s.name == field && s.library == "" && !c.taken.has(e.target) {
+			p := c.child(root, e.step)
+			c.paths[p].phase = when
+			c.give(p, claimed{e.target, entered})
 		}
 	}
 }
