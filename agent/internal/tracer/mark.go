@@ -72,8 +72,12 @@ func (w *worker) drain(t *tracing) {
 
 //go:nosplit
 func (w *worker) scanBatch(t *tracing, n mem.Address) {
-	if n == 1 { // as in a linked list, where nothing can be fetched ahead
-		w.mark(t, w.gather(t, 0, 1, 0))
+	if n <= groupSize/2 {
+		// As in a linked list, the next objects are not known. Collectors tend to put them close by.
+		const nearby = 512
+		mem.Prefetch(mem.Of(&w.batch), n, nearby, 0)
+		mem.Prefetch(mem.Of(&w.batch), n, ^mem.Address(nearby), 0)
+		w.mark(t, w.gather(t, 0, n, 0))
 		return
 	}
 	var count, fetched mem.Address
