@@ -41,10 +41,10 @@ const (
 type Catalog struct {
 	Alignment     uint32 // of objects, in bytes
 	ReferenceSize uint32
-	Classes       []Class
-	Fields        []Field
-	Threads       []Thread
-	Roots         []Root
+	Classes       []Class  `json:",omitzero"`
+	Fields        []Field  `json:",omitzero"`
+	Threads       []Thread `json:",omitzero"`
+	Roots         []Root   `json:",omitzero"`
 }
 
 // ClassID is an index of Catalog.Classes.

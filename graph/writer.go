@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"bytes"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -78,14 +79,43 @@ func (w *Writer) writeChunk(head chunkHead, data []byte) {
 
 // Finish ends the file. Without it, the file does not open.
 func (w *Writer) Finish(header Header, catalog Catalog) error {
-	catalogJSON, catalogErr := json.Marshal(catalog)
-	headerJSON, headerErr := json.Marshal(header)
-	w.err = errors.Join(w.err, catalogErr, headerErr)
-	for piece := range slices.Chunk(catalogJSON, maxChunk) {
-		w.writeChunk(chunkHead{Stream: catalogStream}, piece)
-	}
+	w.writeCatalog(catalog)
+	headerJSON, err := json.Marshal(header)
+	w.err = errors.Join(w.err, err)
 	w.writeChunk(chunkHead{Stream: headerStream, Values: w.chunks}, headerJSON)
 	return w.err
+}
+
+// writeCatalog encodes the lists an element at a time. All their JSON at once could take a hundred
+// megabytes, in a JVM that is short of memory.
+func (w *Writer) writeCatalog(catalog Catalog) {
+	rest := catalog
+	rest.Classes, rest.Fields, rest.Threads, rest.Roots = nil, nil, nil, nil
+	start, err := json.Marshal(rest)
+	w.err = errors.Join(w.err, err)
+	text := bytes.NewBuffer(bytes.TrimSuffix(start, []byte("}")))
+	writeList(w, text, "Classes", catalog.Classes)
+	writeList(w, text, "Fields", catalog.Fields)
+	writeList(w, text, "Threads", catalog.Threads)
+	writeList(w, text, "Roots", catalog.Roots)
+	text.WriteByte('}')
+	for text.Len() > 0 {
+		w.writeChunk(chunkHead{Stream: catalogStream}, text.Next(maxChunk))
+	}
+}
+
+func writeList[T any](w *Writer, text *bytes.Buffer, key string, list []T) {
+	encoder, separator := json.NewEncoder(text), `,"`+key+`":[`
+	for i := 0; i < len(list) && w.err == nil; i++ {
+		text.WriteString(separator)
+		separator, w.err = ",", encoder.Encode(&list[i])
+		for text.Len() >= maxChunk {
+			w.writeChunk(chunkHead{Stream: catalogStream}, text.Next(maxChunk))
+		}
+	}
+	if len(list) > 0 {
+		text.WriteByte(']')
+	}
 }
 
 // Write saves a graph, with the objects' numbers for their addresses.

@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"runtime/debug"
 	"time"
 
 	"github.com/heaptap/heaptap/agent/internal/bridge/jvmti"
+	"github.com/heaptap/heaptap/agent/internal/guard"
 	"github.com/heaptap/heaptap/graph"
 	"github.com/heaptap/heaptap/internal/mem"
 	"github.com/heaptap/heaptap/snapshot"
@@ -88,6 +90,7 @@ func (tr *Tracer) Capture(ctx context.Context, thread *jvmti.Thread, request Req
 // capture makes attempts until one has an outcome that another way or moment cannot better.
 func (tr *Tracer) capture(ctx context.Context, request Request, canWait bool, stopJVM func(*tracing) error) (Result, error) {
 	const maxDeadlocks, busyPatience = 3, time.Minute
+	defer guard.Go(debug.FreeOSMemory) // the catalog is garbage by then
 	a := attempt{Request: request, estimate: tr.Estimate(), pthreads: tr.pthreads, stopJVM: stopJVM}
 	if request.InMemory {
 		a.estimate.checkForkFits(a.estimate.FileSize)

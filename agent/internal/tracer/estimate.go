@@ -15,15 +15,16 @@ import (
 
 // What a trace costs, a little above what the benchmark's graph suite measures.
 const (
-	fixedCost        = 15 * time.Millisecond
+	fixedCost        = 10 * time.Millisecond
 	costPerObject    = 25 * time.Nanosecond
 	costPerReference = 8 * time.Nanosecond
 	costPerColored   = 20 * time.Nanosecond // a reference of ZGC's
-	costPerThread    = 150 * time.Microsecond
+	costPerClass     = 4 * time.Microsecond
+	costPerThread    = 100 * time.Microsecond
 	forkFixedCost    = 2 * time.Millisecond
 	forkCostPerMB    = 15 * time.Microsecond
 
-	fixedFileSize = 256 << 10
+	fixedFileSize, filePerClass, filePerThread = 128 << 10, 150, 500
 
 	maxWorkers       = 8
 	objectsPerWorker = 250_000 // fewer do not pay for a thread
@@ -52,7 +53,8 @@ func (tr *Tracer) Estimate() Estimate {
 	e := Estimate{HeapUsed: jvm.heap.used(), workers: 1, NoFork: jvm.heap.unforkable}
 	var references uint64
 	e.Objects, references = sampleHeap(e.HeapUsed)
-	e.streamSize, e.FileSize = 2<<20+6*e.Objects+4*references, fixedFileSize+e.Objects+3*references
+	names := uint64(jvm.classCount.U32())*filePerClass + uint64(jvm.threadCount.U32())*filePerThread
+	e.streamSize, e.FileSize = 4*names+6*e.Objects+4*references, fixedFileSize+names+e.Objects+3*references
 
 	threads, err := limits.Threads(os.Getpid())
 	spareThreads := err != nil || threads.Room() > threadReserve+maxWorkers
@@ -63,7 +65,7 @@ func (tr *Tracer) Estimate() Estimate {
 		e.workers = max(1, min(jvm.processors, maxWorkers, int(e.Objects/objectsPerWorker)))
 	}
 	// Several workers gain nothing on a linked list, so the estimate does not count on them.
-	e.Pause = fixedCost + time.Duration(jvm.threadCount.U32())*costPerThread +
+	e.Pause = fixedCost + time.Duration(jvm.classCount.U32())*costPerClass + time.Duration(jvm.threadCount.U32())*costPerThread +
 		time.Duration(e.Objects)*costPerObject + time.Duration(references)*perReference
 	e.CPU = 2 * e.Pause
 

@@ -26,6 +26,7 @@ type addresses struct {
 	lockArenas  [2]mem.Address // the constructor and destructor of the lock on HotSpot's arenas, or 0
 	messagePath [2]mem.Address // from VM_ReportJavaOutOfMemory to its message; the second may be 0
 	processors  int
+	classCount  mem.Address
 	threadCount mem.Address
 	objectKlass oop.Klass
 }
@@ -81,6 +82,7 @@ func locate(vm *vmvars.VM) (addresses, oop.Layout, error) {
 			closures:    locateClosures(q),
 			lockArenas:  locateArenaLock(q),
 			messagePath: row.messagePath,
+			classCount:  q.Symbol("ClassLoaderDataGraph::_num_instance_classes", "InstanceKlass::_total_instanceKlass_count"),
 			threadCount: q.Field("Threads::_number_of_threads"),
 			objectKlass: locateObjectKlass(q),
 			processors:  int(q.Int(q.Symbol("os::_initial_active_processor_count"))),

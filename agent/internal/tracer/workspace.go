@@ -14,13 +14,16 @@ const (
 	minRing, maxRing    = 4 << 20, 1 << 30
 	minHeapForHugePages = 128 << 20
 	memoryPerWorker     = 1 << 20
-	// fixedMemory covers the class table, the catalog and the compressor.
+	memoryPerClass      = 2 << 10
+	memoryPerThread     = 20 << 10 // with 50 frames
+	// fixedMemory covers the class table and the compressor.
 	fixedMemory = 8 << 20
 )
 
-// leastMemory returns the most that a trace can touch, with the smallest ring.
+// leastMemory returns what a trace takes, with the smallest ring.
 func leastMemory(used uint64, workers int) uint64 {
-	return used/32 + uint64(workers)*memoryPerWorker + minRing + fixedMemory
+	catalog := uint64(jvm.classCount.U32())*memoryPerClass + uint64(jvm.threadCount.U32())*memoryPerThread
+	return catalog + used/32 + uint64(workers)*memoryPerWorker + minRing + fixedMemory
 }
 
 // ringSize returns a power of two. A ring that holds the whole graph keeps the disk and the compressor
