@@ -188,3 +188,19 @@ class FilesNeverClosed implements Program {
         }
     }
 }
+
+// The pool fills once, and then a library's field grows in each of its members.
+// leak: * corpus.Item
+class InsideAFullPool implements Program {
+    static final List<com.google.common.standin.Bag> pool = new ArrayList<>();
+    static final com.google.common.standin.Bag unused = new com.google.common.standin.Bag();
+
+    public void round(int round) {
+        while (round > 0 && pool.size() < 8) {
+            pool.add(new com.google.common.standin.Bag());
+        }
+        for (int i = 0; round > 0 && i < 3000; i++) {
+            pool.get(i % 8).add(new Item());
+        }
+    }
+}

@@ -103,8 +103,10 @@ func (a *analysis) describe(f *finding, main *class) Suspect {
 	return s
 }
 
+// isMeasured reports whether a field is a collection whose size was read in full. A few entries may each lead to anything.
 func (c *census) isMeasured(holder string) bool {
-	return slices.ContainsFunc(c.slots, func(s *slot) bool { return s.entries != nil && !s.sampled && s.name() == holder })
+	const few = 16
+	return slices.ContainsFunc(c.slots, func(s *slot) bool { return s.lastEntries() > few && !s.sampled && s.name() == holder })
 }
 
 // cacheRemark says why a finding may be a cache, and whether both its type and its pace say so.

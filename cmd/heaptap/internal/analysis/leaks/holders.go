@@ -169,14 +169,11 @@ func oneIf(condition bool) int {
 // admitField weighs a field, and keeps it unless its rise is one that is known already.
 func (a *analysis) admitField(f *finding) {
 	f.holder, f.above = a.holderAbove(f.root)
-	if f.holder == nil {
-		return
+	if f.holder == nil || f.holder != f.root && f.holder.container == f.root.from {
+		return // the inside of a container says less than its size does
 	}
 	for _, known := range a.findings {
-		if known.root == f.holder {
-			return // it is inside a container that was measured as a whole
-		}
-		if held := known.claims[f.root.from]; held != nil && !f.root.isStatic() && held.objects >= max(leastObjects, f.root.from.objects.Last()/20) {
+		if held := known.claims[f.root.from]; held != nil && known.Shape >= f.Shape && !f.root.isStatic() && held.objects >= max(leastObjects, f.root.from.objects.Last()/20) {
 			return // it is a field of what piles up there
 		}
 	}

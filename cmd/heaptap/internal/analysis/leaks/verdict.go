@@ -67,17 +67,15 @@ func newVerdict(run *snapshot.Run, readings []snapshot.Reading, options Options)
 }
 
 // thrashing finds a run that ends in full collections that follow each other at once. That is all
-// there is to see if the JVM exits at its OutOfMemoryError, or if the file has no record of errors.
+// there is to see in a file of the first version, which has no errors, limits or real fullness.
 func thrashing(entries []*snapshot.Entry) *snapshot.OutOfMemory {
 	const aftermath = 3 // snapshots that may follow the error
 	requests := []string{"System.gc", "Jvmti", "Heap Inspection", "Heap Dump", "Diagnostic"}
 	for i := len(entries) - 1; i > 0 && i >= len(entries)-1-aftermath; i-- {
-		e, full := entries[i], nearlyFull
-		if e.Heap.Taken == e.Bytes && e.Heap.Capacity == e.Header.MaxHeap {
-			full = 0.6 // the real fullness was not recorded, and survivor spaces stay empty
-		}
+		e := entries[i]
+		isFull := e.Process.Limits == snapshot.Limits{} && e.Heap.Fullness() >= 0.6 // survivor spaces stay empty
 		isRequested := slices.ContainsFunc(requests, func(word string) bool { return strings.Contains(e.Cause, word) })
-		if e.Kind == snapshot.Full && !isRequested && e.Heap.Fullness() >= full && e.Time.Sub(entries[i-1].Time) < 3*e.Duration {
+		if e.Kind == snapshot.Full && !isRequested && isFull && e.Time.Sub(entries[i-1].Time) < 3*e.Duration {
 			for i > 0 && entries[i-1].Bytes >= e.Bytes-e.Bytes/100 {
 				i-- // nothing can grow in a heap that is full
 			}
@@ -163,9 +161,10 @@ func (v *verdict) forecast(heap snapshot.HeapSpace) {
 	}
 	for i := range v.Suspects {
 		s := &v.Suspects[i]
-		if left := countdown(heap.Taken, heap.Capacity, s.BytesPerHour*waste); (s.Kind == Heap || s.Kind == ClassLoader) && (soonest.Exhaustion == 0 || left < soonest.Exhaustion) {
+		left, takesHeap := countdown(heap.Taken, heap.Capacity, s.BytesPerHour*waste), s.Kind == Heap || s.Kind == ClassLoader
+		if takesHeap && left > 0 && (soonest.Exhaustion == 0 || left < soonest.Exhaustion) {
 			s.runsOutBy(snapshot.HeapResource, left)
-			s.runsOutBy(v.whole.Resource, v.whole.Exhaustion*time.Duration(oneIf(s.Exhaustion > 0)))
+			s.runsOutBy(v.whole.Resource, v.whole.Exhaustion)
 		}
 		if s.Cache != "" || v.ranOut != nil || v.options.NoForecast {
 			s.Exhaustion = 0

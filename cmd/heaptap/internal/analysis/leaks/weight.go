@@ -85,11 +85,13 @@ func (a *analysis) follow(f *finding, s *slot, owners claim, ofNew, ofAll float6
 		return
 	}
 	for _, e := range s.edges {
-		if e.isCountedTwice(owners.via) {
+		shape := max(a.clock.Fit(e.count, leastObjects).Shape, a.clock.FitCapacity(e.bytes, 1).Shape)
+		// What has stopped does not explain what still grows inside it.
+		if e.isCountedTwice(owners.via) || s != f.root && f.Shape != trend.Growing && shape == trend.Growing && !e.slot.sampled {
 			continue
 		}
 		more := claim{amount: amount{f.along(e.count), f.along(e.bytes)}.times(ofNew), via: e, depth: owners.depth + 1}
-		isMeasured := !e.isEstimate() || ofNew > 0.5 && max(a.clock.Fit(e.count, 1).Shape, a.clock.FitCapacity(e.bytes, 1).Shape) >= f.Shape
+		isMeasured := !e.isEstimate() || ofNew > 0.5 && shape >= f.Shape
 		rest := a.remainderOf(e.to)
 		switch gain := f.along(rest.objects); {
 		case s == f.root && e.kind == contained && e.to.role == application && math.Abs(gain-f.along(s.entries)) < gain/20:
