@@ -22,6 +22,11 @@ func (o *owners) chooseHolders() {
 		}
 	}
 	o.leaveContainers(isHolder)
+	for _, start := range o.findChains() {
+		if !closed[start] {
+			isHolder[start] = true
+		}
+	}
 	o.holderOf = make([]pathID, len(o.paths))
 	for id := top + 1; int(id) < len(o.paths); id++ {
 		if o.holderOf[id] = id; !isHolder[id] {

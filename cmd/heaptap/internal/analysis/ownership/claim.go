@@ -146,6 +146,7 @@ func (c *claimer) drain(p pathID) {
 		c.followTail(p, t)
 	}
 	c.paths[p].queued = false
+	c.paths[p].passes++
 }
 
 func (c *claimer) scan(p pathID, object claimed) {
@@ -159,11 +160,16 @@ func (c *claimer) scan(p pathID, object claimed) {
 			head = c.log.add(head, p)
 		}
 		into.entries, into.example = into.entries+1, head
-		into.literal = into.literal || object.head&folded == 0
+		if object.head&folded == 0 {
+			into.outermost.entries++
+		}
 	}
 	if c.counted[r.Class] {
 		c.count(pathClass{p, r.Class}, r.Size)
 		c.log.weigh(head, r.Size/8)
+		if outermost := &c.paths[p].outermost; object.head&folded == 0 {
+			outermost.objects, outermost.bytes = outermost.objects+1, outermost.bytes+r.Size
+		}
 	}
 	head |= object.head & folded
 	plan := &c.plans[r.Class]

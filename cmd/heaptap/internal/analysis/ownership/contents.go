@@ -85,6 +85,6 @@ func (o *owners) belowClasses(c *charge) map[string]int64 {
 // isPart reports whether a class's objects are the inner parts of a collection, or a lambda's captures.
 func (o *owners) isPart(id graph.ClassID) bool {
 	class := &o.Classes[id]
-	isNested := strings.Contains(class.Name, "$") && (class.JDK || inCollectionLibrary(class.Name))
+	isNested := strings.Contains(class.Name, "$") && (class.JDK || inCollectionLibrary(class.Name) || o.inOwnCollection(class.Name))
 	return isNested || isLambda(class.Name) || class.HasTail && strings.HasSuffix(class.Name, "[]")
 }

@@ -33,7 +33,7 @@ func (o *owners) describe(id pathID) string {
 		} else if o.isShown(at) {
 			labels = append(labels, o.stepOf(at).label(false))
 		}
-		if o.paths[at].recurs && !o.paths[id].literal {
+		if o.paths[at].recurs && o.paths[id].outermost.entries == 0 {
 			labels = append(labels, Elision)
 		}
 	}

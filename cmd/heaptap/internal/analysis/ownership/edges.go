@@ -46,7 +46,7 @@ var (
 )
 
 func newHeap(g *graph.Graph) *heap {
-	h := &heap{Graph: g, steps: newSteps(), plans: make([]plan, len(g.Classes))}
+	h := &heap{Graph: g, steps: newSteps(ownCollections(g)), plans: make([]plan, len(g.Classes))}
 	fieldSteps := make([]stepID, len(g.Fields))
 	stepsOf := func(kind Kind, fields []graph.FieldID) []stepID {
 		ids := make([]stepID, len(fields))

@@ -2,11 +2,17 @@ package ownership
 
 // baseline is what is kept of an earlier graph. Paths are known by the hash of their names.
 type baseline struct {
-	paths map[uint64]size
+	paths map[uint64]sizes
 	cells map[cellName]uint64 // bytes
 }
 
-type size struct{ entries, bytes uint64 }
+type size struct{ entries, objects, bytes uint64 }
+
+type sizes struct{ all, outermost size }
+
+func (p *path) sizes() sizes {
+	return sizes{size{p.entries, p.total.Objects, p.total.Bytes}, p.outermost}
+}
 
 type cellName struct {
 	path  uint64
@@ -18,9 +24,9 @@ func (o *owners) nameOf(c cell) cellName {
 }
 
 func (o *owners) baseline() *baseline {
-	b := &baseline{make(map[uint64]size, len(o.paths)), make(map[cellName]uint64, len(o.cells))}
+	b := &baseline{make(map[uint64]sizes, len(o.paths)), make(map[cellName]uint64, len(o.cells))}
 	for _, p := range o.paths[top:] {
-		b.paths[p.hash] = size{p.entries, p.total.Bytes}
+		b.paths[p.hash] = p.sizes()
 	}
 	for _, c := range o.cells {
 		b.cells[o.nameOf(c)] += c.Bytes
@@ -34,7 +40,7 @@ func (o *owners) compareWith(earlier *baseline) {
 	}
 	for id := range o.paths {
 		p := &o.paths[id]
-		p.total.Growth = int64(p.total.Bytes - earlier.paths[p.hash].bytes)
+		p.total.Growth = int64(p.total.Bytes - earlier.paths[p.hash].all.bytes)
 	}
 	for i, c := range o.cells {
 		o.cells[i].Growth = int64(c.Bytes - earlier.cells[o.nameOf(c)])
@@ -44,12 +50,22 @@ func (o *owners) compareWith(earlier *baseline) {
 
 // changedInPlace reports whether a path's change is mostly in the size of its objects. If it is in their number,
 // the change belongs to a step above, which holds more of them.
+//
+// Folding counts a nested container as one more of the path's objects. So where the outermost ones have
+// gained enough members to have brought all the new nested ones, those alone are judged.
 func (o *owners) changedInPlace(id pathID) bool {
-	p := &o.paths[id]
-	small, large := o.earlier.paths[p.hash], size{p.entries, p.total.Bytes}
-	if small.bytes > large.bytes {
+	small, large := o.earlier.paths[o.paths[id].hash], o.paths[id].sizes()
+	if small.all.bytes > large.all.bytes {
 		small, large = large, small
 	}
+	nested := int64(large.all.entries-large.outermost.entries) - int64(small.all.entries-small.outermost.entries)
+	if nested > 0 && int64(large.outermost.objects-small.outermost.objects) >= nested {
+		return grewInPlace(small.outermost, large.outermost)
+	}
+	return grewInPlace(small.all, large.all)
+}
+
+func grewInPlace(small, large size) bool {
 	added := float64(large.entries) - float64(max(small.entries, 1))
-	return added*float64(large.bytes)/float64(max(large.entries, 1)) <= float64(large.bytes-small.bytes)/2
+	return added*float64(large.bytes)/float64(max(large.entries, 1)) <= (float64(large.bytes)-float64(small.bytes))/2
 }

@@ -47,7 +47,7 @@ func (o *owners) charges() map[pathID]*charge {
 		for o.paths[named].step == softStep {
 			named = o.holderOf[o.paths[named].parent]
 		}
-		k := key{o.paths[named].step, o.paths[id].phase == ofSoft}
+		k := key{o.paths[cmp.Or(o.paths[named].link, named)].step, o.paths[id].phase == ofSoft}
 		if o.all[k.step].kind == Classes {
 			k.step = o.id(stepName{kind: Classes})
 		}
@@ -102,7 +102,7 @@ func (o *owners) holders() ([]Holder, []question) {
 		s, h := &o.all[c.step], &holders[i]
 		*h = Holder{Name: s.holderName(), Kind: s.kind, Soft: c.soft, Weight: c.Weight, Loaders: c.loaders}
 		if h.Path = h.Name; s.kind != Classes {
-			h.Path = o.describe(tails[c.heaviest])
+			h.Path = o.describe(cmp.Or(o.paths[c.heaviest].link, tails[c.heaviest]))
 		}
 		h.Class, h.ClassObjects = o.mainClass(c)
 		h.Contents = o.contents(c.cells, shownClasses)

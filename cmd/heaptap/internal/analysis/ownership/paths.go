@@ -42,13 +42,15 @@ type path struct {
 	length  uint8
 	names   uint8 // how many of its steps are named
 	named   bool
-	recurs  bool // objects were folded into it from beyond another named step
-	literal bool // it has an object that no such fold led to
+	recurs  bool   // objects were folded into it from beyond another named step
+	link    pathID // if it starts a chain, the longer path whose field leads back to it
 	queued  bool
 	pending *block
 
 	own, total Weight // total includes the longer paths
 	entries    uint64 // the objects that it claimed through its last step
+	outermost  size   // the part of entries and total that no fold led to
+	passes     uint64 // how often it was drained: once for each turn of a recursion through other paths
 	largest    uint64 // the most bytes that hang from one of those
 	example    headID // the largest, or for an unnamed step one that its objects hang from
 	thread     int32  // 1 + the index of the thread that the example hangs from; 0 for none
@@ -173,6 +175,8 @@ func (t *pathTree) sum() {
 		p.total.add(p.own)
 		p.end++
 		t.paths[p.parent].total.add(p.total)
+		t.paths[p.parent].outermost.objects += p.outermost.objects
+		t.paths[p.parent].outermost.bytes += p.outermost.bytes
 		t.paths[p.parent].end += p.end
 	}
 	next := make([]uint32, len(t.paths))

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/heaptap/heaptap/graph"
 	"github.com/heaptap/heaptap/internal/javaname"
 )
 
@@ -40,10 +41,12 @@ type stepName struct {
 type steps struct {
 	all []step
 	ids map[stepName]stepID
+	// ownCollections are the classes outside the JDK that implement a collection.
+	ownCollections map[string]bool
 }
 
-func newSteps() steps {
-	s := steps{ids: map[stepName]stepID{}}
+func newSteps(ownCollections map[string]bool) steps {
+	s := steps{ids: map[stepName]stepID{}, ownCollections: ownCollections}
 	for _, name := range []string{"", "(soft reference)", "(finalizer)", "(weak reference)", "(its class)"} {
 		s.id(stepName{name: name})
 	}
@@ -72,6 +75,25 @@ func inCollectionLibrary(class string) bool {
 	return false
 }
 
+// ownCollections finds the classes that build on the JDK's abstract collections. Those have no storage, so the
+// fields of such a class are its storage. A subclass of ArrayList, say, has its fields for something else.
+func ownCollections(g *graph.Graph) map[string]bool {
+	found := map[string]bool{}
+	for i := range g.Classes {
+		class := &g.Classes[i]
+		if super := &g.Classes[class.Super]; !class.JDK && strings.HasPrefix(super.Name, "java.util.Abstract") {
+			found[class.Name] = true
+		}
+	}
+	return found
+}
+
+// inOwnCollection reports whether a class is one of ownCollections, or is nested in one, as its nodes are.
+func (s *steps) inOwnCollection(class string) bool {
+	outer, _, _ := strings.Cut(class, "$")
+	return s.ownCollections[class] || s.ownCollections[outer]
+}
+
 func isLambda(class string) bool { return strings.Contains(class, "$$Lambda") }
 
 func (s *steps) id(name stepName) stepID {
@@ -85,7 +107,7 @@ func (s *steps) id(name stepName) stepID {
 	switch {
 	case javaname.IsJDK(name.class):
 		t.internal = name.kind == Field && jdkCollection.MatchString(name.class)
-	case inCollectionLibrary(name.class), isLambda(name.class):
+	case inCollectionLibrary(name.class), isLambda(name.class), name.kind == Field && s.inOwnCollection(name.class):
 		t.internal = name.kind == Field
 	case name.class != "":
 		t.library = libraryOf(name.class)
