@@ -6,6 +6,7 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -82,8 +83,9 @@ func (b bug) run(t *testing.T, jars map[string]string, version string) recording
 		return strings.Join(paths, ":")
 	}
 	classes := jvmtest.CompileAgainst(t, 8, classPath(b.leaking), "testdata/bugs/Driver.java", "testdata/bugs/"+b.driver+".java")
-	jvm := jvmtest.Start(t, jvmtest.JDK(t, *major), jvmrun.Collector(*collector), "-Xms256m", "-Xmx256m", "-XX:TieredStopAtLevel=1",
-		jvmtest.AgentPath(t, "graph=growth", "file="+r.snapshots), "-cp", classes+":"+classPath(version), "bugs.Driver", b.driver)
+	jvm := jvmtest.Start(t, jvmtest.JDK(t, *major), jvmrun.Collector(*collector), append(strings.Fields(b.flags),
+		"-Xms256m", "-Xmx256m", "-XX:TieredStopAtLevel=1",
+		jvmtest.AgentPath(t, "graph=growth", "file="+r.snapshots), "-cp", classes+":"+classPath(version), "bugs.Driver", b.driver)...)
 	takeGraph := func(file string) { jvmtest.Heaptap(t, "graph", strconv.Itoa(jvm.PID), "--pause", "-o", file) }
 	for round := 0; round < leastRounds || version == b.leaking && r.agentGraphs() < 2; round++ {
 		if round == mostRounds {
@@ -124,11 +126,15 @@ func withoutGraphs(t *testing.T, file string) string {
 
 // requireNamed checks that a command's first finding names the bug's field.
 func (b bug) requireNamed(t *testing.T, command ...string) {
-	var rows []struct{ Holder string }
+	var rows []struct {
+		Holder     string
+		AlsoHeldBy []string `json:"also_held_by"`
+	}
 	if err := json.Unmarshal([]byte(jvmtest.Heaptap(t, append(command, "--format", "json")...)), &rows); err != nil {
 		t.Fatal(err)
 	}
-	if len(rows) == 0 || rows[0].Holder != b.holder {
+	isTwin := len(rows) > 0 && rows[0].Holder == b.twin && slices.Contains(rows[0].AlsoHeldBy, b.holder)
+	if len(rows) == 0 || rows[0].Holder != b.holder && !isTwin {
 		t.Errorf("%v does not name %s:\n%s", command, b.holder, jvmtest.Heaptap(t, append(command, "--top", "3")...))
 	}
 }

@@ -11,6 +11,8 @@ type bug struct {
 	leaking, fixed string // the library's versions
 	jars           string // group:artifact, of that version unless another is given
 	holder         string // the field that the fix empties, or keeps from filling
+	twin           string // another that the fix empties with it; it may come first if it names holder as sharing its memory
+	flags          string // for the JVM
 }
 
 const jettyClient = "org.eclipse.jetty:jetty-client org.eclipse.jetty:jetty-http org.eclipse.jetty:jetty-io org.eclipse.jetty:jetty-util "
@@ -35,6 +37,7 @@ var bugs = []bug{
 		driver: "JettyDestinations", leaking: "9.4.11.v20180605", fixed: "9.4.12.v20180830",
 		jars:   jettyClient,
 		holder: "org.eclipse.jetty.client.HttpClient.destinations",
+		twin:   "org.eclipse.jetty.util.component.ContainerLifeCycle._beans",
 	},
 	{
 		driver: "JettyWebSockets", leaking: "9.4.11.v20180605", fixed: "9.4.12.v20180830",
@@ -79,6 +82,8 @@ var bugs = []bug{
 			org.springframework:spring-aop:5.3.39 org.springframework:spring-beans:5.3.39 org.springframework:spring-context:5.3.39
 			org.springframework:spring-expression:5.3.39`,
 		holder: "org.springframework.retry.annotation.AnnotationAwareRetryOperationsInterceptor.delegates",
+		// The fix holds the entries softly, so they pile up for minutes before the JVM clears any. This shortens that wait.
+		flags: "-XX:SoftRefLRUPolicyMSPerMB=1",
 	},
 	{
 		driver: "SqliteBusyHandler", leaking: "3.36.0.3", fixed: "3.39.3.0",

@@ -70,7 +70,7 @@ func (a *analysis) describe(f *finding, main *class) Suspect {
 		s.Holder, s.isApplications = f.holder.name(), f.holder.isApplications()
 	}
 	objects := f.Gain
-	if held := f.claims[main]; held != nil && (held.objects >= f.Gain/4 || f.inBytes || main.isLoader) {
+	if held := f.claims[main]; held != nil && (held.objects >= f.Gain/4 || f.inBytes || main.isLoader || f.root == nil) {
 		objects = held.objects
 	} else if f.inBytes {
 		objects = 0

@@ -95,6 +95,8 @@ func (p *proof) find(s *Suspect) bool {
 	for _, h := range result.Holders {
 		hasClass := h.Class == s.Class || (s.Holder == "" || !s.isApplications && weight(h) < estimateError*gained) &&
 			slices.ContainsFunc(h.Contents, func(c ownership.ClassWeight) bool { return c.Class == s.Class })
+		// The top of a tree or a chain can be light, so that only its number shows where it is.
+		hasClass = hasClass || s.Holder == "" && estimateError*h.Instances(s.Class) > s.Objects
 		// One graph does not say what grew. It can still leave out the containers that were measured not to.
 		if !isNamed && s.Kind == Heap && hasClass && gained > 0 && !h.Soft && h.Kind != ownership.Weak &&
 			(result.Compared || !s.isApplications && !s.isMeasured(h.Name)) {

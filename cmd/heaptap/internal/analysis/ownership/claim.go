@@ -226,7 +226,7 @@ func (c *claimer) follow(p pathID, head headID, e edge) {
 	if !m.stays {
 		head |= entered
 	}
-	if e.step == softStep {
+	if e.step == softStep || c.paths[m.to].phase > c.paths[p].phase {
 		c.offer(m.to, claimed{e.target, head})
 	} else {
 		c.give(m.to, claimed{e.target, head})

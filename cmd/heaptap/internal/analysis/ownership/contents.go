@@ -33,6 +33,12 @@ func (o *owners) mainClass(c *charge) (string, uint64) {
 	if len(c.loaders) > 0 && c.loaders[0].Count > 1 {
 		return c.loaders[0].Class, uint64(c.loaders[0].Count)
 	}
+	if link := o.paths[c.heaviest].link; link != noPath {
+		turns := slices.DeleteFunc(slices.Clone(c.cells), func(c cell) bool { return c.path != link })
+		if linked := o.contents(turns, 1); len(linked) > 0 {
+			return linked[0].Class, linked[0].Objects
+		}
+	}
 	var elements []cell
 	ids, below := map[string]graph.ClassID{}, o.belowClasses(c)
 	for _, cell := range c.cells {

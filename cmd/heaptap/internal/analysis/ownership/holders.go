@@ -18,6 +18,15 @@ type charge struct {
 	loaders  []StaleLoaders
 }
 
+// addLoaders merges loaders whose pins differ only in steps that are not printed.
+func (c *charge) addLoaders(stale StaleLoaders) {
+	if i := slices.IndexFunc(c.loaders, func(l StaleLoaders) bool { return l.Class == stale.Class && l.Path == stale.Path }); i >= 0 {
+		c.loaders[i].Count += stale.Count
+	} else {
+		c.loaders = append(c.loaders, stale)
+	}
+}
+
 func (o *owners) rank(w Weight) int64 {
 	if o.compared {
 		return w.Growth
@@ -68,7 +77,9 @@ func (o *owners) charges() map[pathID]*charge {
 	}
 	for _, pin := range slices.Sorted(maps.Keys(o.stale)) {
 		c := byPath[o.holderOf[pin]]
-		c.loaders = append(c.loaders, o.stale[pin]...)
+		for _, stale := range o.stale[pin] {
+			c.addLoaders(stale)
+		}
 	}
 	return byPath
 }
@@ -105,7 +116,8 @@ func (o *owners) holders() ([]Holder, []question) {
 			h.Path = o.describe(cmp.Or(o.paths[c.heaviest].link, tails[c.heaviest]))
 		}
 		h.Class, h.ClassObjects = o.mainClass(c)
-		h.Contents = o.contents(c.cells, shownClasses)
+		h.allContents = o.contents(c.cells, len(c.cells))
+		h.Contents = h.allContents[:min(shownClasses, len(h.allContents))]
 		if holder := keys[c.heaviest]; holder != noPath {
 			h.KeysHeldBy = o.describe(holder)
 		}

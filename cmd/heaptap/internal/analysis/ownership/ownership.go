@@ -8,6 +8,7 @@ package ownership
 
 import (
 	"runtime"
+	"slices"
 
 	"github.com/heaptap/heaptap/graph"
 )
@@ -89,6 +90,16 @@ type Holder struct {
 	Release
 	KeysHeldBy string // for a map with weak keys, the path that keeps them alive
 	Loaders    []StaleLoaders
+
+	allContents []ClassWeight
+}
+
+// Instances counts the holder's objects of a class, which may be too light to be among its Contents.
+func (h *Holder) Instances(class string) uint64 {
+	if i := slices.IndexFunc(h.allContents, func(c ClassWeight) bool { return c.Class == class }); i >= 0 {
+		return h.allContents[i].Objects
+	}
+	return 0
 }
 
 // Release is what happens if a holder lets go: a field in every object that has it, or a root.

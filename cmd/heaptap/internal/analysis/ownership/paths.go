@@ -107,6 +107,8 @@ func (t *pathTree) child(parent pathID, s stepID) pathID {
 	}
 	if s == softStep {
 		p.phase = max(p.phase, ofSoft)
+	} else if t.known.all[s].sideways && t.stepOf(t.lastNamed(parent)).library != "" {
+		p.phase = max(p.phase, ofVM) // after the JDK's own way into the list
 	}
 	id := pathID(len(t.paths))
 	t.paths = append(t.paths, p)

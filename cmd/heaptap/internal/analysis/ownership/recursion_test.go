@@ -58,8 +58,8 @@ func sessions(isShared bool) func(int) app {
 func TestAChainBelongsToItsLinkIfItsHeadIsInUse(t *testing.T) {
 	bothWays(t, sessions(false), "shop.App.current", "static shop.App.current")
 	h := bothWays(t, sessions(true), "db.Query.lockedBy", "static shop.App.current > Session.query > Query.lockedBy")
-	if want := uint64(499 * (24 + 16 + itemSize)); h.Frees != want {
-		t.Errorf("the link frees %d, not %d", h.Frees, want)
+	if want := uint64(499 * (24 + 16 + itemSize)); h.Frees != want || h.Class != "db.Session" || h.Instances("db.Query") != 500 {
+		t.Errorf("the link should free %d bytes of sessions: %+v", want, h)
 	}
 }
 

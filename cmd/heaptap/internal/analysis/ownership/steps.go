@@ -31,6 +31,8 @@ type step struct {
 	named   bool   // it can be a holder
 	// internal is set inside a collection or a string, where a reader has no use for the fields.
 	internal bool
+	// sideways is set for the links of the JDK's lists of cleaners, which lead from any object's cleaner to everyone's.
+	sideways bool
 }
 
 type stepName struct {
@@ -58,10 +60,12 @@ func newSteps(ownCollections map[string]bool) steps {
 // collectionLibraries are treated as the JDK is: their fields are never the holder, the one that refers to them is.
 // They are matched anywhere in a name, because they are often shaded.
 var collectionLibraries = []string{
-	"com.google.common.", "com.github.benmanes.caffeine.", "it.unimi.dsi.fastutil.", "org.eclipse.collections.", "gnu.trove.",
+	"com.google.common.", ".guava.", "com.github.benmanes.caffeine.", "it.unimi.dsi.fastutil.", "org.eclipse.collections.", "gnu.trove.",
 	"com.carrotsearch.hppc.", "org.apache.commons.collections", "org.jctools.", "org.agrona.collections.", "io.netty.util.collection.",
-	"scala.collection.", "kotlin.collections.", "clojure.lang.Persistent", "io.vavr.collection.",
+	"scala.collection.", "scala.Tuple", "scala.Some", "kotlin.collections.", "clojure.lang.Persistent", "io.vavr.collection.",
 }
+
+var cleanerLink = regexp.MustCompile(`^(jdk\.internal\.ref\.(PhantomCleanable|Cleaner)|sun\.misc\.Cleaner)\.(list|node|prev|next)$`)
 
 var jdkCollection = regexp.MustCompile(
 	`^java\.(util\.[\w.]*(Map|List|Set|Queue|Deque|Vector|Hashtable|Collections|Arrays)|lang\.(String|AbstractStringBuilder|ThreadLocal))(\$|$)`)
@@ -107,6 +111,7 @@ func (s *steps) id(name stepName) stepID {
 	switch {
 	case javaname.IsJDK(name.class):
 		t.internal = name.kind == Field && jdkCollection.MatchString(name.class)
+		t.sideways = cleanerLink.MatchString(name.class + "." + name.name)
 	case inCollectionLibrary(name.class), isLambda(name.class), name.kind == Field && s.inOwnCollection(name.class):
 		t.internal = name.kind == Field
 	case name.class != "":
