@@ -73,7 +73,7 @@ func awaitChild(pid int, r *ring, limit time.Duration) childEnd {
 	for ; ; time.Sleep(period) {
 		var status unix.WaitStatus
 		var usage unix.Rusage
-		if ended, err := unix.Wait4(pid, &status, unix.WNOHANG|unix.WALL, &usage); ended == pid || err == unix.ECHILD { //nolint:errorlint // a bare errno
+		if ended, err := unix.Wait4(pid, &status, unix.WNOHANG|unix.WALL, &usage); ended == pid || err == unix.ECHILD {
 			if status.Signal() == unix.SIGSYS {
 				r.stop(childDeadlocked)
 			}

@@ -61,4 +61,4 @@ func (f *failure) Error() string {
 }
 
 // Is makes a pause that met its deadline a case of ErrTooLong.
-func (f *failure) Is(target error) bool { return target == ErrTooLong && f.outcome == timedOut } //nolint:errorlint // this is what errors.Is calls
+func (f *failure) Is(target error) bool { return target == ErrTooLong && f.outcome == timedOut }

@@ -15,7 +15,7 @@ const (
 	minHeapForHugePages = 128 << 20
 	memoryPerWorker     = 1 << 20
 	memoryPerClass      = 2 << 10
-	memoryPerThread     = 20 << 10 // with 50 frames
+	memoryPerThread     = 40 << 10 // with 50 frames
 	// fixedMemory covers the class table and the compressor.
 	fixedMemory = 8 << 20
 )
