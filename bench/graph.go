@@ -21,6 +21,10 @@ import (
 // graphAgainstDump compares a graph, forked and in the pause, with the fastest heap dump of the same JVM.
 // The pauses come from the JVM's own log.
 func (b *bench) graphAgainstDump(ctx context.Context, h heap, _ []mode) error {
+	if _, err := os.Stat(applications["h2"].classPath[0]); h.shape == "h2" && err != nil {
+		_, err = fmt.Printf("this shape needs Debian's %s\n", applications["h2"].packages)
+		return err
+	}
 	s, log, err := b.startGraphs(ctx, h)
 	if err != nil {
 		return err
