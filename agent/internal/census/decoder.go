@@ -29,9 +29,8 @@ type decodedClass struct {
 	fields          []decodedField
 	pass            uint64  // the last that it was alive in
 	scale           float64 // of its samples
-	isPartlyRead    bool
-	objects, bytes  uint64
 	growth          rise
+	isPartlyRead    bool
 }
 
 type decodedField struct {
@@ -111,6 +110,7 @@ func (d *Decoder) decode(m *message, s *snapshot.Snapshot) {
 	if m.tooManyEdges {
 		s.Refs, d.GaveUpReferences = snapshot.RefsOff, true
 	}
+	var objects uint64
 	for row := next[classRow](c); row.flags&endOfClasses == 0; row = next[classRow](c) {
 		if missing := int(row.index) + 1 - len(d.classes); missing > 0 {
 			d.classes = append(d.classes, make([]decodedClass, missing)...)
@@ -122,8 +122,11 @@ func (d *Decoder) decode(m *message, s *snapshot.Snapshot) {
 		if row.flags&withFields != 0 {
 			class.fields = c.fields()
 		}
-		class.pass, class.objects, class.bytes = pass, row.objects, row.bytes
-		class.scale, class.isPartlyRead = row.scale, row.flags&partlyRead != 0
+		class.pass, class.scale, class.isPartlyRead = pass, row.scale, row.flags&partlyRead != 0
+		objects += row.objects
+		if d.beginsToGrow(class, row) {
+			schedule.restart()
+		}
 		if row.objects > 0 && class.Class != nil {
 			s.Classes = append(s.Classes, snapshot.ClassCount{Class: class.Class, Objects: row.objects, Bytes: row.bytes})
 		}
@@ -133,7 +136,7 @@ func (d *Decoder) decode(m *message, s *snapshot.Snapshot) {
 			d.classes[i] = decodedClass{}
 		}
 	}
-	d.noteGrowth()
+	d.noteObjects(objects)
 	d.edges = slices.Grow(d.edges[:0], int((c.end-c.at)/mem.SizeOf[edge]()))
 	for c.at < c.end {
 		d.edges = append(d.edges, *next[edge](c))

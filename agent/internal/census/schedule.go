@@ -83,39 +83,31 @@ func (r *rise) note(size, margin uint64) (isNewHigh bool) {
 // heapIsGrowing is set while the number of live objects keeps reaching new highs.
 var heapIsGrowing atomic.Bool
 
-// noteGrowth has the next passes read references if the heap, or one class, has begun to grow.
-func (d *Decoder) noteGrowth() {
+// noteObjects takes a pass's live objects, and has the next passes read references if they have begun to grow.
+func (d *Decoder) noteObjects(objects uint64) {
 	const heapShare, fewestObjects = 1024, 256
-	isFirst, hasBegun := d.objects.highest == 0, false
-	var objects uint64
-	for i := range d.classes {
-		class := &d.classes[i]
-		objects += class.objects
-		if isFirst {
-			class.growth.highest = class.bytes
-		} else if class.beginsToGrow() {
-			hasBegun = true
-		}
-	}
-	if isFirst {
+	if d.isFirstPass() {
 		d.objects.highest = objects
 	} else if d.objects.note(objects, max(objects/heapShare, fewestObjects)) && d.objects.rises == 1 {
-		hasBegun = true
-	}
-	heapIsGrowing.Store(d.objects.rises > 0)
-	if hasBegun {
 		schedule.restart()
 	}
+	heapIsGrowing.Store(d.objects.rises > 0)
 }
 
-// beginsToGrow takes the class's new size. Among thousands of classes some always reach a new high
+func (d *Decoder) isFirstPass() bool { return d.objects.highest == 0 }
+
+// beginsToGrow takes a class's new size. Among thousands of classes some always reach a new high
 // by chance, so that counts only if it is by a wide step, or is the third.
-func (c *decodedClass) beginsToGrow() bool {
+func (d *Decoder) beginsToGrow(class *decodedClass, row *classRow) bool {
 	const stepShare, stepObjects, smallSteps = 8, 16, 3
-	before := c.growth.highest
-	if !c.growth.note(c.bytes, 0) {
+	growth := &class.growth
+	if d.isFirstPass() {
+		growth.highest = row.bytes
+	}
+	before := growth.highest
+	if !growth.note(row.bytes, 0) {
 		return false
 	}
-	isWide := c.bytes-before >= max(before/stepShare, stepObjects*c.bytes/c.objects)
-	return c.growth.rises == 1 && isWide || c.growth.rises == smallSteps
+	isWide := row.bytes-before >= max(before/stepShare, stepObjects*row.bytes/row.objects)
+	return growth.rises == 1 && isWide || growth.rises == smallSteps
 }
