@@ -17,6 +17,7 @@ import (
 	"github.com/heaptap/heaptap/graph"
 	"github.com/heaptap/heaptap/internal/jvm/jvmrun"
 	"github.com/heaptap/heaptap/internal/testing/testenv"
+	"github.com/heaptap/heaptap/snapshot"
 )
 
 var (
@@ -124,7 +125,9 @@ func (p corpusProgram) run(t *testing.T, setting corpusSetting, classes, name st
 		jvm.Ask("round")
 		testenv.Eventually(t, "the snapshot", func() bool {
 			_, err := os.Stat(file)
-			return err == nil && len(jvmtest.History(t, file).Entries()) > round
+			// A concurrent collector may add cycles of its own.
+			isUnasked := func(e *snapshot.Entry) bool { return !strings.Contains(e.Cause, "System.gc") }
+			return err == nil && len(slices.DeleteFunc(jvmtest.History(t, file).Entries(), isUnasked)) > round
 		})
 		if round == 0 || round == rounds-1 {
 			jvmtest.Heaptap(t, "graph", strconv.Itoa(jvm.PID), "--pause")

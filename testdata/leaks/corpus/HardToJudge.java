@@ -96,13 +96,15 @@ class Lru<V> extends LinkedHashMap<Integer, V> {
 
 // leak: corpus.HalfFullCache.byKey corpus.Item
 // says: snapshots; a cache that is levelling off\n
+// rounds: 10
 class HalfFullCache implements Program {
     static final Map<Integer, Item> byKey = new Lru<>();
+    static volatile byte[] request;
     final Random random = new Random(7);
 
     public void round(int round) {
         for (int i = 0; i < 5000; i++) {
-            new Item().run();
+            request = new byte[4000];
             byKey.computeIfAbsent(random.nextInt(45_000), key -> new Item());
         }
     }

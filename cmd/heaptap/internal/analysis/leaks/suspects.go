@@ -99,10 +99,11 @@ func (a *analysis) follows(f, g *finding, threadsGrow bool) bool {
 	if f.root == nil {
 		main := a.mainClass(f)
 		isCommon := main.role != application
+		times := min(f.size()/g.size(), f.perHour(f.size())/g.perHour(g.size()))
 		if isCommon && (g.root != nil || g.seed.isLoader) {
-			return f.size() < estimateError*g.size()
+			return times < estimateError
 		}
-		return (g.claims[main] != nil || isCommon) && f.size() < g.size() && len(a.slots) > 0
+		return (g.claims[main] != nil || isCommon) && times < 1 && len(a.slots) > 0
 	}
 	if f.root.container == nil || f.inBytes {
 		return g.root != nil && g.root.from == f.root.from && f.inBytes && !g.inBytes && g.root.container != nil && g.root.container.isArray() && f.Gain < widestColumn*g.Gain

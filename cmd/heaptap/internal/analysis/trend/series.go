@@ -37,6 +37,20 @@ func (y Series) Slope(x Series) float64 {
 	return covariance / variance
 }
 
+func (y Series) median() float64 {
+	sorted := slices.Sorted(slices.Values(y))
+	return (sorted[len(y)/2] + sorted[(len(y)-1)/2]) / 2
+}
+
+// paces returns how fast y has risen along the axis x up to each of the points, from the one before.
+func (y Series) paces(x Series, points []int) Series {
+	paces, from := make(Series, len(points)), 0
+	for i, to := range points {
+		paces[i], from = (y[to]-y[from])/(x[to]-x[from]), to
+	}
+	return paces
+}
+
 // floor is the highest curve under y that never falls: the part that is never given back.
 func (y Series) floor() Series {
 	floor := slices.Clone(y)

@@ -52,33 +52,37 @@ type Fit struct {
 	Slows      bool    // it is Growing, but ever more slowly
 }
 
-const (
-	shortestRise = 5 // points; of the six that a verdict takes, the first may be warm-up
-	fewestRises  = 3
-)
+// shortestRise is in points. Of the six that a verdict takes, the first may be warm-up.
+const shortestRise = 5
+
+// rhythm is how often a series must rise, and how many of its usual pauses it may stand still for.
+type rhythm struct {
+	rises    int
+	patience float64
+}
 
 // Fit judges y. A gain of less than least is Flat.
-func (c *Clock) Fit(y Series, least float64) Fit { return c.fit(y, least, fewestRises) }
+func (c *Clock) Fit(y Series, least float64) Fit { return c.fit(y, least, rhythm{3, 1.5}) }
 
-// FitCapacity is Fit for the size of a buffer. That doubles when it is full, so two rises say as much as many.
+// FitCapacity is Fit for the size of a buffer. That doubles when it is full, so it rises seldom, and pauses twice as long each time.
 func (c *Clock) FitCapacity(y Series, least float64) Fit {
 	if y.Noise() == 0 && y.Last() > 2*y[0] && y[0] > 0 {
-		return c.fit(y, least, 2)
+		return c.fit(y, least, rhythm{2, 2.2})
 	}
 	return c.Fit(y, least)
 }
 
-func (c *Clock) fit(y Series, least float64, rises int) Fit {
+func (c *Clock) fit(y Series, least float64, r rhythm) Fit {
 	if len(y) < 2 || y.Last()-slices.Min(y) < least {
 		return Fit{}
 	}
 	floor := y.floor()
 	all := floor.rises(c.work)
 	whole := Fit{Shape: Stepped, Start: all[0] - 1, End: len(y) - 1, Gain: floor.Last() - floor[0]}
-	slows, levels := c.slowing(floor[:all[len(all)-1]+1])
+	slows, levels := c.slowing(floor, all)
 	// A leak may begin late, or show only once a larger warm-up is over.
 	for start := 0; !levels && start+min(shortestRise+len(y)/12, len(y)) <= len(y); start++ {
-		if fit, ok := c.growth(y, floor, start, least, min(rises, max(len(y)-1, 2))); ok {
+		if fit, ok := c.growth(y, floor, start, least, r); ok {
 			fit.Slows = slows
 			return fit
 		}
@@ -95,27 +99,29 @@ func (c *Clock) fit(y Series, least float64, rises int) Fit {
 // slowing reports whether a floor rises by less in each fifth than in the one before, as a cache does
 // when ever more look-ups hit, and whether it has so lost over half of its pace. One axis must show
 // that curve, and the other, which may be uneven, only that the pace has fallen.
-func (c *Clock) slowing(floor Series) (slows, levels bool) {
+func (c *Clock) slowing(floor Series, rises []int) (slows, levels bool) {
+	floor = floor[:rises[len(rises)-1]+1]
 	for _, axes := range [][2]Series{{c.work, c.ordinal}, {c.ordinal, c.work}} {
-		fifths, halves := floor.stretches(axes[0][:len(floor)], 5), floor.stretches(axes[1][:len(floor)], 2)
+		fifths, paces := floor.stretches(axes[0][:len(floor)], 5), floor.paces(axes[1], rises)
+		fallenTo := paces[len(paces)/2:].median() / paces[:(len(paces)+1)/2].median()
 		keeps := 0.0 // the largest share of its pace that a fifth hands on
 		for i := 1; i < len(fifths); i++ {
 			keeps = max(keeps, fifths[i]/fifths[i-1])
 		}
 		first, middle, last := fifths[0], fifths[2], fifths[4]
-		slows = slows || keeps < 1 && middle < 0.95*first && last < 0.95*middle && halves[1] < 0.92*halves[0]
+		slows = slows || keeps < 1 && middle < 0.95*first && last < 0.95*middle && fallenTo < 0.95
 		// A list that is searched at each insertion slows too, but only as a square root does.
-		levels = levels || keeps < 0.95 && middle < 0.8*first && last < 0.5*first && last < 0.72*middle && halves[1] < 0.8*halves[0]
+		levels = levels || keeps < 0.95 && middle < 0.8*first && last < 0.5*first && last < 0.72*middle && fallenTo < 0.85
 	}
 	return slows, levels
 }
 
 // growth tests whether y grows from start on: by more than its noise, again and again, without
 // having stopped, and without having lost half of its pace.
-func (c *Clock) growth(y, floor Series, start int, least float64, fewest int) (Fit, bool) {
+func (c *Clock) growth(y, floor Series, start int, least float64, r rhythm) (Fit, bool) {
 	curve := floor[start:].withoutLeap()
 	gain, noise, rises := curve.Last()-curve[0], y[start:].Noise(), curve.rises(c.work[start:])
-	if gain < least || len(rises) < fewest || !isNewHigh(y, start, gain) || hasStopped(curve, c.work[start:], rises, noise) {
+	if gain < least || len(rises) < min(r.rises, max(len(y)-1, 2)) || !isNewHigh(y, start, gain) || hasStopped(curve, c.work[start:], rises, noise, r.patience) {
 		return Fit{}, false
 	}
 	first, last := rises[0]-1, rises[len(rises)-1]
@@ -137,16 +143,15 @@ func (c *Clock) growth(y, floor Series, start int, least float64, fewest int) (F
 	})
 }
 
-// hasStopped reports whether the next rise is overdue. A rise pays for as much work as the average
+// hasStopped reports whether the next rise is overdue. A rise pays for as much work as the usual
 // pace needs to make it, so bursts and buffers that double may pause for longer than a trickle.
-func hasStopped(curve, work Series, rises []int, noise float64) bool {
+func hasStopped(curve, work Series, rises []int, noise, patience float64) bool {
 	last := rises[len(rises)-1]
-	pace := (curve[last] - curve[0]) / (work[last] - work[0])
-	usual := (curve[last] - curve[last-1] + noise) / pace
+	usual := (curve[last] - curve[last-1] + noise) / curve.paces(work, rises).median()
 	for i := 1; i < len(rises); i++ {
 		usual = max(usual, work[rises[i]-1]-work[rises[i-1]])
 	}
-	return work.Last()-work[last] > 1.5*usual
+	return work.Last()-work[last] > patience*usual
 }
 
 // isNewHigh tells late growth from the newest tooth of a saw. What start-up held does not count.
@@ -162,8 +167,7 @@ func (c *Clock) rate(y Series, start, end int) float64 {
 	for i, lag := start, (end-start+1)/2; i+lag <= end; i++ {
 		slopes = append(slopes, (y[i+lag]-y[i])/(c.hours[i+lag]-c.hours[i]))
 	}
-	slices.Sort(slopes)
-	return (slopes[len(slopes)/2] + slopes[(len(slopes)-1)/2]) / 2
+	return slopes.median()
 }
 
 // MaxPoints is how many points Thin keeps.

@@ -118,6 +118,21 @@ func TestGrowthIsMeasuredAgainstWork(t *testing.T) {
 	}
 }
 
+func TestABufferThatFillsSteadilyNeverSeemsToStop(t *testing.T) {
+	for n := 6; n <= MaxPoints; n++ {
+		y := curve(n, func(x float64) float64 { return math.Exp2(math.Ceil(math.Log2(1000 * (x + 1)))) })
+		if fit := evenClock(n).FitCapacity(y, 1); fit.Shape != Growing {
+			t.Errorf("%v: %+v", y, fit)
+		}
+	}
+}
+
+func TestOneBurstOfWorkDoesNotHideThatACacheIsFull(t *testing.T) {
+	if c := clockOf(Series{0, 1, 2, 3, 4, 5}, Series{0, 40, 42, 44, 46, 48}); grows(c, Series{4, 8, 12, 14, 14, 14}) {
+		t.Error("it grows")
+	}
+}
+
 func TestUnevenSnapshotsWithoutWork(t *testing.T) {
 	c := clockOf(Series{0, 0.1, 0.2, 3, 3.1, 9}, nil)
 	if !grows(c, Series{0, 10, 20, 300, 310, 900}) || !grows(c, Series{10, 20, 30, 40, 50, 60}) || grows(c, Series{10, 20, 30, 40, 50, 50}) {
@@ -162,6 +177,7 @@ func TestDoublingBuffers(t *testing.T) {
 	}{
 		{Series{1, 2, 4, 4, 8, 8}, true},
 		{Series{2, 4, 4, 8, 8, 8}, true},
+		{Series{2, 4, 8, 8, 8, 8}, false},
 		{Series{1, 4, 8, 8, 8, 8}, false},
 		{Series{4, 4, 4, 4, 8, 8}, false},
 		{Series{1, 2, 8, 4, 8, 8}, false},
