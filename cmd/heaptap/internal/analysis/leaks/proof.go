@@ -124,6 +124,7 @@ func (p *proof) find(s *Suspect) bool {
 func (p *proof) apply(s *Suspect, h ownership.Holder) {
 	if s.Holder == "" && s.Kind == Heap {
 		s.Class = cmp.Or(h.Class, s.Class)
+		s.Companions = slices.DeleteFunc(slices.Clone(s.Companions), func(c Companion) bool { return c.Class == s.Class })
 	}
 	s.Holder, s.Path, s.Proven = h.Name, provenPath(h.Path), true
 	fact := fmt.Sprintf("it holds %s in the graph of %s", size(float64(h.Bytes)), p.last.Time.Local().Format(time.DateTime))
