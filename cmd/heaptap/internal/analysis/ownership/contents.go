@@ -92,5 +92,6 @@ func (o *owners) belowClasses(c *charge) map[string]int64 {
 func (o *owners) isPart(id graph.ClassID) bool {
 	class := &o.Classes[id]
 	isNested := strings.Contains(class.Name, "$") && (class.JDK || inCollectionLibrary(class.Name) || o.inOwnCollection(class.Name))
-	return isNested || isLambda(class.Name) || class.HasTail && strings.HasSuffix(class.Name, "[]")
+	isNode := strings.HasSuffix(class.Name, "Node") && inCollectionLibrary(class.Name) // Scala does not nest them
+	return isNested || isNode || isLambda(class.Name) || class.HasTail && strings.HasSuffix(class.Name, "[]")
 }

@@ -62,7 +62,8 @@ func newSteps(ownCollections map[string]bool) steps {
 var collectionLibraries = []string{
 	"com.google.common.", ".guava.", "com.github.benmanes.caffeine.", "it.unimi.dsi.fastutil.", "org.eclipse.collections.", "gnu.trove.",
 	"com.carrotsearch.hppc.", "org.apache.commons.collections", "org.jctools.", "org.agrona.collections.", "io.netty.util.collection.",
-	"scala.collection.", "scala.Tuple", "scala.Some", "kotlin.collections.", "clojure.lang.Persistent", "io.vavr.collection.",
+	"scala.collection.", "scala.Tuple", "scala.Some", "kotlin.collections.", "kotlin.coroutines.", "kotlinx.coroutines.",
+	"clojure.lang.Persistent", "io.vavr.collection.",
 }
 
 var cleanerLink = regexp.MustCompile(`^(jdk\.internal\.ref\.(PhantomCleanable|Cleaner)|sun\.misc\.Cleaner)\.(list|node|prev|next)$`)
