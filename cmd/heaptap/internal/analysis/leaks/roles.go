@@ -43,6 +43,12 @@ var evictingTypes = []string{
 	"org.springframework.util.ConcurrentLruCache",
 }
 
+// boundedTypes cannot be made without a bound. A metric's sample fills for as long as its 1,028 events take.
+var boundedTypes = []string{
+	"com.codahale.metrics.ExponentiallyDecayingReservoir",
+	"com.yammer.metrics.stats.ExponentiallyDecayingSample",
+}
+
 var (
 	jdkCollection  = regexp.MustCompile(`^java\.(util\.(concurrent\.)?(\w*(Map|List|Set|Queue|Deque|Collections)|Vector|Stack|Hashtable|Properties|atomic\.AtomicReferenceArray|ScheduledThreadPoolExecutor\$DelayedWorkQueue)|lang\.ThreadLocal\$ThreadLocalMap)(\$|$)`)
 	primitives     = []string{"boolean[]", "byte[]", "char[]", "short[]", "int[]", "long[]", "float[]", "double[]"}
@@ -82,6 +88,9 @@ func (c *class) evicts() bool { return c.extendsLinkedMap || startsWithAny(c.nam
 func (s *slot) isApplications() bool {
 	return s.field.Name != "" && !s.field.JDK && !startsWithAny(s.field.Owner, collectionLibraries)
 }
+
+// isBounded reports whether the field can grow without end only by there being more objects that have it.
+func (s *slot) isBounded() bool { return slices.Contains(boundedTypes, s.field.Owner) }
 
 // isSynthetic reports whether the compiler made the field, for a captured variable.
 func (s *slot) isSynthetic() bool { return strings.Contains(s.field.Name, "$") }

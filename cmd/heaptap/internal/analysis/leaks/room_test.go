@@ -26,3 +26,17 @@ func TestTheSameObjectsAgainAreALeakOnlyIfTheyTakeRoom(t *testing.T) {
 		}
 	}
 }
+
+func TestAMetricsSampleThatFillsIsNoSuspect(t *testing.T) {
+	values := &snapshot.Field{Owner: "com.codahale.metrics.ExponentiallyDecayingReservoir", Name: "values"}
+	reservoir := &snapshot.Class{Name: values.Owner}
+	history := hourly(8, leaking)
+	for _, s := range history {
+		s.Classes = append(s.Classes, snapshot.ClassCount{Class: reservoir, Objects: 100, Bytes: 4800})
+		s.References[0].From, s.References[0].Field = reservoir, values
+		s.Holdings[0].From, s.Holdings[0].Field = reservoir, values
+	}
+	if result := judge(t, history); len(result.Suspects) > 0 {
+		t.Errorf("the suspects are %+v", result.Suspects)
+	}
+}

@@ -39,6 +39,9 @@ func (a *analysis) suspects(v *verdict, resources []Suspect) (growing, stayed []
 		growing = append(growing, *loaders)
 	}
 	for _, f := range a.findings {
+		if f.Shape == trend.Growing && f.root != nil && f.root.isBounded() {
+			f.Shape = trend.Levelling
+		}
 		if f.Shape != trend.Growing {
 			stayed = append(stayed, a.describe(f, a.mainClass(f)))
 		} else if main := a.mainClass(f); a.matters(f, main, v.options.MinGrowth) && !a.fillsSpareRoom(f, main) {
