@@ -10,6 +10,7 @@ import (
 	"github.com/heaptap/heaptap/agent/internal/guard"
 	"github.com/heaptap/heaptap/agent/internal/log"
 	"github.com/heaptap/heaptap/agent/internal/oom"
+	"github.com/heaptap/heaptap/agent/internal/probe/calls"
 	"github.com/heaptap/heaptap/internal/options"
 )
 
@@ -79,6 +80,8 @@ func dispatch(b *bridge.Borrowed) error {
 		return initialize(t)
 	case bridge.VMDeath:
 		detach(t)
+	case bridge.ClassFileLoad:
+		calls.EditClass(t, b.Text)
 	case bridge.ResourceExhausted:
 		if s := active.Load(); s != nil {
 			s.outOfMemory.Exhausted(t, oom.Error(b.Text))

@@ -23,6 +23,8 @@ import (
 	"github.com/heaptap/heaptap/agent/internal/oom"
 	"github.com/heaptap/heaptap/agent/internal/probe"
 	"github.com/heaptap/heaptap/agent/internal/probe/alloc"
+	"github.com/heaptap/heaptap/agent/internal/probe/calls"
+	"github.com/heaptap/heaptap/agent/internal/probe/deadlock"
 	"github.com/heaptap/heaptap/agent/internal/probe/offheap"
 	"github.com/heaptap/heaptap/agent/internal/probe/process"
 	"github.com/heaptap/heaptap/agent/internal/probe/threads"
@@ -86,6 +88,8 @@ func newSession(settings options.Options) (*session, error) {
 		&threads.Monitors{},
 		alloc.New(s.path(settings.DebugFile), s.recorder.Window),
 		&offheap.Probe{},
+		deadlock.New(func(message string) { s.alerts.Deadlock(message) }),
+		calls.New(s.recorder.Calls),
 	}
 	return s, nil
 }

@@ -42,6 +42,7 @@ func (e *Encoder) WriteSnapshot(s *Snapshot) error {
 		e.addHoldings(s.Holdings)
 		e.addSites(s.Sites)
 		e.addThreads(&s.Process)
+		e.addCalls(s.Calls)
 	})
 }
 

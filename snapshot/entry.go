@@ -17,8 +17,9 @@ const (
 	Holdings
 	Sites
 	Threads // Process.Threads and Process.Monitors
+	Calls
 
-	AllParts = Classes | References | Holdings | Sites | Threads
+	AllParts = Classes | References | Holdings | Sites | Threads | Calls
 )
 
 // Entry is what a History knows of a snapshot without decoding it. It is immutable.

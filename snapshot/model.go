@@ -75,6 +75,7 @@ type Snapshot struct {
 	References []Reference
 	Holdings   []Holding
 	Sites      []Site
+	Calls      []CallCount
 	Process    Process
 	Agent      AgentStats
 }

@@ -11,6 +11,7 @@ var partReaders = map[wire.SectionType]struct {
 	wire.HoldingsSection:   {Holdings, (*tables).readHoldings},
 	wire.SitesSection:      {Sites, (*tables).readSites},
 	wire.ThreadsSection:    {Threads, (*tables).readThreads},
+	wire.CallsSection:      {Calls, (*tables).readCalls},
 }
 
 func (c *chunk) load(s *Snapshot, sections []wire.Section, parts Parts) error {

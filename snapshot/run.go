@@ -21,6 +21,7 @@ type Run struct {
 	Running     bool          // its agent still has the file open
 
 	history *History
+	calls   callsRecord // the newest that is no snapshot
 }
 
 // Runs returns the runs, with the one that wrote last at the end.
@@ -63,6 +64,9 @@ func (r *Run) extend(part *outline) {
 	}
 	r.OutOfMemory = append(r.OutOfMemory, part.outOfMemory...)
 	r.Exit = part.exit
+	if part.calls.chunk != nil {
+		r.calls = part.calls
+	}
 }
 
 // Run returns the run with the given number, or the newest for 0.
@@ -89,9 +93,9 @@ func (h *History) RunOf(header *Header) *Run {
 	return nil
 }
 
-// End returns the time of the run's newest snapshot, reading, OutOfMemoryError or exit.
+// End returns the time of the run's newest snapshot, reading, call counts, OutOfMemoryError or exit.
 func (r *Run) End() time.Time {
-	times := []time.Time{r.Latest.Time}
+	times := []time.Time{r.Latest.Time, r.calls.time}
 	if n := len(r.OutOfMemory); n > 0 {
 		times = append(times, r.OutOfMemory[n-1].Time)
 	}
@@ -134,6 +138,7 @@ type outline struct {
 	latest      Reading
 	outOfMemory []OutOfMemory
 	exit        *Exit
+	calls       callsRecord
 }
 
 // outlineOf returns the outline that the process's next record belongs to.
@@ -146,7 +151,7 @@ func (g *segment) outlineOf(header *Header) *outline {
 
 func (o *outline) addEntry(e *Entry) { o.latest, o.exit = Reading{e.Time, e.Process}, nil }
 
-func (o *outline) add(r *wire.Record) {
+func (o *outline) add(of *chunk, r *wire.Record) {
 	in := &r.Values
 	o.exit = nil // the agent was attached again
 	switch r.Type {
@@ -162,6 +167,10 @@ func (o *outline) add(r *wire.Record) {
 	case wire.OutOfMemoryRecord:
 		if event := readOutOfMemory(in); !in.Failed {
 			o.outOfMemory = append(o.outOfMemory, event)
+		}
+	case wire.CallsRecord:
+		if at := in.Time(); !in.Failed {
+			o.calls = callsRecord{at, of, slices.Clone(r.Sections)}
 		}
 	case wire.ExitRecord:
 		if event := readExit(in); !in.Failed {

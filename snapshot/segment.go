@@ -78,7 +78,7 @@ func (g *segment) index(r *wire.Record) {
 	}
 	outline := g.outlineOf(current.header)
 	if r.Type != wire.SnapshotRecord {
-		outline.add(r)
+		outline.add(current, r)
 		return
 	}
 	e := &Entry{Header: current.header, chunk: current, offset: r.Offset, sections: slices.Clone(r.Sections)}
@@ -101,7 +101,8 @@ func (g *segment) rewind(size int64) {
 	s := wire.NewScanner(g.data, 0, min(size, g.end))
 	g.end, g.size, g.outlines = 0, 0, nil
 	for s.Next() && g.chunks[s.Record.Chunk] != nil {
-		g.outlineOf(g.chunks[s.Record.Chunk].header).add(&s.Record)
+		of := g.chunks[s.Record.Chunk]
+		g.outlineOf(of.header).add(of, &s.Record)
 		g.end, g.checksum = s.End, s.Record.Checksum
 	}
 	g.entries = slices.DeleteFunc(g.entries, func(e *Entry) bool { return e.offset >= g.end })

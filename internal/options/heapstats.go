@@ -22,6 +22,7 @@ var heapStatsKeys = []heapStatsKey{
 	{key: "alert_percentage", option: "alert_class"},
 	{key: "javaheap_alert_percentage", option: "alert_heap"},
 	{key: "metaspace_alert_threshold", option: "alert_metaspace", unit: "m"},
+	{key: "check_deadlock", option: "alert_deadlock"},
 	{key: "archivefile", option: "archive"},
 	{key: "kill_on_error", option: "kill"},
 }
@@ -34,7 +35,7 @@ var builtIn = []string{"attach", "trigger_on_fullgc", "first_collect", archiveSw
 
 var withoutCounterpart = []string{
 	"loglevel", "reduce_snapshot", "heaplogfile", "log_interval", "trigger_on_logsignal", "logsignal_normal",
-	"logsignal_all", "signal_reload", "check_deadlock", "trigger_on_loglock", "thread_record_enable",
+	"logsignal_all", "signal_reload", "trigger_on_loglock", "thread_record_enable",
 	"thread_record_buffer_size", "thread_record_filename", "thread_record_iotracer", "snmp_send", "snmp_target",
 	"snmp_comname", "snmp_libpath", "logdir", "archive_command", "rank_order",
 }

@@ -24,12 +24,14 @@ type Options struct {
 	AllocExact uint64 // the size from which every allocation is counted
 	OffHeap    bool
 	Monitors   bool
+	Calls      []Method
 
 	Log            string
 	Top            int
 	AlertClass     int // percent of the maximum heap
 	AlertHeap      int
 	AlertMetaspace uint64
+	AlertDeadlock  bool
 	AlertCommand   string
 	Archive        string
 	Kill           bool

@@ -87,6 +87,11 @@ var table = []Option{
 		set:  field(parseSwitch, func(o *Options) *bool { return &o.Monitors }),
 	},
 	{
+		Name: "calls", Default: off,
+		Help: "Count the calls of these methods exactly, such as `a.Pool.acquire+a.Pool.release`.",
+		set:  field(orOff(parseMethods), func(o *Options) *[]Method { return &o.Calls }),
+	},
+	{
 		Name: "log", Default: "stderr", Fixed: true,
 		Help: "A file for the agent's messages and alerts, or `stderr`.",
 		set:  field(parseLog, func(o *Options) *string { return &o.Log }),
@@ -110,6 +115,11 @@ var table = []Option{
 		Name: "alert_metaspace", Default: off,
 		Help: "Alert when metaspace reaches this size.",
 		set:  field(orOff(ParseSize), func(o *Options) *uint64 { return &o.AlertMetaspace }),
+	},
+	{
+		Name: "alert_deadlock", Default: off,
+		Help: "`on` alerts when threads deadlock on monitors or `java.util.concurrent` locks.",
+		set:  field(parseSwitch, func(o *Options) *bool { return &o.AlertDeadlock }),
 	},
 	{
 		Name: "alert_command", Default: off,

@@ -13,7 +13,7 @@ import (
 	"github.com/heaptap/heaptap/snapshot"
 )
 
-// Alert is a limit that was passed, or an OutOfMemoryError.
+// Alert is a limit that was passed, a deadlock or an OutOfMemoryError.
 type Alert struct {
 	subject
 	bytes, limit uint64
@@ -23,7 +23,7 @@ type Alert struct {
 
 // subject is what an alert is about.
 type subject struct {
-	kind  string // "class", "heap", "metaspace" or "oom"
+	kind  string // "class", "heap", "metaspace", "deadlock" or "oom"
 	class string
 }
 
@@ -63,6 +63,11 @@ func (m *Monitor) Check(s *snapshot.Snapshot) {
 // OutOfMemory raises the alert "oom". archive is empty if none was written.
 func (m *Monitor) OutOfMemory(message, archive string) {
 	m.raise(Alert{subject: subject{kind: "oom"}, message: message, archive: archive})
+}
+
+// Deadlock raises the alert "deadlock".
+func (m *Monitor) Deadlock(message string) {
+	m.raise(Alert{subject: subject{kind: "deadlock"}, message: message})
 }
 
 // raise logs an alert and runs the user's command.

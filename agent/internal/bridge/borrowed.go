@@ -36,6 +36,7 @@ const (
 	VMDeath           Event = C.HEAPTAP_DEATH
 	ResourceExhausted Event = C.HEAPTAP_EXHAUSTED
 	DataDumpRequest   Event = C.HEAPTAP_DUMP_REQUEST
+	ClassFileLoad     Event = C.HEAPTAP_CLASS_FILE
 )
 
 // The C stubs to give to Thread.Listen.
@@ -68,7 +69,7 @@ func Exiting() bool { return exiting.Load() }
 // Borrowed is a JVM thread that waits in C and makes calls for Go. It is a jvmti.Caller.
 type Borrowed struct {
 	Event Event
-	Text  string // the options, or the description of an exhausted resource
+	Text  string // the options, the description of an exhausted resource, or a class's name
 	jni   unsafe.Pointer
 
 	mu sync.Mutex

@@ -15,12 +15,13 @@ enum heaptap_event {
 	HEAPTAP_DEATH,
 	HEAPTAP_EXHAUSTED,
 	HEAPTAP_DUMP_REQUEST,
+	HEAPTAP_CLASS_FILE,
 };
 
 typedef struct heaptap_borrowed {
 	enum heaptap_event event;
 	void *jni;  // NULL where the JVM gave none
-	char *text; // the options, or the description of an exhausted resource
+	char *text; // the options, the description of an exhausted resource, or a class's name
 
 	struct heaptap_borrowed *next;
 	int references; // the thread's and Go's; whoever drops the last frees this

@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"strings"
+	"time"
 )
 
 var panics = make(chan string)
@@ -23,6 +24,20 @@ func Go(run func()) {
 		}()
 		run()
 	}()
+}
+
+// Every starts a goroutine that calls run once in each interval, until stop is closed.
+func Every(interval time.Duration, stop <-chan struct{}, run func()) {
+	Go(func() {
+		for {
+			select {
+			case <-time.After(interval):
+				run()
+			case <-stop:
+				return
+			}
+		}
+	})
 }
 
 // Panics describes each panic that Go has recovered.

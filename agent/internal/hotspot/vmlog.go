@@ -37,21 +37,8 @@ func SilenceExhaustionLog(t *jvmti.Thread) error {
 // diagnosticCommands returns a way to run jcmd's commands. It is the native method behind the
 // DiagnosticCommand MBean, called without the hundreds of classes that the MBean would load.
 func diagnosticCommands(t *jvmti.Thread) (run func(command string) (string, error), err error) {
-	home, err := t.GetSystemProperty("java.home")
+	execute, err := ManagementFunction(t, "libmanagement_ext.so", "Java_com_sun_management_internal_DiagnosticCommandImpl_executeDiagnosticCommand")
 	if err != nil {
-		return nil, err
-	}
-	// After an upgrade, the library on disk may not fit the JVM that is running.
-	if !libjvmIsOnDisk() {
-		return nil, errors.New("the JDK has been replaced on disk")
-	}
-	library := openLibrary(filepath.Join(home, "lib", "libmanagement_ext.so"))
-	onLoad := library.find("JNI_OnLoad")
-	execute := library.find("Java_com_sun_management_internal_DiagnosticCommandImpl_executeDiagnosticCommand")
-	if onLoad == 0 || execute == 0 {
-		return nil, errors.New("this JDK has no module jdk.management")
-	}
-	if err := t.LoadNatives(onLoad); err != nil {
 		return nil, err
 	}
 	return func(command string) (string, error) {
@@ -65,6 +52,25 @@ func diagnosticCommands(t *jvmti.Thread) (run func(command string) (string, erro
 		}
 		return t.String(output)
 	}, nil
+}
+
+// ManagementFunction returns the C function of a native method in one of the JDK's management libraries.
+func ManagementFunction(t *jvmti.Thread, file, name string) (uintptr, error) {
+	folders, err := t.GetSystemProperty("sun.boot.library.path")
+	if err != nil {
+		return 0, err
+	}
+	// After an upgrade, the library on disk may not fit the JVM that is running.
+	if !libjvmIsOnDisk() {
+		return 0, errors.New("the JDK has been replaced on disk; restart the JVM")
+	}
+	folder, _, _ := strings.Cut(folders, ":") // the JDK's own comes first
+	library := openLibrary(filepath.Join(folder, file))
+	onLoad, function := library.find("JNI_OnLoad"), library.find(name)
+	if onLoad == 0 || function == 0 {
+		return 0, errors.New("this Java runtime has no " + file + "; build it with the management modules")
+	}
+	return function, t.LoadNatives(onLoad)
 }
 
 func libjvmIsOnDisk() bool {

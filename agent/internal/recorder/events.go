@@ -11,6 +11,11 @@ func (r *Recorder) Reading(reading *snapshot.Reading) {
 	r.writeAfterBatch(func(w *snapshot.Writer) error { return w.WriteReading(reading) })
 }
 
+// Calls writes call counts that belong to no snapshot.
+func (r *Recorder) Calls(at time.Time, rows []snapshot.CallCount) {
+	r.writeAfterBatch(func(w *snapshot.Writer) error { return w.WriteCalls(at, rows) })
+}
+
 // OutOfMemory writes that the JVM ran out of memory.
 func (r *Recorder) OutOfMemory(event snapshot.OutOfMemory) {
 	r.writeAfterBatch(func(w *snapshot.Writer) error { return w.WriteOutOfMemory(event) })

@@ -55,6 +55,7 @@ const (
 	ReadingRecord
 	OutOfMemoryRecord
 	ExitRecord
+	CallsRecord
 )
 
 // SectionType says what a section holds.
@@ -72,6 +73,7 @@ const (
 	SitesSection
 	ThreadsSection
 	CollectionsSection
+	CallsSection
 )
 
 func checksum(parts ...[]byte) (sum uint32) {

@@ -69,6 +69,7 @@ func (t SectionType) String() string {
 		ClassDefinitions: "class names", FieldDefinitions: "field names", StringDefinitions: "stack frames",
 		LinkDefinitions: "links", ClassesSection: "class counts", ReferencesSection: "references",
 		HoldingsSection: "holdings", SitesSection: "allocation sites", ThreadsSection: "threads", CollectionsSection: "collections",
+		CallsSection: "call counts",
 	}
 	if t == 0 || int(t) >= len(names) {
 		return "unknown data"

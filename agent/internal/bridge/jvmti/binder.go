@@ -1,9 +1,10 @@
 package jvmti
 
 import (
-	"encoding/binary"
 	"runtime"
 	"unsafe"
+
+	"github.com/heaptap/heaptap/agent/internal/classfile"
 )
 
 // Native is the C function for a native method.
@@ -31,8 +32,9 @@ var (
 // (jni, class, method, frames, call): that calls the method again until there are so many frames
 // of it, then JNI function call[0] with the next three words.
 func NewBinder(t *Thread, function uintptr) (*Binder, error) {
-	file := binderClassFile()
-	class, err := t.handle(Function{"DefineClass", 5}, uintptr(cString(binderClass)), 0, uintptr(unsafe.Pointer(&file[0])), uintptr(len(file)))
+	file := classfile.New(0, binderClass)
+	file.AddMethod(classfile.Private|classfile.Static|classfile.Native, binderMethod, binderSignature)
+	class, err := t.DefineBootClass(file)
 	if err != nil {
 		return nil, err
 	}
@@ -48,28 +50,6 @@ func NewBinder(t *Thread, function uintptr) (*Binder, error) {
 		return nil, err
 	}
 	return b, nil
-}
-
-// binderClassFile is "final class Binder { private static native void call(long, long, long); }".
-func binderClassFile() []byte {
-	const java8, utf8Tag, classTag, finalSuper, privateStaticNative = 52, 1, 7, 0x30, 0x10A
-	file := []byte{0xCA, 0xFE, 0xBA, 0xBE}
-	add := func(values ...uint16) {
-		for _, value := range values {
-			file = binary.BigEndian.AppendUint16(file, value)
-		}
-	}
-	add(0, java8, 7) // the constants count from 1
-	for _, text := range []string{binderClass, "java/lang/Object", binderMethod, binderSignature} {
-		file = append(file, utf8Tag)
-		add(uint16(len(text)))
-		file = append(file, text...)
-	}
-	file = append(file, classTag, 0, 1, classTag, 0, 2)
-	add(finalSuper, 5, 6, 0, 0)          // this class, its superclass, no interfaces, no fields
-	add(1, privateStaticNative, 3, 4, 0) // one method, with no attributes
-	add(0)                               // no attributes
-	return file
 }
 
 // nativeMethod is JNINativeMethod.

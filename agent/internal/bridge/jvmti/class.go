@@ -1,6 +1,10 @@
 package jvmti
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/heaptap/heaptap/agent/internal/classfile"
+)
 
 // GetLoadedClasses returns a local reference to every class, arrays included.
 func (t *Thread) GetLoadedClasses() ([]Object, error) {
@@ -42,4 +46,19 @@ func (t *Thread) GetFieldName(class Object, field Field) (string, error) {
 		return "", err
 	}
 	return t.TakeString(name)
+}
+
+// DefineBootClass defines a class in the bootstrap loader.
+func (t *Thread) DefineBootClass(class *classfile.Class) (Object, error) {
+	file, err := class.Bytes()
+	if err != nil {
+		return 0, err
+	}
+	return t.handle(Function{"DefineClass", 5}, uintptr(cString(class.Name)), 0, uintptr(unsafe.Pointer(&file[0])), uintptr(len(file)))
+}
+
+// RetransformClasses sends the classes' original files through the ClassFileLoadHook again, on
+// this thread, and then replaces their code at one safepoint.
+func (t *Thread) RetransformClasses(classes ...Object) error {
+	return t.JVMTI(Function{"RetransformClasses", 152}, uintptr(len(classes)), uintptr(unsafe.Pointer(unsafe.SliceData(classes))))
 }

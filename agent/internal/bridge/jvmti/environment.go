@@ -16,6 +16,7 @@ const (
 	CanGetSourceFileName                       Capability = 11
 	CanGetLineNumbers                          Capability = 12
 	CanGenerateMonitorEvents                   Capability = 28
+	CanRetransformClasses                      Capability = 37
 	CanGenerateResourceExhaustionHeapEvents    Capability = 39
 	CanGenerateResourceExhaustionThreadsEvents Capability = 40
 	CanGenerateSampledObjectAllocEvents        Capability = 43
@@ -29,6 +30,7 @@ const (
 	VMInit                  Event = 50
 	VMDeath                 Event = 51
 	ThreadStart             Event = 52
+	ClassFileLoadHook       Event = 54
 	DataDumpRequest         Event = 71
 	MonitorContendedEnter   Event = 75
 	MonitorContendedEntered Event = 76

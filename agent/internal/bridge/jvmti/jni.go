@@ -8,13 +8,16 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// ErrNull means that a JNI function gave no object.
+var ErrNull = errors.New("returned null")
+
 // handle calls a JNI function whose result is never null when it succeeds.
 //
 //go:uintptrescapes
 func (t *Thread) handle(f Function, arguments ...uintptr) (uintptr, error) {
 	result, err := t.JNI(f, arguments...)
 	if err == nil && result == 0 {
-		err = fmt.Errorf("JNI %s returned null", f.Name)
+		err = fmt.Errorf("JNI %s %w", f.Name, ErrNull)
 	}
 	return result, err
 }
@@ -42,6 +45,15 @@ func (t *Thread) NewByteArray(length int) (Object, error) {
 // NewLongArray makes a long[].
 func (t *Thread) NewLongArray(length int) (Object, error) {
 	return t.handle(Function{"NewLongArray", 180}, uintptr(length))
+}
+
+// NewLongArrayOf makes a long[] with the given elements.
+func (t *Thread) NewLongArrayOf(values []int64) (Object, error) {
+	array, err := t.NewLongArray(len(values))
+	if err == nil {
+		_, err = t.JNI(Function{"SetLongArrayRegion", 212}, array, 0, uintptr(len(values)), uintptr(unsafe.Pointer(unsafe.SliceData(values))))
+	}
+	return array, err
 }
 
 // NewObjectArray makes an array whose elements are all initial, which may be 0.
@@ -93,6 +105,15 @@ func (t *Thread) GetFieldID(class Object, name, signature string) (Field, error)
 func (t *Thread) GetLongField(object Object, field Field) (int64, error) {
 	value, err := t.JNI(Function{"GetLongField", 101}, object, field)
 	return int64(value), err
+}
+
+// GetStringField reads a String field, as String does.
+func (t *Thread) GetStringField(object Object, field Field) (string, error) {
+	text, err := t.JNI(Function{"GetObjectField", 95}, object, field)
+	if err != nil {
+		return "", err
+	}
+	return t.String(text)
 }
 
 // GetStaticMethodID finds a static method.

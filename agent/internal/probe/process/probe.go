@@ -46,7 +46,7 @@ func (p *Probe) Configure(t *jvmti.Thread, _ options.Options) error {
 	}
 	findBuffersOnce(t)
 	p.stop = make(chan struct{})
-	guard.Go(p.recordReadings)
+	guard.Every(readingInterval, p.stop, p.recordReading)
 	return nil
 }
 
@@ -57,17 +57,10 @@ func (p *Probe) Stop(*jvmti.Thread) {
 	}
 }
 
-func (p *Probe) recordReadings() {
-	for tick := time.Tick(readingInterval); ; {
-		select {
-		case <-tick:
-			reading := snapshot.Reading{Time: time.Now()}
-			measure(&reading.Process)
-			p.record(&reading)
-		case <-p.stop:
-			return
-		}
-	}
+func (p *Probe) recordReading() {
+	reading := snapshot.Reading{Time: time.Now()}
+	measure(&reading.Process)
+	p.record(&reading)
 }
 
 // Observe follows the heap's size and the bytes allocated.

@@ -34,6 +34,7 @@ Exit status: 0 success, 1 failure, 2 wrong usage, 3 too little data for a verdic
 		newDiffCommand(),
 		newGraphCommand(),
 		newAllocsCommand(),
+		newCallsCommand(),
 		newDoctorCommand(),
 		newRefsCommand(),
 		newLeaksCommand(),

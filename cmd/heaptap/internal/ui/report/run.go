@@ -20,6 +20,7 @@ type runPage struct {
 	Suspects []leaks.Suspect // without those that a graph shows to be merely large: Holders has them
 	Holders  *holders        // nil without a graph
 	Process  snapshot.Process
+	Calls    snapshot.CallReport
 	Windows  []snapshot.Window
 	Texts    []snapshot.Text
 
@@ -60,6 +61,7 @@ func (p *page) newRunPage(choice *runChoice, limits budget) *runPage {
 	if r.Number > 0 && !p.OfGraph { // without a number, the file has no records
 		r.addCollections()
 		r.Data.Process = chartProcess(r.Readings())
+		r.Calls, _ = r.Run.Calls(nil) // the page lists the damage
 	}
 	r.Windows = slices.DeleteFunc(p.history.Windows(), func(w snapshot.Window) bool { return w.Header != r.Header })
 	if choice == p.Choices[0] { // the run that wrote the archive

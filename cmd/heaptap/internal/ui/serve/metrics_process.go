@@ -31,6 +31,7 @@ var (
 	cpuTime          = define("process_cpu_seconds_total", "CPU time of the process.")
 	cpuLimit         = define("process_cpu_limit", "The processors that it may use.")
 	heapAllocated    = define("heap_allocated_bytes_total", "Bytes allocated in the heap, up to the newest collection.")
+	methodCalls      = define("method_calls_total", "Calls of a method that option calls names.", "method", "signature")
 
 	resourceUsage      = define("resource_usage_ratio", "The share of its limit that a resource outside the heap takes.", "resource")
 	resourceExhaustion = define("resource_exhaustion_seconds", "Estimated time until a resource outside the heap reaches its limit.", "resource")
@@ -49,6 +50,7 @@ func (s *samples) addRun(run *snapshot.Run) {
 		p.OffHeap, p.ThreadsLive = newest.OffHeap, cmp.Or(p.ThreadsLive, newest.ThreadsLive)
 	}
 	s.addProcess(&p)
+	s.addCalls(run)
 
 	ranOut := map[string]time.Time{}
 	for _, event := range run.OutOfMemory {
@@ -59,6 +61,19 @@ func (s *samples) addRun(run *snapshot.Run) {
 	}
 	if run.Exit != nil && !run.Exit.Detached {
 		s.add(exitTime, unixSeconds(run.Exit.Time))
+	}
+}
+
+func (s *samples) addCalls(run *snapshot.Run) {
+	report, _ := run.Calls(nil)      // damage has a metric of its own
+	totals := map[[2]string]uint64{} // a repeated series would fail the whole scrape
+	for _, row := range report.Rows {
+		if row.Problem == "" {
+			totals[[2]string{row.Method(), row.Signature}] += row.Calls
+		}
+	}
+	for labels, calls := range totals {
+		s.add(methodCalls, float64(calls), labels[:]...)
 	}
 }
 

@@ -57,3 +57,19 @@ func TestDroppedRecordsAreServedWhileTheFileCannotGrow(t *testing.T) {
 	must(t, w.Close())
 	r.expectSamples(`agent_dropped_records_total{jvm="a.htap"} 7`, `jvm_running{jvm="a.htap"} 0`)
 }
+
+func TestTheNewestCallCountsAreServed(t *testing.T) {
+	r := newRig(t)
+	w := r.jvm("a.htap", 1, 0)
+	counts := func(calls uint64) []snapshot.CallCount {
+		return []snapshot.CallCount{{Class: "a.Pool", Name: "take", Signature: "(): int", Calls: calls}, {Class: "a.Pol", Name: "take", Problem: "no class"}}
+	}
+	const series = `method_calls_total{jvm="a.htap",method="a.Pool.take",signature="(): int"} `
+	must(t, w.WriteCalls(time.Unix(1000, 0), counts(3)))
+	r.expectSamples(series + "3")
+	must(t, w.WriteSnapshot(&snapshot.Snapshot{Collection: snapshot.Collection{Time: time.Unix(1001, 0)}, Calls: counts(5)}))
+	r.expectSamples(series + "5")
+	must(t, w.WriteCalls(time.Unix(1002, 0), counts(8)))
+	r.expectSamples(series + "8")
+	r.expectSeries("heaptap_method_calls_total{", 1)
+}

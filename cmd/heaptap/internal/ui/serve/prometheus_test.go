@@ -32,6 +32,7 @@ func fullRig(t *testing.T) *rig {
 		s := &snapshot.Snapshot{Collection: snapshot.Collection{Kind: snapshot.Full, Time: reading(n).Time}, Process: reading(n).Process}
 		must(t, buffers.WriteSnapshot(s))
 	}
+	must(t, buffers.WriteCalls(reading(50).Time, []snapshot.CallCount{{Class: "a.Pool", Name: "take", Signature: "(): int", Calls: 1}}))
 	died := r.jvm("died.htap", 3, 0)
 	must(t, errors.Join(died.WriteOutOfMemory(snapshot.OutOfMemory{Time: time.Now(), Resource: snapshot.HeapResource}), died.WriteExit(snapshot.Exit{Time: time.Now()}), died.Close()))
 	r.pollAfter(0)
