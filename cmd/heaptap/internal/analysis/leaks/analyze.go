@@ -13,6 +13,11 @@ func Analyze(run *snapshot.Run, options Options) Result {
 	return new(Tracker).Analyze(withWork(run), options)
 }
 
+// NoRecords is the verdict on a file that has no run to judge.
+func NoRecords() Result {
+	return Result{State: TooLittleData, Headline: "too few snapshots to tell: the file has no records yet"}
+}
+
 // withWork fills in the bytes allocated from the collections' records, where the snapshots lack them.
 func withWork(run *snapshot.Run) *snapshot.Run {
 	if len(run.Entries) == 0 || run.Entries[len(run.Entries)-1].Process.Allocated > 0 {

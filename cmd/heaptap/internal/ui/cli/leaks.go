@@ -56,7 +56,7 @@ If the JVM was restarted, the newest process is judged; --at chooses an earlier 
 func judgeAt(h *snapshot.History, at *atFlag, flags *verdictFlags) (leaks.Result, error) {
 	runs, to := h.Runs(), 0
 	if len(runs) == 0 {
-		return leaks.Result{State: leaks.TooLittleData, Headline: "too few snapshots to tell: the file has no records yet"}, nil
+		return leaks.NoRecords(), nil
 	}
 	run := runs[len(runs)-1]
 	if *at != 0 {

@@ -22,6 +22,18 @@ func TestReportIsNamedAfterItsInput(t *testing.T) {
 	}
 }
 
+func TestReportOnAFileWithoutRecords(t *testing.T) {
+	content, err := os.ReadFile(sampleFile(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, size := range []int{0, 50} {
+		if page := succeed(t, "report", fileWith(t, content[:size]), "-o", "-"); !strings.Contains(page, "no records yet") {
+			t.Errorf("the page on the first %d bytes does not say that there are no records", size)
+		}
+	}
+}
+
 // cacheGraph writes a graph in which a.Cache.all has so many a.Item.
 func cacheGraph(t *testing.T, items int) string {
 	h := graphtest.NewHeap()

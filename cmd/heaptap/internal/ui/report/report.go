@@ -84,7 +84,8 @@ func newPage(history *snapshot.History, options Options, whole budget) *page {
 	p := &page{Options: options, history: history}
 	runs := history.Runs()
 	if len(runs) == 0 {
-		runs = []*snapshot.Run{{Header: &snapshot.Header{}, Running: history.Writing()}}
+		blank := &snapshot.Run{Header: &snapshot.Header{}, Running: history.Writing()}
+		p.Choices = []*runChoice{{Run: blank, Key: RunKey(blank.Header), verdict: new(leaks.NoRecords())}}
 	}
 	for _, run := range slices.Backward(runs) {
 		p.Choices = append(p.Choices, &runChoice{Run: run, Key: RunKey(run.Header), Available: p.IsLive()})
