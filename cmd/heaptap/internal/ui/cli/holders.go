@@ -120,7 +120,7 @@ func (v holdersView) show(cmd *cobra.Command, name string, sources []*graphs.Sou
 	if *v.tree {
 		return v.printTree(cmd, result)
 	}
-	return v.printHolders(cmd, result)
+	return v.printHolders(cmd, result, g.Incomplete != "")
 }
 
 func analyzeOwnership(cmd *cobra.Command, g *graph.Graph, options ownership.Options) *ownership.Result {

@@ -15,7 +15,7 @@ import (
 	"github.com/heaptap/heaptap/internal/javaname"
 )
 
-func (v holdersView) printHolders(cmd *cobra.Command, r *ownership.Result) error {
+func (v holdersView) printHolders(cmd *cobra.Command, r *ownership.Result, incomplete bool) error {
 	if *v.format != table.Plain {
 		rows := r.Holders
 		if r.Rest != (ownership.Weight{}) {
@@ -35,7 +35,11 @@ func (v holdersView) printHolders(cmd *cobra.Command, r *ownership.Result) error
 	out.rest(shown)
 	out.staleLoaders()
 	if 10*r.Unreachable.Bytes > r.Live.Bytes {
-		fmt.Fprintf(out, "\nNo root reaches %s. That is garbage, or is held by the fields of Class objects, which a heap dump leaves out and a graph has.\n", table.Size(r.Unreachable.Bytes))
+		reason := "That is garbage, or is held by the fields of Class objects, which a heap dump leaves out and a graph has."
+		if incomplete {
+			reason = "Its holders may be in the part of the dump that is missing."
+		}
+		fmt.Fprintf(out, "\nNo root reaches %s. %s\n", table.Size(r.Unreachable.Bytes), reason)
 	}
 	return out.Flush()
 }

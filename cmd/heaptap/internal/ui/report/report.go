@@ -119,6 +119,7 @@ func newGraphPage(sources []*graphs.Source, options Options) (*page, error) {
 	if err != nil {
 		return nil, err
 	}
+	newest.Incomplete = g.Incomplete // a heap dump shows that only when it is read
 	load := options.Analyst.Load
 	options.Analyst = &Analyst{Analyze: options.Analyst.Analyze, Load: func(source *graphs.Source) (*graph.Graph, error) {
 		if keyOf(source) == keyOf(newest) {
