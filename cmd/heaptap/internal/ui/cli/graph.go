@@ -101,7 +101,7 @@ func (f captureFlags) capture(ctx context.Context, cmd *cobra.Command, jvm *atta
 		return err
 	}
 	if isGraphFile(path) { // which a newer graph may replace, unlike a dump or a history
-		err = replaceFile(path, write)
+		err = replaceFile(ctx, path, write)
 	} else {
 		err = writeOutput(cmd, path, "", write)
 	}

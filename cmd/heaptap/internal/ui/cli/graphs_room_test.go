@@ -14,10 +14,12 @@ import (
 func TestAGraphTooLargeToAnalyseIsRefusedAndNotLost(t *testing.T) {
 	const petabyte = 1 << 50
 	t.Chdir(t.TempDir())
-	if err := replaceFile("app.hgraph", graphtest.NewHeap().Graph(t).Write); err != nil {
+	root := NewRoot()
+	root.SetContext(t.Context())
+	if err := replaceFile(t.Context(), "app.hgraph", graphtest.NewHeap().Graph(t).Write); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := loadNewestGraph(NewRoot(), "app.hgraph", petabyte); err == nil || !strings.Contains(err.Error(), "copy the file") {
+	if _, err := loadNewestGraph(root, "app.hgraph", petabyte); err == nil || !strings.Contains(err.Error(), "copy the file") {
 		t.Errorf("got %v", err)
 	}
 
@@ -27,7 +29,7 @@ func TestAGraphTooLargeToAnalyseIsRefusedAndNotLost(t *testing.T) {
 	}
 	source := graphs.OfDeleted(file, "the dump", graph.Header{PID: 7})
 	defer source.Close()
-	_, err = loadGraph(NewRoot(), source, petabyte)
+	_, err = loadGraph(root, source, petabyte)
 	saved, _ := filepath.Glob("heaptap-7-*.hgraph")
 	if err == nil || len(saved) != 1 || !strings.Contains(err.Error(), saved[0]) || !graphs.Is(saved[0]) {
 		t.Errorf("got %v, and the files %q", err, saved)

@@ -34,6 +34,8 @@ func onJVM(cmd *cobra.Command, patience time.Duration, action jvmAction) func(*c
 		interruptible, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 		defer stop()
 		context.AfterFunc(interruptible, stop)
+		defer cmd.SetContext(cmd.Context())
+		cmd.SetContext(interruptible) // tells writeOutput that signals are handled
 		ctx, cancel := context.WithTimeoutCause(interruptible, *timeout,
 			fmt.Errorf("gave up after %v; it may be stopped or in a long pause, and --timeout waits longer", *timeout))
 		defer cancel()

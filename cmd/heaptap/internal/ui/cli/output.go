@@ -1,12 +1,15 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"os/signal"
 	"path/filepath"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -38,7 +41,7 @@ func writeOutput(cmd *cobra.Command, path, input string, write func(io.Writer) e
 			return err
 		}
 	}
-	return replaceFile(path, write)
+	return replaceFile(cmd.Context(), path, write)
 }
 
 func isStdout(path string) bool { return path == toStdout || path == os.Stdout.Name() }
@@ -66,12 +69,17 @@ func isHistory(path string) bool {
 	return err == nil && h.Close() == nil
 }
 
-func replaceFile(path string, write func(io.Writer) error) error {
+// replaceFile writes under a hidden name and then renames. If ctx can be cancelled, a signal
+// is the caller's to handle, and must make write fail.
+func replaceFile(ctx context.Context, path string, write func(io.Writer) error) error {
 	temporary, err := os.CreateTemp(filepath.Dir(path), ".heaptap-*")
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return fmt.Errorf("cannot write %s: %w", path, pathErr.Err)
 	} else if err != nil {
 		return err
+	}
+	if ctx.Done() == nil {
+		defer removeAtSignal(temporary.Name())()
 	}
 	if err = errors.Join(write(temporary), temporary.Close()); err == nil {
 		err = os.Rename(temporary.Name(), path)
@@ -80,4 +88,33 @@ func replaceFile(path string, write func(io.Writer) error) error {
 		return errors.Join(fmt.Errorf("%s was not written: %w", path, err), os.Remove(temporary.Name()))
 	}
 	return nil
+}
+
+// removeAtSignal removes a file before a signal ends the process, until stop is called.
+func removeAtSignal(path string) (stop func()) {
+	signals := make(chan os.Signal, 1)
+	notifyUnlessIgnored(signals, syscall.SIGHUP, syscall.SIGINT, syscall.SIGTERM)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		if s, received := <-signals; received {
+			_ = os.Remove(path) // it may have been renamed
+			signal.Stop(signals)
+			_ = syscall.Kill(os.Getpid(), s.(syscall.Signal))
+		}
+	}()
+	return func() {
+		signal.Stop(signals)
+		close(signals)
+		<-done
+	}
+}
+
+// notifyUnlessIgnored is signal.Notify, but a signal that is ignored, as under nohup, stays so.
+func notifyUnlessIgnored(to chan<- os.Signal, signals ...os.Signal) {
+	for _, s := range signals {
+		if !signal.Ignored(s) {
+			signal.Notify(to, s)
+		}
+	}
 }
