@@ -7,8 +7,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/heaptap/heaptap/cmd/heaptap/internal/formats/heapstats"
+	"github.com/heaptap/heaptap/graph"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
@@ -29,6 +31,8 @@ func Open(path string) (*snapshot.History, error) {
 	switch {
 	case errors.Is(err, snapshot.ErrForeign):
 		return nil, fmt.Errorf("%w; name the agent's .htap file (uncompressed), its OutOfMemoryError archive or a HeapStats snapshot file", err)
+	case errors.Is(err, fs.ErrNotExist) && slices.Contains([]string{graph.Extension, ".hprof", ".gz"}, filepath.Ext(path)):
+		return nil, fmt.Errorf("%s: %w", path, fs.ErrNotExist) // the advice below is about snapshot files
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("%s: %w; the agent creates its file at the first garbage collection or after a minute, and a relative name starts at the JVM's folder: `heaptap status PID` shows the path", path, fs.ErrNotExist)
 	case errors.Is(err, fs.ErrPermission):

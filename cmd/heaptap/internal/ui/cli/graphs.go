@@ -15,13 +15,31 @@ import (
 	"github.com/heaptap/heaptap/snapshot"
 )
 
-// listGraphs returns the graphs of any FILE, oldest first. There is at least one.
-func listGraphs(path string) ([]*graphs.Source, error) {
+// newestGraph returns the newest graph of any FILE.
+func newestGraph(path string) (*graphs.Source, error) {
 	sources, err := graphs.List(path)
-	if err == nil && len(sources) == 0 {
-		err = fmt.Errorf("%s has no object graph, and none of its JVM lies beside it; take one with `heaptap graph PID`, or name a heap dump", path)
+	if err != nil {
+		return nil, err
 	}
-	return sources, err
+	if len(sources) > 0 {
+		return sources[len(sources)-1], nil
+	}
+	if info, err := os.Stat(path); err == nil && info.Size() == 0 {
+		return nil, fmt.Errorf("%s is empty; copy it again, or take a graph with `heaptap graph PID`", path)
+	}
+	return nil, fmt.Errorf("%s has no object graph, and its folder has no graph of the same JVM; take one with `heaptap graph PID`, or name a heap dump", path)
+}
+
+// newestGraphs returns the newest graph of each FILE.
+func newestGraphs(paths []string) (sources []*graphs.Source, err error) {
+	for _, path := range paths {
+		source, err := newestGraph(path)
+		if err != nil {
+			return nil, err
+		}
+		sources = append(sources, source)
+	}
+	return sources, nil
 }
 
 // loadGraph loads a graph, unless it would not fit in the memory that is left, together with an
@@ -106,9 +124,9 @@ func withClasses(cmd *cobra.Command, path string, use func(*snapshot.History) er
 }
 
 func loadNewestGraph(cmd *cobra.Command, path string, analysisBytes uint64) (*graph.Graph, error) {
-	sources, err := listGraphs(path)
+	source, err := newestGraph(path)
 	if err != nil {
 		return nil, err
 	}
-	return loadGraph(cmd, sources[len(sources)-1], analysisBytes)
+	return loadGraph(cmd, source, analysisBytes)
 }

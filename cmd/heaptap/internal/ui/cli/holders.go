@@ -68,15 +68,11 @@ heaptap graph, and is not kept. With two files, or with --wait, holders are rank
 		if i := slices.IndexFunc(liveFlags, cmd.Flags().Changed); i >= 0 {
 			return usageErrorf("--%s is for a running JVM; give its process id, or leave the flag out", liveFlags[i])
 		}
-		var sources []*graphs.Source
-		for _, path := range args {
-			all, err := listGraphs(path)
-			if err != nil {
-				return err
-			}
-			sources = append(sources, all[len(all)-1])
+		sources, err := newestGraphs(args)
+		if err != nil {
+			return err
 		}
-		return view.show(cmd, args[len(args)-1], sources)
+		return view.show(cmd, sources[len(sources)-1].Name, sources)
 	}
 	return cmd
 }

@@ -135,6 +135,9 @@ func TestErrorsNameTheCause(t *testing.T) {
 		stderr string
 	}{
 		{[]string{"histo", dir + "/none"}, 1, "file does not exist"},
+		{[]string{"holders", dir + "/none.hprof"}, 1, "none.hprof: file does not exist\n"},
+		{[]string{"holders", write("empty.hprof", nil)}, 1, "is empty"},
+		{[]string{"holders", file}, 1, "has no object graph"},
 		{[]string{"histo", filepath.Dir(file)}, 1, "is a folder; name one of its files, such as " + file},
 		{[]string{"list", write("text", []byte("hello"))}, 1, "not a heaptap file"},
 		{[]string{"list", write("dump", []byte("JAVA PROFILE 1.0.2\x00"))}, 1, "is a graph or heap dump"},

@@ -85,13 +85,9 @@ func reportHistory(cmd *cobra.Command, h *snapshot.History, number int, options 
 
 // reportGraphs takes the newest graph of each of one or two files.
 func reportGraphs(paths []string, options report.Options, save saver) error {
-	var newest []*graphs.Source
-	for _, path := range paths {
-		sources, err := listGraphs(path)
-		if err != nil {
-			return err
-		}
-		newest = append(newest, sources[len(sources)-1])
+	newest, err := newestGraphs(paths)
+	if err != nil {
+		return err
 	}
 	return save(func(w io.Writer) error { return report.WriteGraphs(w, newest, options) })
 }
