@@ -15,8 +15,6 @@ import (
 func convertDump(cmd *cobra.Command, path, output string) error {
 	if output == "" {
 		return usageErrorf("name the graph's file with -o, such as -o app%s", graph.Extension)
-	} else if output == toStdout && table.IsTerminal(cmd.OutOrStdout()) {
-		return usageErrorf("a graph is binary; name a file with -o")
 	}
 	if err := refuseToOverwrite(output, path); err != nil {
 		return err

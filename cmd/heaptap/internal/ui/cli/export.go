@@ -45,7 +45,7 @@ func newExportCommand() *cobra.Command {
 		if *sites && *format != pprofFormat {
 			return usageErrorf("--sites needs --format pprof; `heaptap allocs` prints the sites as CSV")
 		}
-		if *format != table.CSV && *output == toStdout && table.IsTerminal(cmd.OutOrStdout()) {
+		if *format != table.CSV && isTerminal(cmd, *output) {
 			return usageErrorf("%s is a binary format; name a file with -o", *format)
 		}
 		if err := refuseToOverwrite(*output, args[0]); err != nil {

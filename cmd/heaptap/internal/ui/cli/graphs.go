@@ -87,7 +87,7 @@ func remedyForNoRoom(cmd *cobra.Command, source *graphs.Source, analysisBytes ui
 	}
 	if analysisBytes > 0 {
 		debug.FreeOSMemory()
-		name := fmt.Sprintf("heaptap-%d-%s%s", source.PID, source.Time.Format("20060102-150405"), graph.Extension)
+		name := defaultGraphName(source.PID, source.Time)
 		if g, err := loadGraph(cmd, source, 0); err == nil && writeOutput(cmd, name, "", g.Write) == nil {
 			return fmt.Sprintf("its graph is saved as %s: copy that %s", name, elsewhere)
 		}

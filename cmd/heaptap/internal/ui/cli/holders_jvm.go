@@ -11,9 +11,7 @@ import (
 
 	"github.com/heaptap/heaptap/cmd/heaptap/internal/formats/graphs"
 	"github.com/heaptap/heaptap/graph"
-	"github.com/heaptap/heaptap/internal/control"
 	"github.com/heaptap/heaptap/internal/jvm/attach"
-	"github.com/heaptap/heaptap/internal/limits"
 )
 
 // liveGraphs takes the graphs of a running JVM for holders. Their files have no names, so none is ever left behind.
@@ -55,12 +53,8 @@ func (l *liveGraphs) trace(ctx context.Context, cmd *cobra.Command, jvm *attach.
 	if err != nil {
 		return nil, fmt.Errorf("%w; set TMPDIR to a folder that can hold the graph", err)
 	}
-	var request control.GraphRequest
-	if room, inMemory, err := limits.Disk(os.TempDir()); err == nil {
-		request.Room, request.InMemory = max(room, 1), inMemory
-	}
 	if err = os.Remove(file.Name()); err == nil {
-		_, err = l.capture.request(ctx, cmd, jvm, request, file)
+		_, err = l.capture.request(ctx, cmd, jvm, requestWithin(os.TempDir()), file)
 	}
 	if err != nil {
 		return nil, errors.Join(err, file.Close())

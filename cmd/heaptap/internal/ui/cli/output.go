@@ -15,6 +15,7 @@ import (
 
 	"github.com/heaptap/heaptap/cmd/heaptap/internal/formats/graphs"
 	"github.com/heaptap/heaptap/cmd/heaptap/internal/formats/history"
+	"github.com/heaptap/heaptap/cmd/heaptap/internal/ui/table"
 )
 
 // toStdout is the output path that means standard output.
@@ -45,6 +46,11 @@ func writeOutput(cmd *cobra.Command, path, input string, write func(io.Writer) e
 }
 
 func isStdout(path string) bool { return path == toStdout || path == os.Stdout.Name() }
+
+// isTerminal reports whether an output path means standard output, and that is a terminal.
+func isTerminal(cmd *cobra.Command, path string) bool {
+	return isStdout(path) && table.IsTerminal(cmd.OutOrStdout())
+}
 
 // refuseToOverwrite is writeOutput's check, for a command that should not find out after long work.
 func refuseToOverwrite(path, input string) error {

@@ -44,3 +44,11 @@ func (p *progress) end() {
 		fmt.Fprint(p.terminal, eraseLine)
 	}
 }
+
+// showText is show for work that describes its own progress.
+func (p *progress) showText(text string) {
+	if time.Now().After(p.next) {
+		fmt.Fprintf(p.terminal, "%s%.75s", eraseLine, javaname.Printable(text))
+		p.shown = true
+	}
+}
