@@ -80,11 +80,9 @@ func (d diffCommand) loadStart(h *snapshot.History, to *snapshot.Entry, sameFile
 	if len(earlier) == 0 {
 		return nil, nil, fmt.Errorf("%s has no snapshot before snapshot 1 to compare it with; take another with `heaptap snapshot PID`, or name a second file", h.Name())
 	}
-	start := slices.IndexFunc(earlier, func(e *snapshot.Entry) bool { return e.Header == to.Header })
-	if start < 0 { // the process has only just started, so compare it with the end of the last run
-		start = len(earlier) - 1
-	}
-	return loadFirst(h, earlier[start:], snapshot.Classes)
+	// A process that has only just started is compared with the end of the run before.
+	start := min(h.RunOf(to.Header).Entries[0].Index, len(earlier))
+	return loadFirst(h, earlier[start-1:], snapshot.Classes)
 }
 
 type diffRow struct {

@@ -10,7 +10,6 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
-	"github.com/heaptap/heaptap/cmd/heaptap/internal/analysis/leaks"
 	"github.com/heaptap/heaptap/cmd/heaptap/internal/analysis/refs"
 	"github.com/heaptap/heaptap/cmd/heaptap/internal/ui/table"
 	"github.com/heaptap/heaptap/internal/javaname"
@@ -84,7 +83,7 @@ func compareReferences(h *snapshot.History, since, at *atFlag) (first, last *sna
 	case *since == 0 && len(h.Entries()) == 1: // a graph's references take long to count
 		first, before = last, after
 	case *since == 0:
-		earlier := slices.DeleteFunc(h.Entries(), func(e *snapshot.Entry) bool { return e.Header != last.Header || e.Refs == snapshot.RefsOff })
+		earlier := slices.DeleteFunc(h.RunOf(last.Header).Entries, func(e *snapshot.Entry) bool { return e.Refs == snapshot.RefsOff })
 		first, before, err = loadFirst(h, append(earlier, last), refs.Parts)
 	default:
 		first, before, err = since.load(h, refs.Parts)
@@ -152,9 +151,9 @@ func describeEdge(e refs.Edge) string {
 		hops[0] = "static " + hops[0]
 	}
 	if e.Container != "" {
-		hops = append(hops, fmt.Sprintf("%s (%s %s)", leaks.SimpleName(e.Container), table.Count(e.Entries), english.PluralWord(int(e.Entries), "entry", "entries")))
+		hops = append(hops, fmt.Sprintf("%s (%s %s)", javaname.Simple(e.Container), table.Count(e.Entries), english.PluralWord(int(e.Entries), "entry", "entries")))
 	}
-	return strings.Join(append(hops, leaks.SimpleName(e.To)), " -> ")
+	return strings.Join(append(hops, javaname.Simple(e.To)), " -> ")
 }
 
 // refRow is a link, or in a table a line of text.

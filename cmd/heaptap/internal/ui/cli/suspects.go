@@ -99,13 +99,13 @@ func writeSuspect(w io.Writer, style table.Style, rank int, s leaks.Suspect) {
 	}
 	var companions []string
 	for _, c := range s.Companions {
-		companions = append(companions, leaks.SimpleName(c.Class)+" "+perHour(c.BytesPerHour))
+		companions = append(companions, javaname.Simple(c.Class)+" "+perHour(c.BytesPerHour))
 	}
 	section("with", strings.Join(companions, ", "))
 	if len(s.AllocatedAt) > 0 {
 		section("allocated at", s.AllocatedAt[:min(len(s.AllocatedAt), shownFrames(s.AllocatedAt))]...)
 		if s.AllocatedClass != "" && s.AllocatedClass != s.Class {
-			section("", "(that is where its "+leaks.SimpleName(s.AllocatedClass)+" are allocated)")
+			section("", "(that is where its "+javaname.Simple(s.AllocatedClass)+" are allocated)")
 		}
 	}
 	section("evidence", s.Evidence...)
