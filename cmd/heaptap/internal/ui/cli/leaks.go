@@ -36,7 +36,7 @@ If the JVM was restarted, the newest process is judged; --at chooses an earlier 
 				return err
 			}
 			if *format == table.Plain {
-				err = printVerdict(cmd.OutOrStdout(), result, top.limit(*format, len(result.Suspects)))
+				err = printVerdict(cmd.OutOrStdout(), result, top.limit(*format, len(result.Suspects)), "--top 0")
 			} else {
 				if result.State == leaks.OutOfMemory || result.State == leaks.NearlyFull || result.State == leaks.TooLittleData {
 					warnf(cmd, "%s\n%s", result.Headline, result.Next) // the rows alone do not say it

@@ -162,7 +162,7 @@ func printVerdicts(cmd *cobra.Command, verdicts []jvmVerdict, jvms int) error {
 	judged := slices.DeleteFunc(slices.Clone(verdicts), func(v jvmVerdict) bool { return v.State == leaks.TooLittleData })
 	for _, v := range judged {
 		fmt.Fprintf(out, "\n== %s (pid %d)\n", javaname.Printable(cmp.Or(v.header.Main, "JVM")), v.header.PID)
-		if err := printVerdict(out, v.Result, min(len(v.Suspects), suspectsOfRun)); err != nil {
+		if err := printVerdict(out, v.Result, min(len(v.Suspects), suspectsOfRun), "`heaptap leaks FILE --top 0`"); err != nil {
 			return err
 		}
 	}

@@ -13,8 +13,8 @@ import (
 	"github.com/heaptap/heaptap/internal/javaname"
 )
 
-// printVerdict writes a verdict for people, with at most so many suspects.
-func printVerdict(w io.Writer, result leaks.Result, shown int) error {
+// printVerdict writes a verdict for people, with at most so many suspects. printsAll names what would print them all.
+func printVerdict(w io.Writer, result leaks.Result, shown int, printsAll string) error {
 	out, style := bufio.NewWriter(w), table.StyleFor(w)
 	headline, gap := javaname.Printable(result.Headline), "\n"
 	switch result.State {
@@ -33,7 +33,7 @@ func printVerdict(w io.Writer, result leaks.Result, shown int) error {
 		gap = "\n"
 	}
 	if shown < len(result.Suspects) {
-		fmt.Fprintf(out, "\n... and %d more (--top 0 prints all)\n", len(result.Suspects)-shown)
+		fmt.Fprintf(out, "\n... and %d more (%s prints all)\n", len(result.Suspects)-shown, printsAll)
 	}
 	if len(result.Stayed) > 0 && shown > 0 {
 		fmt.Fprintln(out, "\nThese grew and stayed:")
