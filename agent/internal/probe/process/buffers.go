@@ -3,6 +3,7 @@ package process
 import (
 	"errors"
 	"math"
+	"time"
 
 	"github.com/heaptap/heaptap/agent/internal/bridge"
 	"github.com/heaptap/heaptap/agent/internal/bridge/jvmti"
@@ -29,6 +30,7 @@ type bufferPools struct {
 	vm             *vmvars.VM
 	direct, mapped *heapLong
 	limit          uint64
+	attaching      timeLimited
 }
 
 func findBufferPools(t *jvmti.Thread, vm *vmvars.VM) (*bufferPools, error) {
@@ -88,8 +90,19 @@ func (b *bufferPools) read(p *snapshot.Process, usedHeap uint64) {
 	}
 	// ZGC corrects a handle only when a JVM thread uses it. Attaching one allocates, so the heap must have room.
 	if usedHeap < uint64(q.Word(q.Flag("MaxHeapSize")))/4*3 {
+		b.readOnThread(p)
+	}
+}
+
+// readOnThread waits a second at most. No thread can attach during a safepoint, and the one at an
+// OutOfMemoryError lasts until the pending snapshots, which need these figures, are in the archive.
+func (b *bufferPools) readOnThread(p *snapshot.Process) {
+	direct, mapped := p.DirectBuffers, p.MappedBuffers
+	if b.attaching.run(time.Second, func() {
 		_ = bridge.WithThread(func(t *jvmti.Thread) error {
-			return errors.Join(b.direct.readJNI(t, &p.DirectBuffers), b.mapped.readJNI(t, &p.MappedBuffers))
+			return errors.Join(b.direct.readJNI(t, &direct), b.mapped.readJNI(t, &mapped))
 		})
+	}) {
+		p.DirectBuffers, p.MappedBuffers = direct, mapped
 	}
 }
