@@ -71,7 +71,7 @@ func newSession(settings options.Options) (*session, error) {
 	if s.recorder, err = recorder.New(s.path(settings.File), int64(settings.MaxSize)); err != nil {
 		return nil, err
 	}
-	s.recorder.SpanRestarts(s.directory, settings.File, unattended.IsRequested)
+	s.recorder.SpanRestarts(s.directory, settings.File, unattended.MayBeRequested)
 	if err := log.To(s.path(settings.Log)); err != nil {
 		return nil, err
 	}

@@ -17,9 +17,9 @@ var (
 )
 
 // SpanRestarts makes the size cap cover the files that earlier runs made from the same value of
-// option file. A relative one starts at directory. A graph for which isRequested holds is left alone.
+// option file. A relative one starts at directory. A graph for which mayBeRequested holds is left alone.
 // Call it before the first record.
-func (r *Recorder) SpanRestarts(directory, pattern string, isRequested func(path string) bool) {
+func (r *Recorder) SpanRestarts(directory, pattern string, mayBeRequested func(path string) bool) {
 	glob := wildPlaceholders.Replace(escapeGlob.Replace(pattern))
 	r.named = strings.Count(glob, "*") == strings.Count(pattern, "*") // no placeholder became one
 	if !filepath.IsAbs(glob) {
@@ -29,15 +29,15 @@ func (r *Recorder) SpanRestarts(directory, pattern string, isRequested func(path
 	stem := strings.TrimSuffix(filepath.Clean(glob), filepath.Ext(glob)) + "*"
 	r.restarts = snapshot.Restarts{
 		Glob:     stem + filepath.Ext(glob),
-		Evidence: func() map[string][]string { return evidenceBySet(stem, filepath.Ext(r.wanted), isRequested) },
+		Evidence: func() map[string][]string { return evidenceBySet(stem, filepath.Ext(r.wanted), mayBeRequested) },
 	}
 }
 
-func evidenceBySet(stemGlob, extension string, isRequested func(string) bool) map[string][]string {
+func evidenceBySet(stemGlob, extension string, mayBeRequested func(string) bool) map[string][]string {
 	paths, _ := filepath.Glob(stemGlob)
 	bySet := map[string][]string{}
 	for _, path := range paths {
-		if match := evidenceName.FindStringSubmatch(path); match != nil && !isRequested(path) {
+		if match := evidenceName.FindStringSubmatch(path); match != nil && !mayBeRequested(path) {
 			set := match[1] + extension
 			bySet[set] = append(bySet[set], path)
 		}

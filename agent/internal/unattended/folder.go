@@ -93,10 +93,14 @@ func (s stored) isRequested() bool {
 	return s.Trigger == graph.Requested || s.Trigger == graph.HeapDump
 }
 
-// IsRequested reports whether a file is a graph that a user asked for.
-func IsRequested(path string) bool {
+// MayBeRequested reports whether a file may be a graph that a user asked for. One that cannot be
+// read may be: a newer heaptap may have written it, or the JVM may be out of file descriptors.
+func MayBeRequested(path string) bool {
+	if filepath.Ext(path) != graph.Extension {
+		return false
+	}
 	s, ok := inspect(path)
-	return ok && s.isRequested()
+	return !ok || s.isRequested()
 }
 
 func inspect(path string) (s stored, ok bool) {

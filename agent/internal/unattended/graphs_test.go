@@ -202,6 +202,20 @@ func TestCrashLoopKeepsTheLongRunAndWhatWasAskedFor(t *testing.T) {
 	r.require(0, 1, 2, 3, 7)
 }
 
+func TestOnlyAGraphKnownToBeUnattendedMayBeRemoved(t *testing.T) {
+	r := newRun(t, t.TempDir(), 1, time.Hour, "")
+	asked, _, err := r.take(t.Context(), r, occasion{trigger: graph.Requested})
+	unreadable := filepath.Join(r.folder, "app-9.hgraph")
+	if err := errors.Join(err, os.WriteFile(unreadable, []byte("of a later format"), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	for path, want := range map[string]bool{asked: true, unreadable: true, r.AtOutOfMemory(r, false): false, "app-oom.zip": false} {
+		if got := MayBeRequested(path); got != want || path == "" {
+			t.Errorf("MayBeRequested(%q) = %v", path, got)
+		}
+	}
+}
+
 func TestOutOfMemoryPushesOutGrowthGraphs(t *testing.T) {
 	r := newRun(t, t.TempDir(), 1, time.Hour, "graph=growth,graph_size=300k")
 	for _, live := range []uint64{100, 200, 300, 400} {
