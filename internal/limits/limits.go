@@ -90,6 +90,16 @@ func Descriptors(pid int) (Usage, error) {
 	return Usage{Used: uint64(open), Limit: rlimits.OpenFiles, Name: "ulimit -n"}, err
 }
 
+// HighestOwnDescriptor returns the highest file descriptor that this process has open.
+func HighestOwnDescriptor() (int, error) {
+	self, err := procfs.Self()
+	if err != nil {
+		return 0, err
+	}
+	open, err := self.FileDescriptors()
+	return int(slices.Max(append(open, 0))), err
+}
+
 // Data returns the bytes of private writable mappings, touched or not, and RLIMIT_DATA.
 func Data(pid int) (Usage, error) {
 	_, status, rlimits, err := inspect(pid)

@@ -35,30 +35,25 @@ static int spawn_shell(pid_t *pid, char *command, char **environment, int descri
 import "C"
 
 import (
-	"os"
-	"strconv"
 	"syscall"
 	"time"
 	"unsafe"
 
 	"github.com/heaptap/heaptap/agent/internal/guard"
 	"github.com/heaptap/heaptap/agent/internal/log"
+	"github.com/heaptap/heaptap/internal/limits"
 )
 
 // startCommand runs a shell command in the background, with the JVM's environment and variables.
 // Its output goes to the JVM's stderr.
 func startCommand(command string, variables []string) error {
-	entries, err := os.ReadDir("/proc/self/fd")
+	highest, err := limits.HighestOwnDescriptor()
 	if err != nil {
 		return err
 	}
 	// What the JVM opens meanwhile gets the lowest free numbers, so those are closed too.
 	const margin = 256
-	descriptors := 0
-	for _, entry := range entries {
-		n, _ := strconv.Atoi(entry.Name())
-		descriptors = max(descriptors, n+margin)
-	}
+	descriptors := highest + margin
 
 	// Go's own environment is a private one. The shell keeps the last value of a name.
 	var environment []*C.char

@@ -3,10 +3,8 @@ package tracer
 import (
 	"context"
 	"os"
-	"slices"
 	"time"
 
-	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
 	"github.com/heaptap/heaptap/internal/limits"
@@ -22,11 +20,8 @@ func (c *childSetup) prepare(limit time.Duration, rootsFirst bool) {
 
 	// What the JVM opens until the fork gets the lowest free numbers.
 	const margin = 4096
-	c.descriptors = margin
-	if self, err := procfs.Self(); err == nil {
-		open, _ := self.FileDescriptors()
-		c.descriptors += mem.Address(slices.Max(append(open, 0)))
-	}
+	highest, _ := limits.HighestOwnDescriptor()
+	c.descriptors = mem.Address(highest + margin)
 }
 
 // systemCallFilter lets a child get memory, tell the time and end. So HotSpot's code, should it fail
