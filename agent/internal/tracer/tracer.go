@@ -102,6 +102,3 @@ func checkLayout() error {
 	}
 	return errors.New("its objects are not laid out as expected")
 }
-
-// HeapUsed returns the bytes that objects take now, dead ones included. It is cheap.
-func (tr *Tracer) HeapUsed() uint64 { return jvm.heap.used() }
