@@ -1,8 +1,6 @@
 package mem
 
 import (
-	"sync/atomic"
-
 	"golang.org/x/sys/unix"
 )
 
@@ -88,64 +86,4 @@ func (c Clock) Now() int64 {
 func Signal(eventfd int) {
 	one := uint64(1)
 	rawSyscall(unix.SYS_WRITE, Address(eventfd), Of(&one), 8, 0, 0, 0)
-}
-
-// Lock is a spin lock for GC threads. A goroutine may hold one only inside a nosplit function.
-type Lock struct {
-	held atomic.Uint32
-}
-
-// Acquire waits for the lock.
-//
-//go:nosplit
-func (l *Lock) Acquire() {
-	const spins = 200
-	for try := 0; l.held.Load() != 0 || !l.held.CompareAndSwap(0, 1); try++ {
-		if try > spins {
-			Yield()
-		}
-	}
-}
-
-// Release frees the lock.
-//
-//go:nosplit
-func (l *Lock) Release() { l.held.Store(0) }
-
-// Buffer is zeroed memory outside Go's heap that one thread can grow. Growing may move it.
-type Buffer struct {
-	Base Address
-	Size Address
-}
-
-// Reserve makes the buffer at least size bytes long, and reports whether it could.
-//
-//go:nosplit
-func (b *Buffer) Reserve(size Address) bool {
-	return size <= b.Size || b.grow(size)
-}
-
-//go:nosplit
-func (b *Buffer) grow(size Address) bool {
-	const largestPage = 64 << 10
-	size = (max(size, 2*b.Size) + largestPage - 1) &^ (largestPage - 1)
-	var base Address
-	if b.Base == 0 {
-		base = Map(size)
-	} else {
-		base = addressOrZero(rawSyscall(unix.SYS_MREMAP, b.Base, b.Size, size, unix.MREMAP_MAYMOVE, 0, 0))
-	}
-	if base == 0 {
-		return false
-	}
-	b.Base, b.Size = base, size
-	return true
-}
-
-// Free gives the memory back and leaves the buffer empty.
-//
-//go:nosplit
-func (b *Buffer) Free() {
-	Unmap(b.Base, b.Size)
-	b.Base, b.Size = 0, 0
 }
