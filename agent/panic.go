@@ -17,7 +17,7 @@ func stopAtPanics() {
 	}
 }
 
-// gaveUp is guarded by life.
+// gaveUp is set once a panic has been logged. life guards it.
 var gaveUp bool
 
 // giveUp stops the session after a panic. Of several panics at once, only the first is logged.

@@ -115,7 +115,7 @@ func (a *Archives) Write(evidence Evidence) (path string, err error) {
 
 func keepIfFirst(path string) {
 	if _, err := os.Lstat(firstOf(path)); errors.Is(err, os.ErrNotExist) && isFile(path) {
-		_ = os.Rename(path, firstOf(path)) // the newest matters more
+		_ = os.Rename(path, firstOf(path)) // if this fails, the new archive replaces the first
 	}
 }
 

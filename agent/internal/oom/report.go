@@ -28,7 +28,7 @@ type watch struct {
 // report holds the watch, if there is one.
 type report struct {
 	current atomic.Pointer[watch]
-	failed  bool // so that it is logged once
+	failed  bool // the hook could not be placed, and is not tried again
 }
 
 // mayEndAtFirstError reads the user's flags, none of which can change while the JVM runs.

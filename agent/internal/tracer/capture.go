@@ -87,7 +87,7 @@ func (tr *Tracer) Capture(ctx context.Context, thread *jvmti.Thread, request Req
 	})
 }
 
-// capture makes attempts until one has an outcome that another way or moment cannot better.
+// capture tries again after a refused fork, a deadlocked child or a collector that is moving objects.
 func (tr *Tracer) capture(ctx context.Context, request Request, canWait bool, stopJVM func(*tracing) error) (Result, error) {
 	const maxDeadlocks, busyPatience = 3, time.Minute
 	defer guard.Go(debug.FreeOSMemory) // the catalog is garbage by then

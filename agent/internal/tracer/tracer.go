@@ -72,7 +72,7 @@ func open(debugFile string) (*Tracer, error) {
 		return nil, errors.New("its C library has no threads")
 	}
 	tr.pthreads = pthreads{mem.Address(create.Address), mem.Address(join.Address)}
-	// The hook engine's layout is the same, but for what only its own walks need.
+	// A layout that the hook engine has set must stay: it is this one, with additions that its passes need.
 	if !oop.InUse() {
 		oop.Use(layout)
 	}

@@ -93,7 +93,8 @@ func (g *Graphs) Observe(r *heapspace.Reading) {
 	})
 }
 
-// raisesHeapAlert is also true where a concurrent cycle has raised the alert before.
+// raisesHeapAlert reports whether a full collection left the heap at the alert's limit, even if a
+// concurrent cycle raised that alert first.
 func raisesHeapAlert(r *heapspace.Reading, percent int) bool {
 	return r.Collection.Kind == snapshot.Full && r.Reaches(percent)
 }
