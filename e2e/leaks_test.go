@@ -38,7 +38,7 @@ var corpusSettings = []corpusSetting{
 	{"G1-25", 25, jvmrun.G1, nil},
 	{"G1-concurrent-17", 17, jvmrun.G1, []string{"-XX:+ExplicitGCInvokesConcurrent"}},
 	{"Serial-8", 8, jvmrun.Serial, nil},
-	{"ZGC-25", 25, jvmrun.ZGC, nil},
+	{"ZGC-25", 25, jvmrun.ZGC, []string{"-Xmx4g", "-XX:-ZProactive"}}, // so that it starts no cycle in the middle of a round
 	{"Shenandoah-21", 21, jvmrun.Shenandoah, nil},
 }
 
@@ -115,8 +115,8 @@ func TestLeakCorpus(t *testing.T) {
 // run leaves a snapshot file, with a graph from the first round and one from the last.
 func (p corpusProgram) run(t *testing.T, setting corpusSetting, classes, name string) {
 	file := name + ".htap"
-	jvm := jvmtest.Start(t, jvmtest.JDK(t, setting.jdk), setting.collector, slices.Concat(setting.flags, strings.Fields(p.notes["flags"]), []string{
-		"-Xms512m", "-Xmx512m", "-XX:TieredStopAtLevel=1", jvmtest.AgentPath(t, append(strings.Fields(p.notes["options"]), "file="+file)...),
+	jvm := jvmtest.Start(t, jvmtest.JDK(t, setting.jdk), setting.collector, slices.Concat([]string{"-Xms512m", "-Xmx512m"}, setting.flags, strings.Fields(p.notes["flags"]), []string{
+		"-XX:TieredStopAtLevel=1", jvmtest.AgentPath(t, append(strings.Fields(p.notes["options"]), "file="+file)...),
 		"-cp", classes, "corpus.Run", p.name,
 	})...)
 	rounds, _ := strconv.Atoi(p.notes["rounds"]) // most programs give none

@@ -147,9 +147,10 @@ func byNearness(f, g *finding) int {
 	return cmp.Or(slices.Compare(f.distance(), g.distance()), cmp.Compare(f.root.name(), g.root.name()))
 }
 
+func (f *finding) countsEntries() bool { return slices.Equal(f.driver, f.root.entries) }
+
 func (f *finding) distance() []int {
-	s := f.root
-	hasEntries := s.entries != nil && &f.driver[0] == &s.entries[0]
+	s, hasEntries := f.root, f.countsEntries()
 	return []int{
 		oneIf(s.isSynthetic()), oneIf(!hasEntries), oneIf(f.estimate),
 		oneIf(hasEntries && s.container.evicts()),
@@ -224,7 +225,7 @@ func (a *analysis) explainerOf(f *finding) *finding {
 // by a like amount. If it is the same amount, that class's trend is the field's. The sizes of the
 // application's collections are nearly all read, though, and need no such check.
 func (a *analysis) checkSample(f *finding) bool {
-	if s := f.root; f.Shape == trend.Growing && !s.field.JDK && s.entries != nil && s.entries.Noise() == 0 && f.along(s.entries) >= 10*leastEntries {
+	if s := f.root; f.Shape == trend.Growing && !s.field.JDK && f.countsEntries() && s.entries.Noise() == 0 && f.Gain >= 10*leastEntries {
 		return true
 	}
 	for _, c := range slices.SortedStableFunc(slices.Values(f.order), func(c, d *class) int { return cmp.Compare(f.claims[d].wanted, f.claims[c].wanted) }) {
@@ -234,9 +235,9 @@ func (a *analysis) checkSample(f *finding) bool {
 			continue
 		}
 		if (fit.Shape == trend.Growing) == (f.Shape == trend.Growing) {
-			return true
+			return f.Shape != trend.Growing || c.bytes[f.End] > c.bytes[(f.Start+f.End)/2] // and not only the error of other estimates
 		}
-		if held.bytes > 0.75*fit.Gain && !f.inBytes {
+		if held.bytes > 0.75*fit.Gain && !f.inBytes && f.driver[fit.End]-f.driver[fit.Start] > f.Gain/2 {
 			f.Shape, f.PerHour = fit.Shape, fit.PerHour*f.Gain/fit.Gain
 			return true
 		}
@@ -278,7 +279,7 @@ func (a *analysis) admitClasses() {
 	}
 	// The top of a structure weighs most, since all the rest hangs from it.
 	slices.SortStableFunc(rising, func(f, g *finding) int {
-		return cmp.Or(cmp.Compare(g.Shape, f.Shape), oneIf(g.seed.isLoader)-oneIf(f.seed.isLoader), cmp.Compare(g.bytes(), f.bytes()))
+		return cmp.Or(oneIf(g.seed.isLoader)-oneIf(f.seed.isLoader), cmp.Compare(g.Shape, f.Shape), cmp.Compare(g.bytes(), f.bytes()))
 	})
 	for _, f := range rising {
 		if f = a.measureClass(f.seed); f != nil {

@@ -9,7 +9,7 @@ func (a *analysis) fillsSpareRoom(f *finding, main *class) bool {
 	for half := f.End; half >= f.Start; half-- {
 		if added := f.driver[f.End] - f.driver[half]; added >= f.driver[half] {
 			gain := func(y series) float64 { return y[f.End] - y[half] }
-			return f.along(main.objects) < f.Gain/100 && gain(a.live) < added*referenceBytes/4
+			return f.along(main.objects)+main.objects.Noise() < f.Gain/100 && gain(a.live) < added*referenceBytes/4
 		}
 	}
 	return false

@@ -163,7 +163,7 @@ func (a *analysis) loaderSuspect(run *snapshot.Run) *Suspect {
 	// G1's young collections keep every class loader, so a dead one, with all that it has, survives until it is promoted.
 	const maxTenuring = 15
 	if newest := a.newest(); f.root == nil && newest.Kind == snapshot.Concurrent && newest.Header.Collector == "G1" &&
-		collectionsBetween(run, a.points[a.clock.Fit(loader.objects, leastObjects).Start], newest) <= maxTenuring {
+		(loader.objects.Last() < slices.Max(loader.objects) || collectionsBetween(run, a.points[a.clock.Fit(loader.objects, leastObjects).Start], newest) <= maxTenuring) {
 		s.Cache = "G1 may not have unloaded them yet; a graph, or a snapshot at a full collection, would tell"
 	}
 	return &s

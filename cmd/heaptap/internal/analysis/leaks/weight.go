@@ -3,6 +3,7 @@ package leaks
 import (
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/heaptap/heaptap/cmd/heaptap/internal/analysis/trend"
 )
@@ -87,7 +88,7 @@ func (a *analysis) follow(f *finding, s *slot, owners claim, ofNew, ofAll float6
 	for _, e := range s.edges {
 		shape := max(a.clock.Fit(e.count, leastObjects).Shape, a.clock.FitCapacity(e.bytes, 1).Shape)
 		// What has stopped does not explain what still grows inside it.
-		if e.isCountedTwice(owners.via) || s != f.root && f.Shape != trend.Growing && shape == trend.Growing && !e.slot.sampled {
+		if e.isCountedTwice(owners.via) || f.root != nil && s != f.root && f.Shape != trend.Growing && shape == trend.Growing && !e.slot.sampled {
 			continue
 		}
 		more := claim{amount: amount{f.along(e.count), f.along(e.bytes)}.times(ofNew), via: e, depth: owners.depth + 1}
@@ -106,7 +107,8 @@ func (a *analysis) follow(f *finding, s *slot, owners claim, ofNew, ofAll float6
 		if e.kind == pinned {
 			more.bytes = more.objects * e.to.bytes.Last() / max(e.to.objects.Last(), 1)
 		}
-		if more.certain || !e.to.isLoader {
+		// A loader brings so much with it that it is claimed only for certain, and by what grows if it does.
+		if !e.to.isLoader || more.certain && (f.Shape == trend.Growing || a.clock.Fit(e.to.objects, leastObjects).Shape != trend.Growing) {
 			a.take(f, e.to, more)
 		}
 	}
@@ -141,13 +143,13 @@ func (a *analysis) takeNodes(f *finding, s *slot, entries float64, depth int) {
 		}
 	}
 	for i := 0; i < len(parts); i++ {
-		part, isNode := parts[i], false
+		part := parts[i]
+		isNode := strings.HasSuffix(part.name, "Node") || strings.HasSuffix(part.name, "Entry")
 		for _, inner := range part.slots {
 			if !inner.isPlumbing || slices.Contains(payloadFields, inner.field.Name) || part.name == "java.lang.Object[]" {
 				continue
 			}
 			for _, e := range inner.edges {
-				isNode = isNode || e.to == part && e.kind == direct
 				if e.kind == direct && e.to.role == plumbing && !slices.Contains(parts, e.to) {
 					parts = append(parts, e.to)
 				}

@@ -125,6 +125,9 @@ func (c *Clock) growth(y, floor Series, start int, least float64, r rhythm) (Fit
 		return Fit{}, false
 	}
 	first, last := rises[0]-1, rises[len(rises)-1]
+	if isLeap := floor[start+first+1]-floor[start+first] > 1.01*(curve[first+1]-curve[first]); isLeap && len(rises) > r.rises {
+		first = rises[1] - 1 // that was start-up
+	}
 	fit := Fit{Shape: Growing, Start: start + first, End: start + last, Gain: curve[last] - curve[first]}
 	fit.PerHour = c.rate(y, fit.Start, fit.End)
 	// The fewer the points, the more easily noise lines up.

@@ -91,6 +91,7 @@ func TestShapes(t *testing.T) {
 		"a step":     {Series{10, 10, 10, 90, 90, 90}, Fit{Shape: Stepped, Start: 2, End: 5, Gain: 80}},
 		"a cache":    {Series{0, 64, 96, 112, 120, 124}, Fit{Shape: Levelling, End: 5, Gain: 124}},
 		"slowing":    {Series{0, 60, 115, 165, 210, 250}, Fit{Shape: Growing, End: 5, Gain: 250, PerHour: 50, Slows: true}},
+		"start-up":   {Series{0, 1000, 1010, 1020, 1030, 1040}, Fit{Shape: Growing, Start: 1, End: 5, Gain: 40, PerHour: 10}},
 		"late start": {Series{5, 5, 15, 25, 35, 45}, Fit{Shape: Growing, Start: 1, End: 5, Gain: 40, PerHour: 10}},
 	} {
 		if got := evenClock(6).Fit(test.y, least); got != test.want {
