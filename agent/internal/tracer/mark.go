@@ -112,7 +112,7 @@ func (w *worker) gather(t *tracing, from, to, count mem.Address) mem.Address {
 			*unit = 1
 		}
 		c := t.classes.atHome(oop.Object(object).Key())
-		if c == nil || c.kind > valueArray || format.colored {
+		if c == nil || c.kind > valueArray || format.colored && c.slotCount > 0 {
 			count = gatherAnyIndirect(w, t, object, count)
 		} else {
 			for slot := range c.slotCount {
