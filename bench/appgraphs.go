@@ -52,9 +52,14 @@ func inBoth(these, those []matrix.Difference) []matrix.Difference {
 
 func (s *server) graphFile() string { return filepath.Join(s.Dir, "bench.hgraph") }
 
+// graphCommand saves a graph beside the snapshots.
+func (b *bench) graphCommand(s *server) []string {
+	return []string{b.heaptap(), "graph", strconv.Itoa(s.PID), "--pause", "--library", b.library}
+}
+
 // checkHolders prints the largest holders, which must include that of the application's data.
 func (b *bench) checkHolders(ctx context.Context, s *server) error {
-	if err := cost(ctx, readings{}, b.heaptap(), "graph", strconv.Itoa(s.PID), "--pause", "--library", b.library, "-o", s.graphFile()); err != nil {
+	if err := cost(ctx, readings{}, append(b.graphCommand(s), "-o", s.graphFile())...); err != nil {
 		return s.explain(err)
 	}
 	out, err := exec.CommandContext(ctx, b.heaptap(), "holders", s.graphFile()).CombinedOutput()
@@ -115,7 +120,7 @@ func (b *bench) measureCommands(ctx context.Context, h heap) (results map[string
 		}
 	}
 	commands := map[string][]string{
-		"graph":   {b.heaptap(), "graph", strconv.Itoa(s.PID), "--pause", "--library", b.library},
+		"graph":   b.graphCommand(s),
 		"holders": {b.heaptap(), "holders", s.file()},
 		"leaks":   {b.heaptap(), "leaks", s.file()},
 		"report":  {b.heaptap(), "report", s.file(), "-o", filepath.Join(s.Dir, "report.html")},

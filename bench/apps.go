@@ -104,7 +104,7 @@ func (b *bench) checkLeaking(ctx context.Context, h heap, _ []mode) error {
 		return errors.New("this shape has no leak to switch on")
 	}
 	for _, leak := range applications[name].leaks {
-		suspects, err := b.runLeaking(ctx, h, leak.name, leak.redeploy)
+		suspects, err := b.runLeaking(ctx, h, leak)
 		if err != nil {
 			return err
 		}
@@ -120,15 +120,15 @@ func (b *bench) checkLeaking(ctx context.Context, h heap, _ []mode) error {
 	return nil
 }
 
-func (b *bench) runLeaking(ctx context.Context, h heap, leak string, redeploy bool) ([]suspect, error) {
-	s, err := b.startServer(ctx, h, quickJIT, "-Dleak="+leak)
+func (b *bench) runLeaking(ctx context.Context, h heap, leak leak) ([]suspect, error) {
+	s, err := b.startServer(ctx, h, quickJIT, "-Dleak="+leak.name)
 	if err != nil {
 		return nil, err
 	}
 	defer s.close()
-	defer b.keepFiles(s, h.shape+"-"+leak)
+	defer b.keepFiles(s, h.shape+"-"+leak.name)
 	for range steps {
-		if redeploy {
+		if leak.redeploy {
 			if _, err := s.ask(ctx, "redeploy"); err != nil {
 				return nil, s.explain(err)
 			}
@@ -137,6 +137,11 @@ func (b *bench) runLeaking(ctx context.Context, h heap, leak string, redeploy bo
 			return nil, err
 		}
 		if _, err := s.collect(ctx, "collect"); err != nil {
+			return nil, s.explain(err)
+		}
+	}
+	if leak.needsGraph {
+		if err := cost(ctx, readings{}, b.graphCommand(s)...); err != nil {
 			return nil, s.explain(err)
 		}
 	}

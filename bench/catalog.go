@@ -17,9 +17,9 @@ type application struct {
 
 // A leak is a fault that -Dleak=name switches on, and what the likeliest suspect's path must name.
 type leak struct {
-	name     string
-	redeploy bool
-	holder   string
+	name, holder string
+	redeploy     bool
+	needsGraph   bool // a snapshot does not search the container
 }
 
 // A compiler is for a language other than Java. It takes -classpath and -d.
@@ -39,7 +39,11 @@ var applications = map[string]application{
 		args:      []string{"-Dcatalina.home=/usr/share/tomcat10", "-Dcatalina.base=.", "Hosted", "org.apache.catalina.startup.Bootstrap"},
 		client:    ownLoad,
 		holder:    "sessions",
-		leaks:     []leak{{"requests", false, "AuditFilter.inFlight"}, {"loaders", true, "ApplicationShutdownHooks.hooks"}, {"none", true, ""}},
+		leaks: []leak{
+			{name: "requests", holder: "AuditFilter.inFlight"},
+			{name: "loaders", holder: "ApplicationShutdownHooks.hooks", redeploy: true},
+			{name: "none", redeploy: true},
+		},
 	},
 	"zookeeper": {
 		packages:  "libzookeeper-java",
@@ -99,7 +103,7 @@ var applications = map[string]application{
 		args:   []string{"Hosted", "CartsKt", "${port}"},
 		client: serviceLoad,
 		holder: "Carts.mailboxes",
-		leaks:  []leak{{"collectors", false, "Carts."}},
+		leaks:  []leak{{name: "collectors", holder: "Carts.discount"}},
 	},
 	"scala": {
 		artifacts: []string{"org.scala-lang:scala-library:2.13.18"},
@@ -107,6 +111,11 @@ var applications = map[string]application{
 		args:      []string{"Hosted", "Ledger", "${port}"},
 		client:    serviceLoad,
 		holder:    "Ledger$.accounts",
-		leaks:     []leak{{"map", false, "Ledger$.receipts"}, {"list", false, "Ledger$.journal"}},
+		leaks: []leak{
+			{name: "map", holder: "Ledger$.receipts"},
+			{name: "table", holder: "Ledger$.pending"},
+			{name: "buffer", holder: "Ledger$.outbox"},
+			{name: "list", holder: "Ledger$.journal", needsGraph: true},
+		},
 	},
 }

@@ -38,6 +38,7 @@ const (
 	concurrent = "java/util/concurrent/"
 	guava      = "com/google/common/"
 	caffeine   = "com/github/benmanes/caffeine/cache/"
+	scala      = "scala/collection/"
 )
 
 var containers = [...]container{
@@ -152,13 +153,19 @@ var containers = [...]container{
 	{class: caffeine + "UnboundedLocalCache$UnboundedLocalManualCache", role: wrapper, parts: fields{"cache"}},
 	{class: caffeine + "UnboundedLocalCache", role: wrapper, parts: fields{"data"}},
 
+	{class: scala + "immutable/HashMap", role: wrapper, parts: fields{"rootNode"}},
+	{class: scala + "immutable/BitmapIndexedMapNode", role: wrapper, size: "size", parts: fields{"content"}},
+	{class: scala + "mutable/ArrayBuffer", role: list, size: "size0", parts: fields{"array"}},
+	{class: scala + "mutable/HashMap", role: hashed, size: "contentSize", parts: fields{"scala$collection$mutable$HashMap$$table"}},
+	{class: scala + "mutable/HashMap$Node", role: node, links: fields{"_next"}, payload: fields{"_value", "_key"}},
+
 	{class: "java/lang/ThreadLocal", role: threadLocal, size: "threadLocalHashCode"},
 	{class: "java/lang/ThreadLocal$ThreadLocalMap", role: hashed, size: "size", parts: fields{"table"}},
 	{class: "java/lang/ThreadLocal$ThreadLocalMap$Entry", role: threadLocalEntry, payload: fields{"value"}},
 }
 
 // containerPackages starts the names of all the classes in the tables.
-var containerPackages = [...]string{"java/", guava, caffeine}
+var containerPackages = [...]string{"java/", guava, caffeine, scala}
 
 // collectionTypes starts the descriptors of the fields that may refer to a growing container.
 var collectionTypes = [...]string{"Ljava/util/", "[L", "[[", "Ljava/lang/StringBu", "Ljava/io/ByteArrayOutputStream;"}

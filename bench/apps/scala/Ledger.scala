@@ -15,6 +15,8 @@ object Ledger {
 
   private val leak = sys.props.getOrElse("leak", "")
   private var receipts = Map.empty[Long, Receipt]
+  private val pending = mutable.HashMap.empty[Long, Receipt]
+  private val outbox = mutable.ArrayBuffer.empty[Receipt]
   private var journal = List.empty[Receipt]
   private var requests = 0L
 
@@ -27,8 +29,14 @@ object Ledger {
     }
     balances(key) = accounts(key).postings.map(_.amount).sum
     requests += 1
-    if (leak == "map") receipts += requests -> Receipt(key, s"request $requests")
-    if (leak == "list") journal ::= Receipt(key, s"request $requests")
+    val receipt = Receipt(key, s"request $requests")
+    leak match {
+      case "map" => receipts += requests -> receipt
+      case "table" => pending(requests) = receipt
+      case "buffer" => outbox += receipt
+      case "list" => journal ::= receipt
+      case _ =>
+    }
   }
 
   def main(args: Array[String]): Unit = Service.listen(args(0), handle(_, _))
