@@ -34,6 +34,9 @@ var collectionLibraries = []string{
 	"scala.collection.",
 }
 
+// searchedTypes start the names of the libraries' containers that the census looks through.
+var searchedTypes = []string{"com.google.common.cache.LocalCache", "scala.collection.mutable.HashMap"}
+
 // evictingTypes start the names of the libraries' caches. Each can be given a bound, though not all are.
 var evictingTypes = []string{
 	"com.github.benmanes.caffeine.cache.BoundedLocalCache",
@@ -69,7 +72,7 @@ func roleOf(name string, jdk bool) role {
 	switch {
 	case slices.Contains(primitives, name):
 		return library
-	case jdk && (strings.HasSuffix(name, "[]") || isJDKCollection(name)), strings.HasPrefix(name, "com.google.common.cache.LocalCache"):
+	case jdk && (strings.HasSuffix(name, "[]") || isJDKCollection(name)), startsWithAny(name, searchedTypes):
 		return plumbing
 	case jdk || startsWithAny(name, collectionLibraries):
 		return library
