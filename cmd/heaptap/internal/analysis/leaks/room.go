@@ -14,3 +14,9 @@ func (a *analysis) fillsSpareRoom(f *finding, main *class) bool {
 	}
 	return false
 }
+
+// isSampleNoise reports whether a field seems to gain a few entries while their class, which is counted exactly, has
+// stood still for half of that time. Small collections are read by a sample, which shifts when their owners move.
+func (f *finding) isSampleNoise(main *class) bool {
+	return f.root != nil && !f.inBytes && f.Gain < leastEntries && main.bytes[f.End] == main.bytes[(f.Start+f.End)/2]
+}

@@ -40,3 +40,13 @@ func TestAMetricsSampleThatFillsIsNoSuspect(t *testing.T) {
 		t.Errorf("the suspects are %+v", result.Suspects)
 	}
 }
+
+func TestAFewEntriesAreNoLeakOfAClassThatStandsStill(t *testing.T) {
+	history := hourly(12, func(hour uint64) uint64 { return 10_000 * min(hour, 2) })
+	for hour, s := range history {
+		s.Holdings[0].Entries = 2 * uint64(hour)
+	}
+	if result := judge(t, history); len(result.Suspects) > 0 {
+		t.Errorf("the suspects are %+v", result.Suspects)
+	}
+}

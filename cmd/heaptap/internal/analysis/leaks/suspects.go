@@ -44,7 +44,7 @@ func (a *analysis) suspects(v *verdict, resources []Suspect) (growing, stayed []
 		}
 		if f.Shape != trend.Growing {
 			stayed = append(stayed, a.describe(f, a.mainClass(f)))
-		} else if main := a.mainClass(f); a.matters(f, main, v.options.MinGrowth) && !a.fillsSpareRoom(f, main) {
+		} else if main := a.mainClass(f); a.matters(f, main, v.options.MinGrowth) && !a.fillsSpareRoom(f, main) && !f.isSampleNoise(main) {
 			growing = append(growing, a.describe(f, main))
 		}
 	}
