@@ -27,12 +27,7 @@ func (c *charge) addLoaders(stale StaleLoaders) {
 	}
 }
 
-func (o *owners) rank(w Weight) int64 {
-	if o.compared {
-		return w.Growth
-	}
-	return int64(w.Bytes)
-}
+func (o *owners) rank(w Weight) int64 { return w.rank(o.compared) }
 
 // charges returns the charge of each path that ends in a holder.
 func (o *owners) charges() map[pathID]*charge {

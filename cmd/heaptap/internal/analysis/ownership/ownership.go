@@ -55,6 +55,16 @@ type Result struct {
 	Tree    *Node
 }
 
+// Rank returns what the holders are sorted by.
+func (r *Result) Rank(w Weight) int64 { return w.rank(r.Compared) }
+
+func (w Weight) rank(compared bool) int64 {
+	if compared {
+		return w.Growth
+	}
+	return int64(w.Bytes)
+}
+
 // MaxHolders bounds Result.Holders.
 const MaxHolders = 1000
 

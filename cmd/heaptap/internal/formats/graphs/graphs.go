@@ -86,6 +86,19 @@ func Is(path string) bool {
 	return !errors.Is(err, snapshot.ErrNoGraph)
 }
 
+// IsAlone is Is, and is also true of an archive that has a graph and no snapshot.
+func IsAlone(path string) bool {
+	if _, err := find(path); err != nil || Is(path) {
+		return Is(path)
+	}
+	h, err := history.Open(path)
+	if err != nil {
+		return true
+	}
+	defer h.Close()
+	return len(h.Entries()) == 0
+}
+
 // Load reads the graph.
 func (s *Source) Load(watcher Watcher) (g *graph.Graph, err error) {
 	use := func(_ graph.Header, load loader) error {

@@ -46,20 +46,12 @@ func TestTheGraphsOfEachKindOfFile(t *testing.T) {
 	first := snapshot.Header{PID: 1, Started: started, Host: "a"}
 	second, elsewhere := first, first
 	second.Started, elsewhere.Host = started.Add(time.Hour), "b"
-	var history, archive bytes.Buffer
+	var history bytes.Buffer
 	for _, run := range []snapshot.Header{first, second} {
 		check(t, snapshot.NewEncoder(&history, run).WriteSnapshot(&snapshot.Snapshot{Collection: snapshot.Collection{Time: run.Started}}))
 	}
-	packer := zip.NewWriter(&archive)
-	for name, content := range map[string][]byte{snapshot.ArchiveMember: history.Bytes(), snapshot.ArchiveGraphMember: graphOf(t, second, 90)} {
-		member, err := packer.CreateHeader(&zip.FileHeader{Name: name})
-		check(t, err)
-		_, err = member.Write(content)
-		check(t, err)
-	}
-	check(t, packer.Close())
 	for name, content := range map[string][]byte{
-		"app.htap": history.Bytes(), "oom.zip": archive.Bytes(), "notes.txt": []byte("hello"),
+		"app.htap": history.Bytes(), "oom.zip": archiveOf(t, history.Bytes(), graphOf(t, second, 90)), "notes.txt": []byte("hello"),
 		"app-9.hgraph": graphOf(t, first, 9), "app-10.hgraph": graphOf(t, first, 10), "app-11.hgraph": graphOf(t, second, 61),
 		"app-12.hgraph": graphOf(t, elsewhere, 12), "app-13.hgraph": graphOf(t, first, 13)[:100],
 	} {
@@ -112,4 +104,32 @@ func TestACensusHasExactReferences(t *testing.T) {
 			t.Errorf("%q is not among %q", want, got)
 		}
 	}
+}
+
+func TestAnArchiveWithoutSnapshotsStandsForItsGraph(t *testing.T) {
+	run := snapshot.Header{PID: 1, Started: started, Host: "a"}
+	for snapshots, want := range []bool{true, false} {
+		var history bytes.Buffer
+		for range snapshots {
+			check(t, snapshot.NewEncoder(&history, run).WriteSnapshot(&snapshot.Snapshot{Collection: snapshot.Collection{Time: started}}))
+		}
+		path := filepath.Join(t.TempDir(), "oom.zip")
+		check(t, os.WriteFile(path, archiveOf(t, history.Bytes(), graphOf(t, run, 1)), 0o600))
+		if graphs.IsAlone(path) != want {
+			t.Errorf("with %d snapshots, IsAlone should be %v", snapshots, want)
+		}
+	}
+}
+
+func archiveOf(t *testing.T, history, graphFile []byte) []byte {
+	var archive bytes.Buffer
+	packer := zip.NewWriter(&archive)
+	for name, content := range map[string][]byte{snapshot.ArchiveMember: history, snapshot.ArchiveGraphMember: graphFile} {
+		member, err := packer.CreateHeader(&zip.FileHeader{Name: name})
+		check(t, err)
+		_, err = member.Write(content)
+		check(t, err)
+	}
+	check(t, packer.Close())
+	return archive.Bytes()
 }

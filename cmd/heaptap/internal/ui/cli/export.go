@@ -51,7 +51,7 @@ func newExportCommand() *cobra.Command {
 		if err := refuseToOverwrite(*output, args[0]); err != nil {
 			return err
 		}
-		if *format == hprofFormat || *format == pprofFormat && graphs.Is(args[0]) {
+		if *format == hprofFormat || *format == pprofFormat && graphs.IsAlone(args[0]) {
 			if *at != 0 || *sites {
 				return usageErrorf("--at and --sites need snapshots, and this export is made from a graph")
 			}

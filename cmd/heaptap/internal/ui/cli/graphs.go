@@ -97,7 +97,7 @@ func remedyForNoRoom(cmd *cobra.Command, source *graphs.Source, analysisBytes ui
 
 // withSnapshots is withHistory for a command that also takes a graph or heap dump, as a history of one snapshot.
 func withSnapshots(cmd *cobra.Command, path string, use func(*snapshot.History) error) error {
-	if !graphs.Is(path) {
+	if !graphs.IsAlone(path) {
 		return withHistory(cmd, path, use)
 	}
 	g, err := loadNewestGraph(cmd, path, 0)
@@ -109,7 +109,7 @@ func withSnapshots(cmd *cobra.Command, path string, use func(*snapshot.History) 
 
 // withClasses is withSnapshots for a command that needs no references. It does not keep the graph.
 func withClasses(cmd *cobra.Command, path string, use func(*snapshot.History) error) error {
-	if !graphs.Is(path) {
+	if !graphs.IsAlone(path) {
 		return withHistory(cmd, path, use)
 	}
 	g, err := loadNewestGraph(cmd, path, 0)

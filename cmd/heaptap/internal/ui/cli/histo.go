@@ -39,7 +39,7 @@ from the JVMTI walk, have no module names.`,
 	}
 	view, at := addHistoFlags(cmd), addAtFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if graphs.Is(args[0]) && *view.format != jcmdFormat {
+		if graphs.IsAlone(args[0]) && *view.format != jcmdFormat {
 			return view.printGraph(cmd, args[0], at)
 		}
 		return withClasses(cmd, args[0], func(h *snapshot.History) error {

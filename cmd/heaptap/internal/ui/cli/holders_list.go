@@ -28,7 +28,7 @@ func (v holdersView) printHolders(cmd *cobra.Command, r *ownership.Result, incom
 	}
 	shown := r.Holders[:v.top.limit(table.Plain, len(r.Holders))]
 	if !v.top.given { // a long tail of crumbs would bury the answer
-		shown = slices.DeleteFunc(slices.Clone(shown), func(h ownership.Holder) bool { return 100*rank(r, h.Weight) < rank(r, shown[0].Weight) })
+		shown = slices.DeleteFunc(slices.Clone(shown), func(h ownership.Holder) bool { return 100*r.Rank(h.Weight) < r.Rank(shown[0].Weight) })
 	}
 	out := holderPrinter{bufio.NewWriter(cmd.OutOrStdout()), table.StyleFor(cmd.OutOrStdout()), r}
 	out.holders(shown)
@@ -42,14 +42,6 @@ func (v holdersView) printHolders(cmd *cobra.Command, r *ownership.Result, incom
 		fmt.Fprintf(out, "\nNo root reaches %s. %s\n", table.Size(r.Unreachable.Bytes), reason)
 	}
 	return out.Flush()
-}
-
-// rank is what the holders are sorted by.
-func rank(r *ownership.Result, w ownership.Weight) int64 {
-	if r.Compared {
-		return w.Growth
-	}
-	return int64(w.Bytes)
 }
 
 type holderPrinter struct {
@@ -113,9 +105,9 @@ func describeRelease(h ownership.Holder) string {
 }
 
 func (p holderPrinter) rest(shown []ownership.Holder) {
-	rest := rank(p.result, p.result.Live)
+	rest := p.result.Rank(p.result.Live)
 	for _, h := range shown {
-		rest -= rank(p.result, h.Weight)
+		rest -= p.result.Rank(h.Weight)
 	}
 	switch {
 	case p.result.Compared && len(shown) == 0:

@@ -25,7 +25,7 @@ func (v holdersView) printTree(cmd *cobra.Command, r *ownership.Result) error {
 	weights := map[*ownership.Node]int64{}
 	nodes := slices.Collect(r.Tree.All)
 	for _, node := range slices.Backward(nodes) {
-		weights[node] = rank(r, node.Weight)
+		weights[node] = r.Rank(node.Weight)
 		for _, child := range node.Children {
 			weights[node] = max(weights[node], weights[child])
 		}

@@ -31,7 +31,7 @@ func onJVM(cmd *cobra.Command, patience time.Duration, action jvmAction) func(*c
 		if *timeout <= 0 {
 			return usageErrorf("--timeout must be more than 0")
 		}
-		interruptible, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+		interruptible, stop := signal.NotifyContext(cmd.Context(), heeded(syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)...)
 		defer stop()
 		context.AfterFunc(interruptible, stop)
 		defer cmd.SetContext(cmd.Context())

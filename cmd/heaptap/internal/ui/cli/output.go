@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -99,7 +100,7 @@ func replaceFile(ctx context.Context, path string, write func(io.Writer) error) 
 // removeAtSignal removes a file before a signal ends the process, until stop is called.
 func removeAtSignal(path string) (stop func()) {
 	signals := make(chan os.Signal, 1)
-	notifyUnlessIgnored(signals, syscall.SIGHUP, syscall.SIGINT, syscall.SIGTERM)
+	signal.Notify(signals, heeded(syscall.SIGHUP, syscall.SIGINT, syscall.SIGTERM)...)
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
@@ -116,11 +117,5 @@ func removeAtSignal(path string) (stop func()) {
 	}
 }
 
-// notifyUnlessIgnored is signal.Notify, but a signal that is ignored, as under nohup, stays so.
-func notifyUnlessIgnored(to chan<- os.Signal, signals ...os.Signal) {
-	for _, s := range signals {
-		if !signal.Ignored(s) {
-			signal.Notify(to, s)
-		}
-	}
-}
+// heeded leaves out the signals that the caller has had ignored, as nohup does. Go never counts SIGTERM among those.
+func heeded(signals ...os.Signal) []os.Signal { return slices.DeleteFunc(signals, signal.Ignored) }

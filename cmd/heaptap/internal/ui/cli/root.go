@@ -16,12 +16,13 @@ import (
 func NewRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "heaptap",
-		Short: "Find what is leaking in a JVM, from statistics taken at each garbage collection",
-		Long: `heaptap reads the heap statistics that its agent takes at each garbage collection,
-and controls the agent in running JVMs.
+		Short: "Find what holds a JVM's heap, and what is leaking, with no heap dump",
+		Long: `heaptap says who holds a JVM's heap, from a graph of its objects, and what is leaking, from the
+statistics that its agent takes at each garbage collection.
 
 Exit status: 0 success, 1 failure, 2 wrong usage, 3 too little data for a verdict (with --fail).`,
-		Example: `  java -agentpath:libheaptap.so=file=app.htap -jar app.jar
+		Example: `  heaptap holders 4711
+  java -agentpath:libheaptap.so=file=app.htap -jar app.jar
   heaptap leaks app.htap`,
 		Version:           version(),
 		SilenceErrors:     true,

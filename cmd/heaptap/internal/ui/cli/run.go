@@ -110,7 +110,7 @@ func runChild(cmd *cobra.Command, args, environment []string) error {
 	child.Env, child.Stdin, child.Stdout, child.Stderr = environment, cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr()
 
 	signals := make(chan os.Signal, 8)
-	notifyUnlessIgnored(signals, syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2)
+	signal.Notify(signals, heeded(syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2)...)
 	defer close(signals)
 	defer signal.Stop(signals)
 	if err := child.Start(); err != nil {

@@ -47,14 +47,6 @@ func (h holder) Step() int {
 	return -1
 }
 
-// weigh returns what the holders are ranked by.
-func (h *holders) weigh(found ownership.Holder) int64 {
-	if h.Compared {
-		return found.Growth
-	}
-	return int64(found.Bytes)
-}
-
 // addHolders shows the newest graph, or the one from an OutOfMemoryError, against the first.
 func (r *runPage) addHolders(maxNodes int) {
 	last := slices.IndexFunc(r.graphs, func(s *graphs.Source) bool { return s.Trigger == graph.OutOfMemory })
@@ -80,7 +72,7 @@ func (r *runPage) addHolders(maxNodes int) {
 	}
 	for i, found := range h.Holders {
 		switch listed := (holder{found, i + 1, h.Result}); {
-		case i < openHolders && h.weigh(found) >= h.weigh(h.Holders[0])/negligible || len(found.Loaders) > 0:
+		case i < openHolders && h.Rank(found.Weight) >= h.Rank(h.Holders[0].Weight)/negligible || len(found.Loaders) > 0:
 			h.Open = append(h.Open, listed)
 		case i < listedHolders:
 			h.Folded = append(h.Folded, listed)
