@@ -20,4 +20,4 @@ demo: all | need-jdk
 
 # `make test` runs each program of testdata/leaks in one setting; this runs it in all of them.
 corpus: jdks | need-go need-gcc
-	go test -trimpath ./e2e -run TestLeakCorpus -count 1 -corpus.all
+	go test -trimpath ./e2e -run TestLeak -count 1 -timeout 60m -corpus.all

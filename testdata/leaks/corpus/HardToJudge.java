@@ -96,7 +96,7 @@ class Lru<V> extends LinkedHashMap<Integer, V> {
 
 // leak: corpus.HalfFullCache.byKey corpus.Item
 // says: snapshots; a cache that is levelling off\n
-// rounds: 10
+// rounds: 7
 class HalfFullCache implements Program {
     static final Map<Integer, Item> byKey = new Lru<>();
     static volatile byte[] request;

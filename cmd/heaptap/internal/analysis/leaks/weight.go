@@ -64,7 +64,7 @@ func (a *analysis) weigh(f *finding) {
 		share := min(held.objects/max(f.along(c.objects), c.objects[f.Start:f.End+1].Noise(), 1), 1)
 		for _, s := range c.slots {
 			// The inside of a collection is everybody's, so it is followed only where no holding leads.
-			if !s.isStatic() && (!a.isBypassed(s) || f.root == nil && f.seed.role == plumbing && held.certain) {
+			if !s.isStatic() && !isMirror(c) && (!a.isBypassed(s) || f.root == nil && f.seed.role == plumbing && held.certain) {
 				a.follow(f, s, held, share, held.objects/max(c.objects.Last(), 1))
 			}
 		}
