@@ -108,6 +108,9 @@ func (a *analysis) follows(f, g *finding, threadsGrow bool) bool {
 		}
 		return (g.claims[main] != nil || isCommon) && times < 1 && len(a.slots) > 0
 	}
+	if f.inBytes && g.inBytes && g.root != nil && g.root.container == f.root.from && !f.holder.isApplications() {
+		return true // the array inside g's builder
+	}
 	if f.root.container == nil || f.inBytes {
 		return g.root != nil && g.root.from == f.root.from && f.inBytes && !g.inBytes && g.root.container != nil && g.root.container.isArray() && f.Gain < widestColumn*g.Gain
 	}
