@@ -46,10 +46,11 @@ var evictingTypes = []string{
 	"org.springframework.util.ConcurrentLruCache",
 }
 
-// boundedTypes cannot be made without a bound. A metric's sample fills for as long as its 1,028 events take.
+// boundedTypes cannot be made without a bound. A metric's sample fills for as long as its events or time windows take.
 var boundedTypes = []string{
 	"com.codahale.metrics.ExponentiallyDecayingReservoir",
 	"com.yammer.metrics.stats.ExponentiallyDecayingSample",
+	"org.apache.kafka.common.metrics.stats.SampledStat",
 }
 
 var (
