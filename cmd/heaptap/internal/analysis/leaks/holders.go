@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/heaptap/heaptap/cmd/heaptap/internal/analysis/trend"
+	"github.com/heaptap/heaptap/internal/javaname"
 )
 
 // The least gain that makes a trend, and how many fields or classes of one kind are weighed.
@@ -95,7 +96,7 @@ func (a *analysis) measureField(s *slot) *finding {
 		if e.kind == pinned {
 			continue
 		}
-		try(a.clock.Fit(e.count, leastObjects), e.count, "references to "+SimpleName(e.to.name), false, e.isEstimate())
+		try(a.clock.Fit(e.count, leastObjects), e.count, "references to "+javaname.Simple(e.to.name), false, e.isEstimate())
 		if e.to.isPrimitiveArray() || e.to.isArray() && s.entries == nil {
 			fit := a.clock.Fit(e.bytes, leastBytes)
 			if e.count.Last() < e.count[0]+leastObjects {

@@ -8,6 +8,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/heaptap/heaptap/cmd/heaptap/internal/analysis/ownership"
+	"github.com/heaptap/heaptap/internal/javaname"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
@@ -52,11 +53,11 @@ func (p Path) Hops() []string {
 			hops = append(hops, step.Name())
 		}
 		if step.Container != "" {
-			hops = append(hops, fmt.Sprintf("%s (%s)", SimpleName(step.Container), entries(step.Entries)))
+			hops = append(hops, fmt.Sprintf("%s (%s)", javaname.Simple(step.Container), entries(step.Entries)))
 		}
 	}
 	if len(p) > 0 && p[0].Proven == "" {
-		hops = append(hops, SimpleName(p[len(p)-1].Target))
+		hops = append(hops, javaname.Simple(p[len(p)-1].Target))
 	}
 	return hops
 }

@@ -103,6 +103,3 @@ func (s *slot) isSynthetic() bool { return strings.Contains(s.field.Name, "$") }
 func (c *census) isBypassed(s *slot) bool {
 	return c.hasHoldings && s.isPlumbing
 }
-
-// SimpleName drops the package.
-func SimpleName(class string) string { return class[strings.LastIndexByte(class, '.')+1:] }
