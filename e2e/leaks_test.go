@@ -38,8 +38,8 @@ var corpusSettings = []corpusSetting{
 	{"G1-25", 25, jvmrun.G1, nil},
 	{"G1-concurrent-17", 17, jvmrun.G1, []string{"-XX:+ExplicitGCInvokesConcurrent"}},
 	{"Serial-8", 8, jvmrun.Serial, nil},
-	{"ZGC-25", 25, jvmrun.ZGC, []string{"-Xmx4g", "-XX:-ZProactive"}}, // so that it starts no cycle in the middle of a round
-	{"Shenandoah-21", 21, jvmrun.Shenandoah, nil},
+	{"ZGC-25", 25, jvmrun.ZGC, []string{"-Xmx4g", "-XX:-ZProactive"}},                       // so that it starts no cycle in the middle of a round
+	{"Shenandoah-21", 21, jvmrun.Shenandoah, []string{"-XX:ShenandoahGCHeuristics=static"}}, // the same
 }
 
 // corpusProgram is a class of testdata/leaks, with what the comment above it expects. Program.java explains the comments.

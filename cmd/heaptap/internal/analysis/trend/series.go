@@ -51,6 +51,14 @@ func (y Series) paces(x Series, points []int) Series {
 	return paces
 }
 
+// laterPace compares how fast y rises along x over the later half of the points with the earlier half. It takes
+// each half whole, because a JVM counts allocation a buffer at a time, which makes a single step's work rough.
+func (y Series) laterPace(x Series, points []int) float64 {
+	ends := append([]int{0}, points...)
+	pace := func(from, to int) float64 { return (y[ends[to]] - y[ends[from]]) / (x[ends[to]] - x[ends[from]]) }
+	return pace(len(points)/2, len(points)) / pace(0, (len(points)+1)/2)
+}
+
 // floor is the highest curve under y that never falls: the part that is never given back.
 func (y Series) floor() Series {
 	floor := slices.Clone(y)

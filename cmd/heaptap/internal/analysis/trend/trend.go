@@ -102,8 +102,7 @@ func (c *Clock) fit(y Series, least float64, r rhythm) Fit {
 func (c *Clock) slowing(floor Series, rises []int) (slows, levels bool) {
 	floor = floor[:rises[len(rises)-1]+1]
 	for _, axes := range [][2]Series{{c.work, c.ordinal}, {c.ordinal, c.work}} {
-		fifths, paces := floor.stretches(axes[0][:len(floor)], 5), floor.paces(axes[1], rises)
-		fallenTo := paces[len(paces)/2:].median() / paces[:(len(paces)+1)/2].median()
+		fifths, fallenTo := floor.stretches(axes[0][:len(floor)], 5), floor.laterPace(axes[1], rises)
 		keeps := 0.0 // the largest share of its pace that a fifth hands on
 		for i := 1; i < len(fifths); i++ {
 			keeps = max(keeps, fifths[i]/fifths[i-1])
