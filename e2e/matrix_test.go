@@ -14,7 +14,7 @@ import (
 	"github.com/heaptap/heaptap/snapshot"
 )
 
-var updateSupportTable = flag.Bool("update-support-table", false, "rewrite the table in docs/supported-jvms.md")
+var updateSupportTable = flag.Bool("update-support-table", false, "rewrite the table in docs/reference.md")
 
 func TestMatrixOfEveryJDK(t *testing.T) {
 	t.Parallel()
@@ -39,7 +39,7 @@ func TestMatrixOfEveryJDK(t *testing.T) {
 func requireSupportTable(t *testing.T, table string) {
 	t.Helper()
 	const begin, end = "<!-- matrix -->\n", "<!-- end -->\n"
-	path := testenv.Path("docs/supported-jvms.md")
+	path := testenv.Path("docs/reference.md")
 	page, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
@@ -51,7 +51,7 @@ func requireSupportTable(t *testing.T, table string) {
 			t.Fatal(err)
 		}
 	} else if written != table {
-		t.Errorf("docs/supported-jvms.md is stale; run `make support-table`. The matrix gives:\n%s", table)
+		t.Errorf("docs/reference.md is stale; run `make support-table`. The matrix gives:\n%s", table)
 	}
 }
 

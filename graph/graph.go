@@ -1,8 +1,3 @@
-// Package graph is the object graph of a Java heap, and its file format.
-//
-// A [Graph] has each object's class, size and references, and the roots. It never has a field's value
-// or an array's contents. [Open] reads a graph file, a [Writer] writes one, and a [Builder] makes a
-// graph from another source, such as a heap dump. docs/file-format.md gives the layout.
 package graph
 
 import "iter"

@@ -4,7 +4,7 @@ APPS_BENCH = $(MAKE) --no-print-directory bench
 
 real: real-apps
 
-# Real applications from Maven Central. docs/real-software.md describes them.
+# Real applications from Maven Central. docs/production.md describes them.
 real-apps:
 	$(APPS_BENCH) BENCH='-suites app-healthy -collectors G1 -objects 2k -shapes spring,spring+otel+jfr,spring+datadog,lucene,spark,kotlin,scala'
 	$(APPS_BENCH) BENCH='-suites app-healthy -collectors G1 -objects 10k -shapes kafka'

@@ -1,4 +1,4 @@
-# Installing from a clone, and building the packages. docs/install.md describes both.
+# Installing from a clone, and building the packages. docs/fleet.md describes both.
 
 PREFIX ?= /usr/local
 DESTDIR ?=

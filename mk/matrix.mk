@@ -21,7 +21,7 @@ exactness: jdks
 		HEAPTAP_ALL_JDKS=1 $(E2E) -run '^Test(Exact|Matrix|RetainedSet)'; \
 	done
 
-# Rewrites the table in docs/supported-jvms.md.
+# Rewrites the table in docs/reference.md.
 support-table: jdks
 	HEAPTAP_ALL_JDKS=1 $(E2E) -run '^TestMatrixOfEveryJDK$$' -update-support-table
 

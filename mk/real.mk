@@ -1,6 +1,6 @@
 .PHONY: real real-bugs
 
-# The suites on software from Maven Central; docs/real-software.md has their results. They need mvn.
+# The suites on software from Maven Central; docs/heap-is-growing.md has their results. They need mvn.
 real: real-bugs
 
 # For example: make real-bugs BUGS='-run TestBugs/Jetty -bugs.jdk 25 -bugs.collector Parallel'

@@ -126,7 +126,7 @@ func seal(typ byte, head []byte, sections [][]byte) []byte {
 }
 
 // withVersion returns a record without sections that claims another version of the format.
-// The offsets are those of docs/file-format.md.
+// The offsets are those of snapshot/internal/wire/doc.go.
 func withVersion(version byte) []byte {
 	record := seal(byte(wire.HeaderRecord), nil, nil)
 	record[4] = version

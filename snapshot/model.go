@@ -2,7 +2,7 @@
 //
 // A [Writer] appends records to a file and rotates it. [Open] reads a file or a rotated set as one
 // [History], which decodes only the parts that are asked for. A file holds names and numbers only,
-// never an object's contents. docs/file-format.md gives the layout.
+// never an object's contents. snapshot/internal/wire/doc.go gives the layout.
 //
 // Opening a file reads an [Entry] for each snapshot, with its time and totals. [Entry.Load] gives
 // its rows as a [Snapshot], and [History.Snapshots] those of each in turn. [History.Refresh] follows

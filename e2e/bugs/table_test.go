@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// bug is a public leak. docs/real-software.md links to each report.
+// bug is a public leak. docs/heap-is-growing.md links to each report.
 type bug struct {
 	driver         string // in testdata/bugs
 	leaking, fixed string // the library's versions

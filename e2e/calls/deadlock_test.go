@@ -62,7 +62,7 @@ func TestDeadlocksAreNamedOnceWithoutAPause(t *testing.T) {
 func TestSNMPRecipe(t *testing.T) {
 	t.Parallel()
 	testenv.Tool(t, "snmptrap")
-	manual, err := os.ReadFile(testenv.Path("docs/alerts.md"))
+	manual, err := os.ReadFile(testenv.Path("docs/jvm-died.md"))
 	if err != nil {
 		t.Fatal(err)
 	}

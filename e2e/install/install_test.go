@@ -46,7 +46,7 @@ func only(t *testing.T, pattern string) string {
 func findLeak(t *testing.T, prefix string) {
 	t.Helper()
 	for _, file := range []string{
-		"man/man1/heaptap.1.gz", "man/man1/heaptap-attach.1.gz", "doc/heaptap/docs/install.md",
+		"man/man1/heaptap.1.gz", "man/man1/heaptap-attach.1.gz", "doc/heaptap/docs/fleet.md",
 		"bash-completion/completions/heaptap", "zsh/*/_heaptap", "fish/vendor_completions.d/heaptap.fish",
 	} {
 		only(t, filepath.Join(prefix, "share", file))

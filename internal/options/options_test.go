@@ -15,7 +15,7 @@ import (
 	"github.com/heaptap/heaptap/snapshot"
 )
 
-var update = flag.Bool("update", false, "rewrite the table in docs/options.md")
+var update = flag.Bool("update", false, "rewrite the table in docs/reference.md")
 
 func mustParse(t *testing.T, text string) Options {
 	t.Helper()
@@ -133,7 +133,7 @@ func TestUpdate(t *testing.T) {
 }
 
 func TestManual(t *testing.T) {
-	const path, start, end = "../../docs/options.md", "<!-- table: go generate ./internal/options -->\n", "<!-- end of table -->"
+	const path, start, end = "../../docs/reference.md", "<!-- table: go generate ./internal/options -->\n", "<!-- end of table -->"
 	page, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
@@ -157,7 +157,7 @@ func TestManual(t *testing.T) {
 			t.Fatal(err)
 		}
 	} else if string(page) != want {
-		t.Error("docs/options.md is stale; run: go generate ./internal/options")
+		t.Error("docs/reference.md is stale; run: go generate ./internal/options")
 	}
 }
 

@@ -1,6 +1,3 @@
-// Package wire is the snapshot file's encoding: framed and checksummed records, their compressed
-// sections, and the numbers and lists of names in those. It knows nothing of the model that it
-// carries. docs/file-format.md gives the layout.
 package wire
 
 import (

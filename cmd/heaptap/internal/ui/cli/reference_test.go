@@ -19,7 +19,7 @@ const referenceIntroduction = `# Commands
 Exit status: 0 success, 1 failure, 2 wrong usage. Warnings and errors go to stderr.
 
 ` + "`FILE`" + ` is a snapshot file, which is read together with its rotated files, an OutOfMemoryError archive,
-or a [HeapStats file](heapstats.md). It may still be being written. Snapshots count from 1.
+or a [HeapStats file](reference.md#coming-from-heapstats). It may still be being written. Snapshots count from 1.
 
 | Format | Rows | Sizes and times | Names |
 |---|---|---|---|

@@ -61,13 +61,13 @@ func TestPromtoolAcceptsMetricsAndRules(t *testing.T) {
 }
 
 func TestRulesDashboardAndManualNameServedMetrics(t *testing.T) {
-	metrics, manual := fullRig(t).get("/metrics", http.StatusOK), readFile(t, "docs/prometheus.md")
+	metrics, manual := fullRig(t).get("/metrics", http.StatusOK), readFile(t, "docs/reference.md")
 	for _, f := range families {
 		if !strings.Contains(metrics, "\n"+f.name+"{") || !strings.Contains(manual, "`"+f.name+"`") {
 			t.Errorf("%s is not both served and documented", f.name)
 		}
 	}
-	for _, path := range []string{"deploy/alerts.yml", "deploy/dashboard.json", "docs/prometheus.md"} {
+	for _, path := range []string{"deploy/alerts.yml", "deploy/dashboard.json", "docs/reference.md"} {
 		for _, name := range regexp.MustCompile(`heaptap_\w+`).FindAllString(readFile(t, path), -1) {
 			if !strings.Contains(metrics, "\n"+name+"{") {
 				t.Errorf("%s names %s, which is not served", path, name)
