@@ -16,7 +16,11 @@ import (
 	"github.com/heaptap/heaptap/internal/limits"
 )
 
-const firstResend = 250 * time.Millisecond
+const (
+	firstResend = 250 * time.Millisecond
+	// otherClient is how long the owner of a trigger file gets to start the listener. It may have been killed.
+	otherClient = 2 * time.Second
+)
 
 // connect reaches the JVM's attach listener, and starts it if need be.
 func (j *JVM) connect(ctx context.Context) (net.Conn, error) {
@@ -106,7 +110,7 @@ func (j *JVM) startListener(ctx context.Context) (net.Conn, error) {
 	defer trigger.remove()
 	start := time.Now()
 	elapsed, _ := limits.Age(j.proc)
-	signalled, signalAt := false, start
+	placed, signalled, signalAt := false, false, start
 	for ; ctx.Err() == nil; sleepBriefly() {
 		if conn, err := j.dial(ctx); !notListening(err) {
 			return conn, err
@@ -124,7 +128,15 @@ func (j *JVM) startListener(ctx context.Context) (net.Conn, error) {
 		case state.stopped && !signalled:
 			// It would find the signal after the trigger file has gone.
 			return nil, fmt.Errorf("JVM %d is stopped; resume it with `kill -CONT %d`, or leave the debugger", j.PID, j.PID)
-		case state.catchesSIGQUIT && (!signalled || starting && time.Now().After(signalAt)):
+		case state.catchesSIGQUIT && !placed:
+			// Only the client that has the file signals, and only once a further dial has shown that no other just did.
+			if err := trigger.place(); err != nil {
+				return nil, err
+			}
+			if placed = true; trigger.file == nil {
+				signalAt = time.Now().Add(otherClient)
+			}
+		case state.catchesSIGQUIT && (!signalled || starting) && time.Now().After(signalAt):
 			// A starting JVM drops the signal. Any other gets one only, since a needless one prints a thread dump.
 			if err := trigger.pull(); err != nil {
 				return nil, err
@@ -140,17 +152,21 @@ type triggerFile struct {
 	file *tempFile // nil while none is ours
 }
 
+func (t *triggerFile) place() (err error) {
+	if t.file != nil {
+		return nil
+	}
+	name := ".attach_pid" + strconv.Itoa(t.jvm.innerPID)
+	if t.file, err = t.jvm.createTemp(name, strings.NewReader("")); errors.Is(err, fs.ErrExist) {
+		return t.jvm.checkOwned(path.Join(tempDir, name)) // another client is attaching too, or was killed
+	}
+	return err
+}
+
 func (t *triggerFile) pull() error {
 	j := t.jvm
-	if t.file == nil {
-		name := ".attach_pid" + strconv.Itoa(j.innerPID)
-		var err error
-		if t.file, err = j.createTemp(name, strings.NewReader("")); errors.Is(err, fs.ErrExist) {
-			err = j.checkOwned(path.Join(tempDir, name)) // another client is attaching too, or was killed
-		}
-		if err != nil {
-			return err
-		}
+	if err := t.place(); err != nil {
+		return err
 	}
 	if err := j.process.Signal(unix.SIGQUIT); err != nil {
 		return fmt.Errorf("signalling JVM %d: %w", j.PID, err)
@@ -165,7 +181,9 @@ func (t *triggerFile) remove() {
 }
 
 func (j *JVM) checkOwned(name string) error {
-	if file, err := j.OpenFile(name); err == nil {
+	if file, err := j.OpenFile(name); errors.Is(err, fs.ErrNotExist) {
+		return nil // its client has just finished
+	} else if err == nil {
 		defer file.Close()
 		var stat unix.Stat_t
 		if unix.Fstat(int(file.Fd()), &stat) == nil && int(stat.Uid) == j.owner.uid {
