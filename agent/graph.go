@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -20,6 +21,9 @@ import (
 const shortPause, shortPauseDeadline = time.Second, 3 * time.Second
 
 const listenerPatience = time.Minute
+
+// lastDebugFile is the newest session's option debug_file, which a graph needs after a detach too.
+var lastDebugFile atomic.Value
 
 // graph answers `heaptap graph`.
 func (j *job) graph() error {
@@ -87,5 +91,6 @@ func (j *job) describeJVM() (header snapshot.Header, debugFile string, err error
 		describe = hotspot.DescribeWithoutJava
 	}
 	header, err = describe(j.thread)
-	return header, "", err
+	debugFile, _ = lastDebugFile.Load().(string)
+	return header, debugFile, err
 }

@@ -153,6 +153,7 @@ func (s *session) connectPipeline() {
 	s.alerts = alert.NewMonitor(s.header, s.recorder.File, s.options())
 	s.archives = alert.NewArchives(s.recorder.File)
 	folder := unattended.Folder{Header: s.header, File: s.recorder.File, Archives: s.archives.List, TrimOtherNames: s.recorder.TrimEarlierEvidence}
+	lastDebugFile.Store(s.path(s.options().DebugFile))
 	s.graphs = unattended.New(folder, unattended.OnNewThread(s.path(s.options().DebugFile)), s.options())
 }
 
