@@ -21,10 +21,12 @@ func (t *Trial) CheckGraph(ctx context.Context) ([]Difference, error) {
 		if err := t.Do(ctx, FreeAllGarbage...); err != nil {
 			return nil, err
 		}
-		// The histograms of ZGC and Shenandoah also count what only the JVM's weak tables hold, such as
-		// the thread that has just run the workload's finalizers.
-		if _, err := t.Jcmd(ctx, "GC.run"); err != nil {
-			return nil, err
+		// The histograms of ZGC and Shenandoah also count what only the JVM's weak tables hold, such as the thread
+		// that has just run the workload's finalizers. The JVM's service thread lets go of that a moment after it ends.
+		for range FreeAllGarbage {
+			if _, err := t.Jcmd(ctx, "GC.run"); err != nil {
+				return nil, err
+			}
 		}
 		differences, err := CompareGraph(ctx, t.Process, t.setup.Library, control.GraphRequest{NoFork: noFork, LongPause: true},
 			func(h jvmrun.Histogram) error { return t.subtractHumongousFillers(ctx, h) })
