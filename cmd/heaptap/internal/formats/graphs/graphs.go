@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -32,6 +33,12 @@ func OfDeleted(file *os.File, name string, header graph.Header) *Source {
 
 // Deleted reports whether the source is OfDeleted, so that a user cannot name it again.
 func (s *Source) Deleted() bool { return s.deleted != nil }
+
+// CopyDeleted copies the file of a source that is OfDeleted, which takes no memory.
+func (s *Source) CopyDeleted(to io.Writer) error {
+	_, err := io.Copy(to, io.NewSectionReader(s.deleted, 0, math.MaxInt64))
+	return err
+}
 
 // Close frees the disk space of a source that is OfDeleted. Others need no closing.
 func (s *Source) Close() error {

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"runtime/debug"
 
@@ -85,12 +86,20 @@ func remedyForNoRoom(cmd *cobra.Command, source *graphs.Source, analysisBytes ui
 	if !source.Deleted() {
 		return "copy the file " + elsewhere
 	}
-	if analysisBytes > 0 {
+	var save func(io.Writer) error
+	if source.Trigger != graph.HeapDump {
+		save = source.CopyDeleted
+	} else if analysisBytes > 0 { // a dump has values, so it is kept only as a graph
 		debug.FreeOSMemory()
-		name := defaultGraphName(source.PID, source.Time)
-		if g, err := loadGraph(cmd, source, 0); err == nil && writeOutput(cmd, name, "", g.Write) == nil {
-			return fmt.Sprintf("its graph is saved as %s: copy that %s", name, elsewhere)
+		if g, err := loadGraph(cmd, source, 0); err == nil {
+			save = g.Write
 		}
+	}
+	if name := defaultGraphName(source.PID, source.Time); save != nil && writeOutput(cmd, name, "", save) == nil {
+		return fmt.Sprintf("its graph is saved as %s: copy that %s", name, elsewhere)
+	}
+	if source.Trigger != graph.HeapDump {
+		return fmt.Sprintf("run `heaptap graph %d -o FILE`, copy the file %s", source.PID, elsewhere)
 	}
 	return fmt.Sprintf("take a dump with `jcmd %d GC.heap_dump FILE`, copy it %s", source.PID, elsewhere)
 }
