@@ -157,8 +157,13 @@ func (t *triggerFile) place() (err error) {
 		return nil
 	}
 	name := ".attach_pid" + strconv.Itoa(t.jvm.innerPID)
-	if t.file, err = t.jvm.createTemp(name, strings.NewReader("")); errors.Is(err, fs.ErrExist) {
-		return t.jvm.checkOwned(path.Join(tempDir, name)) // another client is attaching too, or was killed
+	for range 2 { // another client's file may go between the two steps
+		if t.file, err = t.jvm.createTemp(name, strings.NewReader("")); !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+		if err = t.jvm.checkOwned(path.Join(tempDir, name)); err == nil {
+			break // another client is attaching too, or was killed
+		}
 	}
 	return err
 }
@@ -181,9 +186,7 @@ func (t *triggerFile) remove() {
 }
 
 func (j *JVM) checkOwned(name string) error {
-	if file, err := j.OpenFile(name); errors.Is(err, fs.ErrNotExist) {
-		return nil // its client has just finished
-	} else if err == nil {
+	if file, err := j.OpenFile(name); err == nil {
 		defer file.Close()
 		var stat unix.Stat_t
 		if unix.Fstat(int(file.Fd()), &stat) == nil && int(stat.Uid) == j.owner.uid {
