@@ -51,12 +51,13 @@ func (y Series) paces(x Series, points []int) Series {
 	return paces
 }
 
-// laterPace compares how fast y rises along x over the later half of the points with the earlier half. It takes
-// each half whole, because a JVM counts allocation a buffer at a time, which makes a single step's work rough.
-func (y Series) laterPace(x Series, points []int) float64 {
+// laterPace compares how fast y rises along x over the later half of the points, whose x may be short by
+// rounding, with the earlier half. It takes each half whole, because a single step's work is rough.
+func (y Series) laterPace(x Series, points []int, rounding float64) float64 {
 	ends := append([]int{0}, points...)
-	pace := func(from, to int) float64 { return (y[ends[to]] - y[ends[from]]) / (x[ends[to]] - x[ends[from]]) }
-	return pace(len(points)/2, len(points)) / pace(0, (len(points)+1)/2)
+	middle, last, halfWay := ends[len(points)/2], ends[len(points)], ends[(len(points)+1)/2]
+	later, earlier := (y[last]-y[middle])/(x[last]-x[middle]+rounding), (y[halfWay]-y[0])/(x[halfWay]-x[0])
+	return later / earlier
 }
 
 // floor is the highest curve under y that never falls: the part that is never given back.

@@ -32,6 +32,9 @@ func (c *Clock) Add(at time.Time, allocated uint64, ordinal int) {
 	c.hours, c.work, c.ordinal = append(c.hours, hours), append(c.work, work), append(c.ordinal, float64(ordinal))
 }
 
+// workRounding is how much work a stretch can lack, since G1 counts a thread's buffer only once it is full.
+func (c *Clock) workRounding() float64 { return float64(min(c.allocated, 1<<20)) }
+
 // Shape is what a series does in the end.
 type Shape uint8
 
@@ -101,8 +104,11 @@ func (c *Clock) fit(y Series, least float64, r rhythm) Fit {
 // that curve, and the other, which may be uneven, only that the pace has fallen.
 func (c *Clock) slowing(floor Series, rises []int) (slows, levels bool) {
 	floor = floor[:rises[len(rises)-1]+1]
-	for _, axes := range [][2]Series{{c.work, c.ordinal}, {c.ordinal, c.work}} {
-		fifths, fallenTo := floor.stretches(axes[0][:len(floor)], 5), floor.laterPace(axes[1], rises)
+	for _, axes := range []struct {
+		curve, other Series
+		rounding     float64 // of the other
+	}{{c.work, c.ordinal, 0}, {c.ordinal, c.work, c.workRounding()}} {
+		fifths, fallenTo := floor.stretches(axes.curve[:len(floor)], 5), floor.laterPace(axes.other, rises, 0)
 		keeps := 0.0 // the largest share of its pace that a fifth hands on
 		for i := 1; i < len(fifths); i++ {
 			keeps = max(keeps, fifths[i]/fifths[i-1])
@@ -110,7 +116,8 @@ func (c *Clock) slowing(floor Series, rises []int) (slows, levels bool) {
 		first, middle, last := fifths[0], fifths[2], fifths[4]
 		slows = slows || keeps < 1 && middle < 0.95*first && last < 0.95*middle && fallenTo < 0.95
 		// A list that is searched at each insertion slows too, but only as a square root does.
-		levels = levels || keeps < 0.95 && middle < 0.8*first && last < 0.5*first && last < 0.72*middle && fallenTo < 0.85
+		levels = levels || keeps < 0.95 && middle < 0.8*first && last < 0.5*first && last < 0.72*middle &&
+			floor.laterPace(axes.other, rises, axes.rounding) < 0.85
 	}
 	return slows, levels
 }

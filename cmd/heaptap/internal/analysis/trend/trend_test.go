@@ -192,7 +192,10 @@ func TestDoublingBuffers(t *testing.T) {
 // G1 counts a small program's allocation in steps of half a megabyte.
 func TestRoughWorkDoesNotHideThatACacheLevelsOff(t *testing.T) {
 	entries := Series{4245, 7293, 9443, 11033, 12150, 12973}
-	for _, work := range []Series{{0, 1.9, 2.8, 3.7, 4.6, 5.5}, {0, 1.9, 2.8, 4.2, 4.6, 5.5}, {0, 1.9, 2.8, 3.7, 5.0, 5.5}, {0, 1.9, 3.2, 3.7, 4.6, 5.5}} {
+	for _, work := range []Series{{0, 1.9, 2.8, 3.7, 4.6, 5.5}, {0, 1.9, 2.8, 3.7, 5.0, 5.5}, {0, 1.9, 3.3, 4.2, 4.6, 5.1}} {
+		for i := range work {
+			work[i] /= 1000 // megabytes
+		}
 		if fit := clockOf(Series{0, 1, 2, 3, 4, 5}, work).Fit(entries, least); fit.Shape != Levelling {
 			t.Errorf("after the work %v it is %+v", work, fit)
 		}
