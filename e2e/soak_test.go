@@ -63,6 +63,8 @@ func TestSoak(t *testing.T) {
 // soak strains one JVM. Every snapshot must have the known counts, and the agent must not grow.
 func soak(t *testing.T, c matrix.Case, duration time.Duration, options ...string) {
 	options = slices.Concat(steadyRSS, []string{"-Xms128m", "-Xmx128m", "-XX:+UseStringDeduplication", "-XX:-UseGCOverheadLimit"}, options)
+	// Soft references could otherwise expire between the last cycle and the histogram that it is compared with.
+	options = append(options, "-XX:SoftRefLRUPolicyMSPerMB=1000000")
 	jvm := jvmtest.StartStress(t, c, withAgent(t, "archive=off,alert_heap=off,alert_class=off", options...))
 	// A class that meets OutOfMemoryError in its initialiser is lost for good, so each command runs once first.
 	jvm.Do("grow", "ballast 50", "loaders 20", "threads 1", "litter 1", "promote 1", "spike 1", "sleep 1")
