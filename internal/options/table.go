@@ -139,7 +139,8 @@ var table = []Option{
 	{
 		Name: "graph", Default: "oom",
 		Help: "When to take an object graph unasked. `oom`: at the first OutOfMemoryError that finds the heap full, and once when a full collection " +
-			"raises the heap alert; neither forks. `growth`: also a forked one whenever the live heap has grown by a quarter. Or `off`.",
+			"raises the heap alert; neither forks. `growth`: also a forked one whenever the live heap has grown by a quarter, " +
+			"and when the least of six snapshots in a row sets a record by 1%, as that of the first six does. Or `off`.",
 		set: field(oneOf("oom, growth, off", GraphOnOutOfMemory, GraphOnGrowth, GraphOff), func(o *Options) *GraphMode { return &o.Graph }),
 	},
 	{

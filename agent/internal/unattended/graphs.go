@@ -32,9 +32,10 @@ type Graphs struct {
 	alertDone        atomic.Bool
 
 	// working is held while a snapshot is judged and its graph is taken. It guards the rest.
-	working      sync.Mutex
-	alertSkipped bool
-	growth       growth
+	working       sync.Mutex
+	alertSkipped  bool
+	growth        growth
+	growthRefused bool
 }
 
 // New returns a session's Graphs. withTracer borrows a JVM thread for as long as use runs.
@@ -80,7 +81,7 @@ func (g *Graphs) Observe(r *heapspace.Reading) {
 	case settings.Graph == options.GraphOff:
 	case !g.alertDone.Load() && raisesHeapAlert(r, settings.AlertHeap):
 		take = g.atHeapAlert
-	case settings.Graph == options.GraphOnGrowth && g.growth.isDue(r.Bytes, time.Now()):
+	case settings.Graph == options.GraphOnGrowth && g.growth.observe(r.Bytes, time.Now()):
 		take = g.atGrowth
 	}
 	if take == nil {
@@ -114,13 +115,20 @@ func (g *Graphs) atHeapAlert(r *heapspace.Reading) {
 	}
 }
 
+// atGrowth counts every refusal, but reports only the first of a row.
 func (g *Graphs) atGrowth(r *heapspace.Reading) {
 	path, cpu, err := g.takeInBackground(g.growthCtx, occasion{trigger: graph.Growth})
 	if errors.Is(err, errOvertaken) {
 		return
 	}
-	g.growth.note(r.Bytes, cpu, time.Now())
-	g.report("of the growing heap", path, err)
+	g.growth.noteGraph(r.Bytes, cpu, time.Now())
+	isRefused := errors.As(err, new(refusal))
+	if isRefused && g.growthRefused {
+		g.skipped.Add(1)
+		return
+	}
+	g.growthRefused = isRefused
+	g.report("for graph=growth", path, err)
 }
 
 // AtOutOfMemory takes a graph in the pause, and returns its path, or "" if there is none. archived

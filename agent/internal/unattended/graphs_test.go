@@ -150,8 +150,8 @@ func TestGrowthKeepsTheFirstAndTheNewestTwo(t *testing.T) {
 func TestGrowthTakesAHundredthOfACore(t *testing.T) {
 	var g growth
 	now := time.Now()
-	g.note(100, time.Second, now)
-	if g.isDue(1000, now.Add(99*time.Second)) || !g.isDue(125, now.Add(100*time.Second)) {
+	g.noteGraph(100, time.Second, now)
+	if g.observe(1000, now.Add(99*time.Second)) || !g.observe(125, now.Add(100*time.Second)) {
 		t.Errorf("a graph of one second rests until %v later", g.restUntil.Sub(now))
 	}
 }
@@ -168,10 +168,10 @@ func TestRefusalsAreCountedAndExplained(t *testing.T) {
 
 	r := newRun(t, t.TempDir(), 1, time.Hour, "graph=growth")
 	r.estimate.NoFork = "ZGC's heap is shared"
-	for _, live := range []uint64{100, 125, 126} {
+	for _, live := range []uint64{100, 125, 126, 200} {
 		r.observe(snapshot.Concurrent, time.Second, live)
 	}
-	r.require(1)
+	r.require(2)
 	r.requireLine("ZGC's heap is shared")
 
 	r = newRun(t, t.TempDir(), 1, time.Hour, "")

@@ -166,7 +166,7 @@ func hasAgent(pid int) bool {
 }
 
 // growthGraphNotice starts a message that is routine here, and whose file may be gone by the end.
-const growthGraphNotice = "wrote an object graph of the growing heap"
+const growthGraphNotice = "wrote an object graph for graph=growth"
 
 // TakeMessages returns what the agents logged, a line each, and removes the logs.
 func (f *Folder) TakeMessages() (messages []string) {
