@@ -121,6 +121,11 @@ func (r *Run) Readings() []Reading {
 	return readings
 }
 
+// Windows is [History.Windows] for this run alone.
+func (r *Run) Windows() []Window {
+	return slices.DeleteFunc(r.history.Windows(), func(w Window) bool { return w.Header != r.Header })
+}
+
 // Timeline is [History.Timeline] for this run alone.
 func (r *Run) Timeline() iter.Seq[Event] {
 	return func(yield func(Event) bool) {

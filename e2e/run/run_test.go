@@ -2,7 +2,10 @@
 package run
 
 import (
+	"bufio"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,6 +15,9 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/heaptap/heaptap/e2e/internal/jvmtest"
 	"github.com/heaptap/heaptap/internal/jvm/jvmrun"
@@ -118,6 +124,49 @@ func TestASignalEndsTheCommandAndTheVerdictFollows(t *testing.T) {
 	}
 	status := run.Wait()
 	expect(t, jvmtest.Result{Stdout: run.Stdout(), Stderr: run.Stderr(), Status: status}, 128+int(syscall.SIGTERM), "too little data")
+}
+
+// openTerminal returns the two ends of a pseudo-terminal.
+func openTerminal(t *testing.T) (keyboard, terminal *os.File) {
+	keyboard, err := os.OpenFile("/dev/ptmx", os.O_RDWR|syscall.O_NOCTTY, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = keyboard.Close() })
+	number, err := unix.IoctlGetUint32(int(keyboard.Fd()), unix.TIOCGPTN)
+	if err := errors.Join(err, unix.IoctlSetPointerInt(int(keyboard.Fd()), unix.TIOCSPTLCK, 0)); err != nil {
+		t.Fatal(err)
+	}
+	if terminal, err = os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|syscall.O_NOCTTY, 0); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = terminal.Close() })
+	return keyboard, terminal
+}
+
+func TestCtrlCReachesTheCommandOnce(t *testing.T) {
+	keyboard, terminal := openTerminal(t)
+	// Two signals that arrive together count as one, so heaptap is held until the command has handled the key.
+	const script = `n=0; trap 'n=$((n+1)); echo interrupted' INT; trap 'echo "total $n"; exit' TERM; echo ready; while :; do sleep 0.05; done`
+	cmd := exec.Command(jvmtest.CLI(t), arguments(t, nil, "sh", "-c", script)...)
+	cmd.Stdin, cmd.SysProcAttr = terminal, &syscall.SysProcAttr{Setsid: true, Setctty: true}
+	output, err := cmd.StdoutPipe()
+	if err := errors.Join(err, cmd.Start()); err != nil {
+		t.Fatal(err)
+	}
+	stop := time.AfterFunc(testenv.Patience, func() { _ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) })
+	defer stop.Stop()
+	lines := bufio.NewScanner(output)
+	lines.Scan()
+	err = cmd.Process.Signal(syscall.SIGSTOP)
+	_, keyErr := keyboard.WriteString("\x03")
+	lines.Scan()
+	err = errors.Join(err, keyErr, cmd.Process.Signal(syscall.SIGCONT), cmd.Process.Signal(syscall.SIGTERM))
+	if lines.Scan(); err != nil || lines.Text() != "total 1" {
+		t.Errorf("the command said %q: %v", lines.Text(), err)
+	}
+	_, _ = io.Copy(io.Discard, output)
+	_ = cmd.Wait() // the line above is what counts
 }
 
 func TestTheAgentStopsInADaemon(t *testing.T) {

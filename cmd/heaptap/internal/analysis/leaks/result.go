@@ -46,6 +46,8 @@ type Result struct {
 	Headline string // the first line
 	Next     string // what to do next; empty if there is nothing to do
 
+	GraphFailure error // why a graph could not be used; Next says it too
+
 	// Suspects are likeliest first. If the heap ran out or is nearly full, its largest holders are
 	// among them, and those that were not seen to grow have no rate.
 	Suspects  []Suspect

@@ -133,7 +133,7 @@ func (v *verdict) conclude(p *proof) Result {
 		v.addLargest(p, live)
 	}
 	v.State, v.Headline = v.state()
-	v.Next = v.next(p)
+	v.Next, v.GraphFailure = v.next(p), p.failure
 	return v.Result
 }
 

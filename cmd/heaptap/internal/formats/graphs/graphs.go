@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -72,14 +73,33 @@ func List(path string) ([]*Source, error) {
 }
 
 // OfRun returns the graphs of one of a history's processes, oldest first: those beside the file, and the
-// file's own. It leaves out files that cannot be read.
-func OfRun(h *snapshot.History, run *snapshot.Header) []*Source {
-	sources := slices.DeleteFunc(beside(h.Name()), func(s *Source) bool { return !s.isOf(run) })
-	if own, err := find(h.Name()); err == nil && (own.isOf(run) || Is(h.Name())) {
+// file's own. It leaves out those that are Unreadable.
+func OfRun(path string, run *snapshot.Header) []*Source {
+	sources := slices.DeleteFunc(beside(path), func(s *Source) bool { return !s.isOf(run) })
+	if own, err := find(path); err == nil && (own.isOf(run) || Is(path)) {
 		sources = append(slices.DeleteFunc(sources, func(s *Source) bool { return s.Time.Equal(own.Time) }), own)
 		sortByTime(sources)
 	}
 	return sources
+}
+
+// Unreadable says what List and OfRun leave out: a damaged graph in the file itself, and those beside it
+// that cannot be read. Such a graph does not say whose it is, so this goes by the names that the agent gives.
+func Unreadable(path string) (failures []error) {
+	if _, err := find(path); errors.Is(err, graph.ErrDamaged) {
+		failures = append(failures, fmt.Errorf("skipped the graph in %w", err))
+	}
+	history := filepath.Base(snapshot.SetPath(path))
+	ownName := regexp.MustCompile(`^` + regexp.QuoteMeta(strings.TrimSuffix(history, filepath.Ext(history))) + `-\d+\.`)
+	for _, file := range filesBeside(path) {
+		if !ownName.MatchString(filepath.Base(file)) {
+			continue
+		}
+		if _, err := find(file); err != nil && !errors.Is(err, os.ErrNotExist) { // the agent removes older graphs
+			failures = append(failures, fmt.Errorf("skipped the graph %w", err))
+		}
+	}
+	return failures
 }
 
 // Is reports whether a file is itself a graph or a heap dump, whole or not.
@@ -132,14 +152,22 @@ func sortByTime(sources []*Source) {
 	slices.SortStableFunc(sources, func(a, b *Source) int { return a.Time.Compare(b.Time) })
 }
 
-// beside returns the graph files in a file's folder.
-func beside(path string) (sources []*Source) {
+// filesBeside returns the paths of the graph files in a file's folder.
+func filesBeside(path string) (files []string) {
 	entries, _ := os.ReadDir(filepath.Dir(path)) // a folder that cannot be listed shows none
 	for _, entry := range entries {
 		if strings.HasSuffix(entry.Name(), graph.Extension) {
-			if source, err := find(filepath.Join(filepath.Dir(path), entry.Name())); err == nil {
-				sources = append(sources, source)
-			}
+			files = append(files, filepath.Join(filepath.Dir(path), entry.Name()))
+		}
+	}
+	return files
+}
+
+// beside returns the graphs in a file's folder that can be read.
+func beside(path string) (sources []*Source) {
+	for _, file := range filesBeside(path) {
+		if source, err := find(file); err == nil {
+			sources = append(sources, source)
 		}
 	}
 	sortByTime(sources)

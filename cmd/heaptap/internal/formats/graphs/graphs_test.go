@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -74,10 +75,13 @@ func TestTheGraphsOfEachKindOfFile(t *testing.T) {
 			t.Errorf("%s gives %v, want %v", path, err, want)
 		}
 	}
-	h, err := snapshot.Open("oom.zip")
-	check(t, err)
-	defer h.Close()
-	if got := names(graphs.OfRun(h, &second)); !slices.Equal(got, []string{"app-11.hgraph", "oom.zip"}) {
+	if got := graphs.Unreadable("app.htap"); len(got) != 1 || !errors.Is(got[0], graph.ErrDamaged) || !strings.Contains(got[0].Error(), "app-13.hgraph") {
+		t.Errorf("the unreadable graphs are %v", got)
+	}
+	if got := graphs.Unreadable("other.htap"); got != nil {
+		t.Errorf("another file is charged with %v", got)
+	}
+	if got := names(graphs.OfRun("oom.zip", &second)); !slices.Equal(got, []string{"app-11.hgraph", "oom.zip"}) {
 		t.Errorf("the second run has %q", got)
 	}
 }

@@ -104,23 +104,23 @@ func snapshotView(h *snapshot.History, at *atFlag) (siteView, error) {
 // its last snapshot does.
 func newestView(h *snapshot.History, windows []numberedWindow) (siteView, error) {
 	view, err := snapshotView(h, new(atFlag))
-	if len(windows) == 0 {
-		return view, err
-	}
-	last, process := windows[len(windows)-1], windows[len(windows)-1].Header
-	current := false // the newest snapshot has all that the windows have
-	if entries := h.Entries(); len(entries) > 0 {
-		newest := entries[len(entries)-1]
-		if newest.Time.After(last.To) {
-			process = newest.Header
-			current = process != last.Header || slices.ContainsFunc(view.sites, isHeapSite)
-		} else if newest.Header != process {
-			view = siteView{}
+	var run *snapshot.Run
+	var own []snapshot.Window
+	for _, run = range slices.Backward(h.Runs()) {
+		if own = run.Windows(); len(own)+len(run.Entries) > 0 {
+			break
 		}
 	}
-	view.windows = slices.DeleteFunc(slices.Clone(windows), func(w numberedWindow) bool { return w.Header != process })
-	if current {
+	if len(own) == 0 {
 		return view, err
+	}
+	if len(run.Entries) == 0 {
+		view = siteView{} // that was an earlier process's
+	}
+	view.windows = windows[max(len(windows)-len(own), 0):]
+	last := own[len(own)-1]
+	if slices.ContainsFunc(view.sites, isHeapSite) && run.Entries[len(run.Entries)-1].Time.After(last.To) {
+		return view, err // the newest snapshot has all that the windows have
 	}
 	title := "allocated up to " + last.To.Local().Format(time.DateTime)
 	if view.hasLive {

@@ -17,10 +17,13 @@ import (
 )
 
 // newestGraph returns the newest graph of any FILE.
-func newestGraph(path string) (*graphs.Source, error) {
+func newestGraph(cmd *cobra.Command, path string) (*graphs.Source, error) {
 	sources, err := graphs.List(path)
 	if err != nil {
 		return nil, err
+	}
+	if len(sources) == 0 || sources[0].Name != path {
+		warnOfUnreadableGraphs(cmd, path)
 	}
 	if len(sources) > 0 {
 		return sources[len(sources)-1], nil
@@ -31,10 +34,17 @@ func newestGraph(path string) (*graphs.Source, error) {
 	return nil, fmt.Errorf("%s has no object graph, and its folder has no graph of the same JVM; take one with `heaptap graph PID`, or name a heap dump", path)
 }
 
+// warnOfUnreadableGraphs says which of a history's graphs are left out.
+func warnOfUnreadableGraphs(cmd *cobra.Command, path string) {
+	for _, err := range graphs.Unreadable(path) {
+		warnf(cmd, "warning: %v", err)
+	}
+}
+
 // newestGraphs returns the newest graph of each FILE.
-func newestGraphs(paths []string) (sources []*graphs.Source, err error) {
+func newestGraphs(cmd *cobra.Command, paths []string) (sources []*graphs.Source, err error) {
 	for _, path := range paths {
-		source, err := newestGraph(path)
+		source, err := newestGraph(cmd, path)
 		if err != nil {
 			return nil, err
 		}
@@ -133,7 +143,7 @@ func withClasses(cmd *cobra.Command, path string, use func(*snapshot.History) er
 }
 
 func loadNewestGraph(cmd *cobra.Command, path string, analysisBytes uint64) (*graph.Graph, error) {
-	source, err := newestGraph(path)
+	source, err := newestGraph(cmd, path)
 	if err != nil {
 		return nil, err
 	}

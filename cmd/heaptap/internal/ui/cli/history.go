@@ -84,7 +84,7 @@ func (at *atFlag) load(h *snapshot.History, parts snapshot.Parts) (*snapshot.Ent
 	if *at == 0 {
 		slices.Reverse(entries)
 		if parts&snapshot.References != 0 {
-			entries = entries[newestWithReferences(entries):]
+			entries = entries[lackingReferences(h.RunOf(entries[0].Header)):]
 		}
 		return loadFirst(h, entries, parts)
 	}
@@ -98,12 +98,16 @@ func (at *atFlag) load(h *snapshot.History, parts snapshot.Parts) (*snapshot.Ent
 	return loadFirst(h, entries[i:i+1], parts)
 }
 
-// newestWithReferences returns an index into entries that start with the newest, or 0 if references
+// lackingReferences counts the snapshots after a run's newest with references, or returns 0 if references
 // are off. When collections come in quick succession, the agent reads them only in one of four.
-func newestWithReferences(entries []*snapshot.Entry) int {
+func lackingReferences(run *snapshot.Run) int {
 	const series = 4
-	hasReferences := func(e *snapshot.Entry) bool { return e.Refs != snapshot.RefsOff && e.Header == entries[0].Header }
-	return max(slices.IndexFunc(entries[:min(len(entries), series)], hasReferences), 0)
+	for n := 0; run != nil && n < min(series, len(run.Entries)); n++ {
+		if run.Entries[len(run.Entries)-1-n].Refs != snapshot.RefsOff {
+			return n
+		}
+	}
+	return 0
 }
 
 // loadFirst decodes the first of the candidates that is not damaged.

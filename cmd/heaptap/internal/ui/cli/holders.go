@@ -68,7 +68,7 @@ heaptap graph, and is not kept. With two files, or with --wait, holders are rank
 		if i := slices.IndexFunc(liveFlags, cmd.Flags().Changed); i >= 0 {
 			return usageErrorf("--%s is for a running JVM; give its process id, or leave the flag out", liveFlags[i])
 		}
-		sources, err := newestGraphs(args)
+		sources, err := newestGraphs(cmd, args)
 		if err != nil {
 			return err
 		}

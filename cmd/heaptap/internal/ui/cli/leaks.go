@@ -40,6 +40,8 @@ If the JVM was restarted, the newest process is judged; --at chooses an earlier 
 			} else {
 				if result.State == leaks.OutOfMemory || result.State == leaks.NearlyFull || result.State == leaks.TooLittleData {
 					warnf(cmd, "%s\n%s", result.Headline, result.Next) // the rows alone do not say it
+				} else if result.GraphFailure != nil {
+					warnf(cmd, "warning: %s", result.Next)
 				}
 				err = printRows(cmd, *format, top, suspectColumns, result.Suspects)
 			}
@@ -102,29 +104,16 @@ func (f *verdictFlags) judge(h *snapshot.History, run *snapshot.Run, to int) lea
 	if from < 0 {
 		from += len(h.Entries()) + 1
 	}
-	return leaks.Analyze(run, leaks.Options{
-		File: h.Name(), Graphs: graphs.OfRun(h, run.Header),
-		Holders: holdersLoader(f.cmd),
-		From:    from, To: to, Ignore: f.ignore, MinGrowth: uint64(f.minGrowth),
-	})
-}
-
-// holdersLoader analyses graphs for a verdict, and loads the newest one only once.
-func holdersLoader(cmd *cobra.Command) func(earlier, newest *graphs.Source) (*ownership.Result, error) {
-	var g *graph.Graph
-	return func(earlier, newest *graphs.Source) (_ *ownership.Result, err error) {
-		options := ownership.Options{TreeNodes: leaks.TreeNodes}
-		if g == nil {
-			g, err = loadGraph(cmd, newest, ownership.BytesPerObject)
-		}
-		if err == nil && earlier != nil {
-			options.Earlier, err = loadGraph(cmd, earlier, ownership.BytesPerObject)
-		}
-		if err != nil {
-			return nil, err
-		}
-		return ownership.Analyze(g, options), nil
+	analyst := newAnalyst(f.cmd)
+	analyst.Analyze = func(g *graph.Graph, options ownership.Options) *ownership.Result {
+		options.TreeFrees = 0 // only a page shows those
+		return analyzeOwnership(f.cmd, g, options)
 	}
+	warnOfUnreadableGraphs(f.cmd, h.Name())
+	return leaks.Analyze(run, leaks.Options{
+		File: h.Name(), Graphs: graphs.OfRun(h.Name(), run.Header), Holders: analyst.Holders,
+		From: from, To: to, Ignore: f.ignore, MinGrowth: uint64(f.minGrowth),
+	})
 }
 
 // errTooLittleData gives exit status 3 without a message.

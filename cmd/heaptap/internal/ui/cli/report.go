@@ -45,7 +45,7 @@ With FILE2, the page is about FILE2's graph and its growth since FILE's.`,
 		case *run != 0:
 			err = usageErrorf("--run is for one snapshot file, and a graph has no runs")
 		default:
-			err = reportGraphs(args, options, save)
+			err = reportGraphs(cmd, args, options, save)
 		}
 		if err == nil && path != toStdout {
 			warnf(cmd, "wrote %s", path)
@@ -84,8 +84,8 @@ func reportHistory(cmd *cobra.Command, h *snapshot.History, number int, options 
 }
 
 // reportGraphs takes the newest graph of each of one or two files.
-func reportGraphs(paths []string, options report.Options, save saver) error {
-	newest, err := newestGraphs(paths)
+func reportGraphs(cmd *cobra.Command, paths []string, options report.Options, save saver) error {
+	newest, err := newestGraphs(cmd, paths)
 	if err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
 
 	"github.com/heaptap/heaptap/cmd/heaptap/internal/analysis/leaks"
 	"github.com/heaptap/heaptap/internal/javaname"
@@ -122,7 +123,9 @@ func runChild(cmd *cobra.Command, args, environment []string) error {
 	}
 	go func() {
 		for s := range signals {
-			_ = child.Process.Signal(s) // it may have ended
+			if !hasReachedChild(s, child.Process.Pid) {
+				_ = child.Process.Signal(s) // it may have ended
+			}
 		}
 	}()
 
@@ -135,6 +138,22 @@ func runChild(cmd *cobra.Command, args, environment []string) error {
 		return bySignal + exitStatus(status.Signal())
 	}
 	return exitStatus(failed.ExitCode())
+}
+
+// hasReachedChild reports whether a signal is one that the terminal's keys send to its whole foreground
+// group, and the child is in that group. Many programs take a second Ctrl-C as an order to skip their clean-up.
+func hasReachedChild(s os.Signal, pid int) bool {
+	if s != syscall.SIGINT && s != syscall.SIGQUIT {
+		return false
+	}
+	terminal, err := os.Open("/dev/tty")
+	if err != nil {
+		return false
+	}
+	defer terminal.Close()
+	foreground, err := unix.IoctlGetUint32(int(terminal.Fd()), unix.TIOCGPGRP)
+	group, groupErr := unix.Getpgid(pid)
+	return err == nil && groupErr == nil && int(foreground) == group
 }
 
 // jvmVerdict is the verdict on one of the command's JVMs.

@@ -63,7 +63,7 @@ type page struct {
 	Options
 	Choices []*runChoice // every run, the newest first
 	Runs    []*runPage   // those that the page has; it opens on the first
-	Damage  []snapshot.Damage
+	Damage  []error      // in the file, and in the graphs beside it
 
 	OfGraph bool // the history is the census of a graph
 
@@ -109,7 +109,10 @@ func newPage(history *snapshot.History, options Options, whole budget) *page {
 		choice.Available = true
 		p.Runs = append(p.Runs, p.newRunPage(choice, share))
 	}
-	p.Damage = history.Damage()
+	for _, damage := range history.Damage() {
+		p.Damage = append(p.Damage, damage)
+	}
+	p.Damage = append(p.Damage, graphs.Unreadable(history.Name())...)
 	return p
 }
 
@@ -160,7 +163,7 @@ func (p *page) judge(choice *runChoice) *leaks.Result {
 		return choice.verdict
 	}
 	if !p.OfGraph {
-		choice.graphs = graphs.OfRun(p.history, choice.Header)
+		choice.graphs = graphs.OfRun(p.history.Name(), choice.Header)
 	}
 	choice.verdict = new(leaks.Analyze(choice.Run, leaks.Options{
 		File: p.history.Name(), Graphs: choice.graphs, Holders: p.Analyst.Holders, NoForecast: !choice.Running,

@@ -60,10 +60,10 @@ func (p *page) newRunPage(choice *runChoice, limits budget) *runPage {
 	r.Data.MaxHeap = r.Header.MaxHeap
 	if r.Number > 0 && !p.OfGraph { // without a number, the file has no records
 		r.addCollections()
+		r.Windows = r.Run.Windows()
 		r.Data.Process = chartProcess(r.Readings())
 		r.Calls, _ = r.Run.Calls(nil) // the page lists the damage
 	}
-	r.Windows = slices.DeleteFunc(p.history.Windows(), func(w snapshot.Window) bool { return w.Header != r.Header })
 	if choice == p.Choices[0] { // the run that wrote the archive
 		r.Texts = p.history.Texts()
 	}

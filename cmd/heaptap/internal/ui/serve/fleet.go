@@ -49,6 +49,8 @@ type Fleet struct {
 
 	reporting sync.Mutex // a report reads a whole history, so memory allows one at a time
 
+	proofs proofs
+
 	ready chan struct{} // closed after the first poll
 	mu    sync.Mutex
 	views map[string]*view

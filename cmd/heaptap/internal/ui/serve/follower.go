@@ -188,7 +188,7 @@ func (f *follower) analyse(now time.Time) *view {
 	start := time.Now()
 	runs := f.history.Runs()
 	if len(runs) > 0 {
-		// Loading a graph would hold up every JVM's metrics, so only a report does that.
+		// Loading a graph would hold up every JVM's metrics, so only the pages do that.
 		newest := runs[len(runs)-1]
 		f.view.Leaks = f.run.tracker.Analyze(newest, leaks.Options{NoForecast: !newest.Running})
 	}

@@ -39,7 +39,7 @@ type plainPage struct {
 
 func (f *Fleet) serveIndex(w http.ResponseWriter, _ *http.Request) {
 	respond(w, htmlType, func(body io.Writer) error {
-		return pages().ExecuteTemplate(body, "index", plainPage{Title: "JVMs", Live: true, JVMs: f.current()})
+		return pages().ExecuteTemplate(body, "index", plainPage{Title: "JVMs", Live: true, JVMs: f.withProofs(f.current())})
 	})
 }
 
