@@ -18,7 +18,7 @@ type engine interface {
 	// Collect brings about a snapshot, which may reach the pipeline after it returns. It forces a
 	// harmful collection only if mayForce is set, and then says so in the notice.
 	Collect(t *jvmti.Thread, mayForce bool) (notice string, err error)
-	SetRefs(mode snapshot.RefsMode)
+	Configure(options.Options)
 	// Flush returns once every finished collection has reached the pipeline.
 	Flush()
 	// Stop leaves the JVM as it was before the engine started.
@@ -32,7 +32,7 @@ func (s *session) startEngine(t *jvmti.Thread) (notice string, err error) {
 	if s.prepared != nil {
 		s.engine, err = s.prepared.Start(t, hooked.Config{
 			Output: extendedPipeline{s.pipeline}, Gauge: s.gauge, Collector: s.header.Collector,
-			Refs: s.options().Refs, Visitors: extensionVisitors(),
+			Options: s.options(), Visitors: extensionVisitors(),
 		})
 		s.engineName, s.prepared = options.Hook, nil
 		if err == nil || s.options().Engine == options.Hook {

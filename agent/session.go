@@ -160,7 +160,7 @@ func (s *session) connectPipeline() {
 // configure applies the options, and returns why any probes refused theirs.
 func (s *session) configure(t *jvmti.Thread) (refusals []string) {
 	settings := s.options()
-	s.engine.SetRefs(settings.Refs)
+	s.engine.Configure(settings)
 	s.alerts.Configure(settings)
 	s.graphs.Configure(settings)
 	if settings.Archive == options.BesideFile {

@@ -79,6 +79,28 @@ func TestRetainedSetStaysExactUnderAllocation(t *testing.T) {
 	})
 }
 
+// stalling fills most of the heap, and then allocates faster than ZGC can free.
+var stalling = []string{"ballast 65", "repeat promote 1;garbage 8"}
+
+func TestZGCGivesSnapshotsWhileThreadsStall(t *testing.T) {
+	t.Parallel()
+	jvmtest.EachCase(t, []int{17, 25}, []jvmrun.Collector{jvmrun.ZGC, jvmrun.ZGCSingle}, func(t *testing.T, c matrix.Case) {
+		jvm := jvmtest.StartStress(t, c, withAgent(t, "interval=1s,archive=off,graph=off", gcLog(c.JDK)...))
+		jvm.Do("grow")
+		counts, since := jvm.FreeAllGarbage()
+		jvm.Do(stalling...)
+		testenv.Eventually(t, "a stall", func() bool { return stall.MatchString(readGCLog(t, jvm.JVM)) })
+		snapshots := func() int { return len(jvmtest.History(t, jvm.File).Entries()) }
+		before := snapshots()
+		testenv.Eventually(t, "three snapshots by the interval", func() bool { return snapshots() >= before+3 })
+		jvmtest.Heaptap(t, "set", pidOf(jvm.JVM), "interval=off")
+		jvmtest.Heaptap(t, "snapshot", pidOf(jvm.JVM))
+		jvm.Do("stop")
+		jvm.Finish()
+		jvm.RequireKnown(counts, since)
+	})
+}
+
 var harmlessRounds = flag.Int("harmless", 0, "rounds of TestNoMoreStallsThanWithoutTheAgent, which needs an idle machine")
 
 // The count of stalls depends on timing, so this is a measurement that `make harmless` asks for.

@@ -13,7 +13,8 @@ const maxCauses = 64
 type cycleRequests struct {
 	// requesting lets one request run at a time, and keeps Restore from removing the hook under it.
 	requesting sync.Mutex
-	running    atomic.Bool // from the start of a concurrent collection to its end
+	running    atomic.Bool  // from the start of a concurrent collection to its end
+	forcing    atomic.Int32 // requests that wait in forceIsConcurrent
 
 	// The rest is for G1, whose forced collection is a full one unless its cause is swapped.
 	swapCause atomic.Bool
@@ -22,7 +23,11 @@ type cycleRequests struct {
 }
 
 // forceIsConcurrent is for a collector whose forced collection is an ordinary cycle.
-func forceIsConcurrent(_ *Engine, force func() error) error { return force() }
+func forceIsConcurrent(e *Engine, force func() error) error {
+	e.cycles.forcing.Add(1)
+	defer e.cycles.forcing.Add(-1)
+	return force()
+}
 
 // HasCycle reports whether RequestCycle works on this JVM.
 func (e *Engine) HasCycle() bool {

@@ -39,6 +39,7 @@ type Engine struct {
 	pass      passState
 	scan      bitmapScan
 	cycles    cycleRequests
+	schedule  passSchedule
 	finished  collectionQueue
 	cpuTime   atomic.Int64 // nanoseconds that GC threads have spent in scans and in Finish
 	workers   [MaxWorkers]Worker

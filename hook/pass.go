@@ -106,6 +106,7 @@ func (e *Engine) endPass(complete bool) {
 	}
 	if complete {
 		e.running[pass.kind%kinds].Pass = pass.Number
+		e.schedule.noteComplete()
 	}
 }
 

@@ -2,11 +2,9 @@ package hook
 
 import (
 	"sync/atomic"
-	"time"
 
 	"github.com/heaptap/heaptap/asm"
 	"github.com/heaptap/heaptap/internal/mem"
-	"github.com/heaptap/heaptap/internal/runtimefree"
 	"github.com/heaptap/heaptap/oop"
 )
 
@@ -151,24 +149,7 @@ func (e *Engine) yield(w *Worker) bool {
 func (e *Engine) poll(w *Worker) bool {
 	const pollsPerCheck = 8
 	w.polls++
-	return e.yield(w) && (!w.isConcurrent() || w.polls%pollsPerCheck != 0 || !memoryIsShortIndirect(e))
-}
-
-var memoryIsShortIndirect = runtimefree.Indirect((*Engine).memoryIsShort)
-
-// memoryIsShort reports whether the application is using up the last of the heap while the scan
-// keeps the collector from freeing any. A heap that is full but quiet can be scanned.
-//
-//go:nosplit
-func (e *Engine) memoryIsShort() bool {
-	const grace = 2 * time.Millisecond
-	used, maxHeap := e.jvm.heapUsed(), e.jvm.maxHeap
-	if used <= e.scan.used || used < maxHeap/4*3 || mem.Monotonic.Now()-e.scan.started < int64(grace) {
-		return false
-	}
-	// Collectors keep about a twentieth in reserve. Stop while most of the rest is still free.
-	free := maxHeap - min(used+maxHeap/20, maxHeap)
-	return used-e.scan.used > max(free/4, maxHeap/500)
+	return e.yield(w) && (!w.isConcurrent() || w.polls%pollsPerCheck != 0 || !mustGiveWayIndirect(e))
 }
 
 // bitmap is a collector's mark bits.

@@ -28,6 +28,9 @@ type collector struct {
 	// nearlyFull, if not 0, is the percentage of the heap in use from which it can run out. Otherwise it is 80.
 	nearlyFull uint64
 
+	// stallsWhenFull is set where threads that find no memory wait for the cycle. Elsewhere they start a full GC.
+	stallsWhenFull bool
+
 	// locate fills in the collector's part of the plan's heapState.
 	locate func(*planner)
 	// begin runs at the start of each collection that is not young, and offers its scan. Its pass

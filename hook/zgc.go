@@ -29,6 +29,8 @@ var generationalZ = &collector{
 	begin:        (*Engine).beginGenerationalZ,
 	scanUnit:     (*Engine).scanZ,
 	requestCycle: forceIsConcurrent,
+
+	stallsWhenFull: true,
 }
 
 // singleZ is ZGC with one generation. Its names start with X while the two kinds coexist.
@@ -43,6 +45,8 @@ func singleZ(prefix string, jdks jvmversion.Range) *collector {
 		begin:        (*Engine).beginSingleZ,
 		scanUnit:     (*Engine).scanZ,
 		requestCycle: forceIsConcurrent,
+
+		stallsWhenFull: true,
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/heaptap/heaptap/agent/internal/bridge/jvmti"
 	"github.com/heaptap/heaptap/agent/internal/census"
 	"github.com/heaptap/heaptap/agent/internal/heapspace"
+	"github.com/heaptap/heaptap/internal/options"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
@@ -57,8 +58,10 @@ func (*Engine) Flush() {}
 // Stop has nothing to undo.
 func (*Engine) Stop() {}
 
-// SetRefs turns references on or off. JVMTI visits every reference, so sampling them would save nothing.
-func (e *Engine) SetRefs(mode snapshot.RefsMode) { e.references.Store(mode != snapshot.RefsOff) }
+// Configure turns references on or off. JVMTI visits every reference, so sampling them would save nothing.
+func (e *Engine) Configure(settings options.Options) {
+	e.references.Store(settings.Refs != snapshot.RefsOff)
+}
 
 // Stats returns the time that the walks took.
 func (e *Engine) Stats() snapshot.AgentStats {

@@ -14,6 +14,7 @@ import (
 	"github.com/heaptap/heaptap/agent/internal/hotspot"
 	"github.com/heaptap/heaptap/agent/internal/log"
 	"github.com/heaptap/heaptap/hook"
+	"github.com/heaptap/heaptap/internal/options"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
@@ -30,7 +31,7 @@ type Config struct {
 	Output    Output
 	Gauge     *heapspace.Gauge
 	Collector string // as in snapshot.Header
-	Refs      snapshot.RefsMode
+	Options   options.Options
 	Visitors  []hook.Visitor
 }
 
@@ -58,7 +59,7 @@ func start(hooks *hook.Engine, config Config) (*Engine, error) {
 	draining.Lock()
 	hooks.Drain(func(*hook.Collection) {}) // they belong to an earlier session
 	draining.Unlock()
-	e.SetRefs(config.Refs)
+	e.Configure(config.Options)
 	size.reserveMemory()
 	if err := hooks.Apply(); err != nil {
 		return nil, err
@@ -153,8 +154,11 @@ func (e *Engine) forceFullGC(t *jvmti.Thread) error {
 	return ErrSkipped
 }
 
-// SetRefs sets how the next passes read references.
-func (e *Engine) SetRefs(mode snapshot.RefsMode) { census.SetRefs(mode) }
+// Configure applies the options to the next passes.
+func (e *Engine) Configure(settings options.Options) {
+	census.SetRefs(settings.Refs)
+	e.hooks.SetInterval(settings.Interval)
+}
 
 // Stop removes the hooks.
 func (e *Engine) Stop() {
