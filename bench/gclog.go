@@ -20,6 +20,7 @@ type logged struct {
 	pauses   readings // time at each safepoint, by operation
 	reaching series   // time to reach each safepoint
 	marking  float64  // concurrent marking
+	stalls   series   // each wait of a thread for ZGC
 }
 
 func (b *bench) startLogged(ctx context.Context, h heap, options ...string) (*subject, gcLog, error) {
@@ -39,6 +40,7 @@ var (
 	// ZGC's and Shenandoah's name for the phase.
 	markingLine = regexp.MustCompile(`(?m)(?:Concurrent Mark|Concurrent marking(?: \(.*\))?) ([\d.]+)ms$`)
 	g1Marking   = regexp.MustCompile(`Concurrent Mark From Roots ([\d.]+)ms`)
+	stallLine   = regexp.MustCompile(`(?m)^Allocation Stall \(.*\) ([\d.]+)ms$`)
 )
 
 // during returns what was logged while step ran.
@@ -71,6 +73,9 @@ func parseLog(text string) logged {
 	}
 	for _, match := range phases {
 		result.marking += number(match[1]) * millisecond
+	}
+	for _, match := range stallLine.FindAllStringSubmatch(text, -1) {
+		result.stalls = append(result.stalls, number(match[1])*millisecond)
 	}
 	return result
 }

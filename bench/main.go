@@ -36,6 +36,7 @@ type suite struct {
 var suites = []suite{
 	{"full", 8, selection{"Serial,Parallel,G1", "map,classes,arrays", "1M,10M", "off,default,exact,jfr"}, (*bench).fullPauses},
 	{"concurrent", 17, selection{"G1,ZGC,Shenandoah", "map", "10M", "default,jfr"}, (*bench).concurrentPauses},
+	{"stalls", 17, selection{"ZGC", "map", "5M", "default"}, (*bench).stallsUnderShortage},
 	{"young", 17, selection{"Serial,Parallel,G1", "map", "100k", "default"}, (*bench).youngCost},
 	{"footprint", 8, selection{"Parallel,G1", "map,classes", "100k", "default"}, (*bench).footprint},
 	{"dump", 17, selection{"Parallel,G1", "map", "10M", "default"}, (*bench).againstHeapDump},
@@ -82,7 +83,7 @@ func run() error {
 	var b bench
 	var chosen selection
 	home := flag.String("jdk", "25", "a Java home, or the version of one that \"make jdks\" installed")
-	names := flag.String("suites", "full,concurrent,young,footprint,dump,graph,alloc,sample,offheap,calls", "what to measure; also graph-linear,holders-dump,holders-pid,app-healthy,app-leaks,app-full,app-load,app-commands,app-instructions")
+	names := flag.String("suites", "full,concurrent,young,footprint,dump,graph,alloc,sample,offheap,calls", "what to measure; also stalls,graph-linear,holders-dump,holders-pid,app-healthy,app-leaks,app-full,app-load,app-commands,app-instructions")
 	library := flag.String("agent", "build/libheaptap.so", "the agent library, with the heaptap command beside it")
 	java := flag.String("java", "", "more JVM options")
 	flag.StringVar(&chosen.collectors, "collectors", "", "of Serial,Parallel,G1,ZGC,ZGC-single,Shenandoah (default: the suite's)")

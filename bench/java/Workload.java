@@ -42,6 +42,9 @@ public final class Workload {
         if (command.startsWith("leak ")) {
             return leak(Integer.parseInt(command.substring("leak ".length())));
         }
+        if (command.startsWith("churn ")) {
+            return churn(Integer.parseInt(command.substring("churn ".length())));
+        }
         switch (command) {
             case "collect": return collect();
             case "collect-and-probe": return collectAndProbe();
@@ -80,6 +83,18 @@ public final class Workload {
             LockSupport.parkNanos(2_000_000);
         }
         return probes;
+    }
+
+    /** Allocates so many MiB, of which a tenth lives long enough to grow old. */
+    static long churn(int mebibytes) {
+        Object[] recent = new Object[1 << 16];
+        for (long i = 0; i < mebibytes * 4096L; i++) {
+            garbage = new byte[240];
+            if (i % 10 == 0) {
+                recent[(int) (i / 10 % recent.length)] = garbage;
+            }
+        }
+        return mebibytes;
     }
 
     /** Makes garbage for 20 young collections, and returns the nanoseconds for each MiB of it. */
