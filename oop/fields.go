@@ -46,6 +46,7 @@ type Fields struct {
 	Static bool
 
 	next            Klass
+	isOwn           bool // it stops before the superclass
 	at              mem.Address
 	left            uint32
 	name, signature uint32
@@ -55,6 +56,11 @@ type Fields struct {
 //
 //go:nosplit
 func (k Klass) Fields() Fields { return Fields{next: k} }
+
+// OwnFields is Fields without the superclasses'.
+//
+//go:nosplit
+func (k Klass) OwnFields() Fields { return Fields{next: k, isOwn: true} }
 
 // Next moves to the next field, and reports whether there is one.
 //
@@ -66,7 +72,9 @@ func (f *Fields) Next() bool {
 		if f.next == 0 {
 			return false
 		}
-		f.Owner, f.next = f.next, f.next.Super()
+		if f.Owner, f.next = f.next, f.next.Super(); f.isOwn {
+			f.next = 0
+		}
 		f.at = f.Owner.at(l.list).Word() + l.data
 		if l.stream {
 			f.left = f.integer()
@@ -112,23 +120,22 @@ func (f *Fields) integer() (sum uint32) {
 // Name returns the field's name.
 //
 //go:nosplit
-func (f *Fields) Name() string { return f.constant(f.name) }
+func (f *Fields) Name() string { return f.NameConstant().Text() }
+
+// NameConstant returns where the field's name is, without reading it.
+//
+//go:nosplit
+func (f *Fields) NameConstant() Constant { return f.Owner.ConstantPool().at(f.name) }
 
 // Signature returns the field's type descriptor, such as "Ljava/util/Map;".
 //
 //go:nosplit
-func (f *Fields) Signature() string { return f.constant(f.signature) }
+func (f *Fields) Signature() string { return f.Owner.ConstantPool().Text(f.signature) }
 
 // IsReference reports whether the field's type is a class or an array.
 //
 //go:nosplit
 func (f *Fields) IsReference() bool { return len(f.Signature()) > 1 }
-
-//go:nosplit
-func (f *Fields) constant(index uint32) string {
-	pool := f.Owner.at(layout.fields.constants).Word() + layout.fields.constantsHeader
-	return symbolText(*mem.Index[mem.Address](pool, mem.Address(index)))
-}
 
 // Field returns the offset of an instance field, declared or inherited, or 0 if there is none.
 //

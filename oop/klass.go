@@ -184,7 +184,7 @@ func (s Spans) At(i uint32) Span {
 //go:nosplit
 func (s Spans) Contains(offset Offset) bool {
 	for i := range s.Count {
-		if span := s.At(i); span.Start <= offset && offset < span.At(span.Count) {
+		if s.At(i).Contains(offset) {
 			return true
 		}
 	}

@@ -61,9 +61,20 @@ type ConstantPool uintptr
 // Text returns the UTF-8 constant with this index.
 //
 //go:nosplit
-func (p ConstantPool) Text(index uint32) string {
-	return symbolText(*mem.Index[mem.Address](mem.Address(p)+layout.fields.constantsHeader, mem.Address(index)))
+func (p ConstantPool) Text(index uint32) string { return p.at(index).Text() }
+
+//go:nosplit
+func (p ConstantPool) at(index uint32) Constant {
+	return Constant(mem.Address(p) + layout.fields.constantsHeader + mem.Address(index)*mem.WordSize)
 }
+
+// Constant is the address of a UTF-8 entry of a constant pool.
+type Constant uintptr
+
+// Text returns the constant.
+//
+//go:nosplit
+func (c Constant) Text() string { return symbolText(mem.Address(c).Word()) }
 
 // ConstantPool returns the constants of a class that is not an array.
 //

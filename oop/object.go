@@ -23,6 +23,11 @@ type Span struct {
 //go:nosplit
 func (s Span) At(i uint32) Offset { return s.Start + Offset(i)<<(layout.referenceShift&7) }
 
+// Contains reports whether an offset lies in the span.
+//
+//go:nosplit
+func (s Span) Contains(offset Offset) bool { return s.Start <= offset && offset < s.At(s.Count) }
+
 // Key identifies the object's class, more cheaply than Klass does.
 //
 //go:nosplit

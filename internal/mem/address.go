@@ -38,6 +38,8 @@ func Index[T any](a, i Address) *T { return At[T](a + i*SizeOf[T]()) }
 func Of[T any](p *T) Address { return Address(unsafe.Pointer(p)) }
 
 // OfText returns the address of a constant string's bytes.
+//
+//go:nosplit
 func OfText(text string) Address { return Of(unsafe.StringData(text)) }
 
 // Word loads the pointer at a.
@@ -86,6 +88,23 @@ func (a Address) Text(n int) string {
 		size int
 	}{a, n}
 	return *(*string)(unsafe.Pointer(&header))
+}
+
+// CopyText is copy without a call into the runtime.
+//
+//go:nosplit
+func CopyText(to Address, text string) {
+	from, size := OfText(text), Address(len(text))
+	if size < WordSize {
+		for i := range size {
+			*Index[byte](to, i) = (from + i).U8()
+		}
+		return
+	}
+	for i := Address(0); i < size; i += WordSize {
+		at := min(i, size-WordSize) // the last word overlaps the one before
+		*At[Address](to + at) = (from + at).Word()
+	}
 }
 
 // CText views the C string at a.

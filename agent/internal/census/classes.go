@@ -30,9 +30,8 @@ type class struct {
 	overflows atomic.Uint32 // how often a thread's counter has been full
 
 	hasStatics bool // this pass saw its mirror hold a reference
-	isHolder   bool // an edge starts at one of its fields
-	named      bool // the decoder has its name
-	hasFields  bool // and its fields
+	isHolder   bool // an edge starts at one of its instances' fields
+	told       knowledge
 }
 
 // smallestTableBits is log2 of the fewest entries in a table.
@@ -54,6 +53,7 @@ type classTable struct {
 	outgrownCount uint
 	// displacement is how far from their homes so many additions have landed, in all.
 	displacement, additions uintptr
+	homes                   [oop.BatchSize]mem.Address // for prefetchEntries
 }
 
 var classes classTable
@@ -201,10 +201,24 @@ func (t *classTable) prepare(c *class) {
 //go:nosplit
 func (t *classTable) prepareAll() {
 	for i := range t.limit {
+		if i%oop.BatchSize == 0 {
+			t.prefetchEntries(i, min(i+oop.BatchSize, t.limit))
+		}
 		if c := t.at(i); c.klass != 0 {
 			t.prepare(c)
 		}
 	}
+}
+
+// prefetchEntries starts to load the entries of the classes with the indices [from, to).
+//
+//go:nosplit
+func (t *classTable) prefetchEntries(from, to uint32) {
+	table := t.current()
+	for i := from; i < to; i++ {
+		t.homes[(i-from)%oop.BatchSize] = mem.Of(entryAt(table, mem.At[asm.ClassTable](table).Home(uintptr(t.at(i).klass.Key()))))
+	}
+	mem.Prefetch(mem.Of(&t.homes), mem.Address(to-from), 0, 0)
 }
 
 //go:nosplit
@@ -232,7 +246,7 @@ func (t *classTable) newRecord() uint32 {
 //go:nosplit
 func (c *class) start(klass oop.Klass, index uint32, identity uint64) {
 	c.klass, c.shape, c.index, c.identity = klass, klass.Shape(), index, identity
-	c.hasStatics, c.isHolder, c.named, c.hasFields = false, false, false, false
+	c.hasStatics, c.isHolder, c.told = false, false, 0
 	c.sampling = sampling{}
 	c.overflows.Store(0)
 	c.learned.Store(0)

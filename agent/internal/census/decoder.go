@@ -112,15 +112,16 @@ func (d *Decoder) decode(m *message, s *snapshot.Snapshot) {
 	}
 	var objects uint64
 	for row := next[classRow](c); row.flags&endOfClasses == 0; row = next[classRow](c) {
+		if row.flags&fieldsFollow != 0 {
+			d.decodeFields(c)
+			continue
+		}
 		if missing := int(row.index) + 1 - len(d.classes); missing > 0 {
 			d.classes = append(d.classes, make([]decodedClass, missing)...)
 		}
 		class := &d.classes[row.index]
 		if row.flags&withName != 0 {
 			*class = decodedClass{Class: c.class()}
-		}
-		if row.flags&withFields != 0 {
-			class.fields = c.fields()
 		}
 		class.pass, class.scale, class.isPartlyRead = pass, row.scale, row.flags&partlyRead != 0
 		objects += row.objects
@@ -161,17 +162,20 @@ func (c *cursor) module() string {
 	return unique.Make(strings.ToValidUTF8(strings.ReplaceAll(name, "\x00", ""), "?")).Value()
 }
 
-func (c *cursor) fields() (fields []decodedField) {
-	var field snapshot.Field
-	for row := c.word(); row != 0; row = c.word() {
+func (d *Decoder) decodeFields(c *cursor) {
+	var inherited snapshot.Field
+	for row := fieldRow(c.word()); row != 0; row = fieldRow(c.word()) {
 		if row&newOwner != 0 {
-			field.Owner, field.JDK = c.className(), IsJDKLoader(c.className())
+			inherited.Owner, inherited.JDK = c.className(), IsJDKLoader(c.className())
+		}
+		class, field := &d.classes[row>>fieldClassShift], inherited
+		if row&isInherited == 0 && class.Class != nil {
+			field.Owner, field.JDK = class.Name, class.JDK
 		}
 		field.Name, field.Kind = javaname.DecodeModifiedUTF8(c.text()), snapshot.InstanceField
 		if row&isStatic != 0 {
 			field.Kind = snapshot.StaticField
 		}
-		fields = append(fields, decodedField{uint32(row), new(field)})
+		class.fields = append(class.fields, decodedField{uint32(row), &field})
 	}
-	return fields
 }

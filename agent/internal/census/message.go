@@ -6,7 +6,6 @@ import (
 	"github.com/heaptap/heaptap/agent/internal/heapspace"
 	"github.com/heaptap/heaptap/hook"
 	"github.com/heaptap/heaptap/internal/mem"
-	"github.com/heaptap/heaptap/internal/runtimefree"
 	"github.com/heaptap/heaptap/oop"
 	"github.com/heaptap/heaptap/snapshot"
 )
@@ -23,17 +22,21 @@ type classRow struct {
 }
 
 const (
-	withName   = 1 << iota // its name, its loader's class and id, and its module's name and version
-	withFields             // reference fields: a fieldRow and a name each, then an empty fieldRow
-	partlyRead             // some of its instances, or of their elements, were not read
+	withName     = 1 << iota // its name, its loader's class and id, and its module's name and version
+	partlyRead               // some of its instances, or of their elements, were not read
+	fieldsFollow             // the row is of no class: a fieldRow and a name for each of some fields follow, then an empty fieldRow
 	endOfClasses
 )
 
-// A fieldRow is a word with the offset and these flags. With newOwner the declaring class and its
-// loader's class come before the field's name.
+// fieldRow is a reference field of a class whose row has come: its offset, these flags and the class's index.
+type fieldRow uint64
+
 const (
-	isStatic = 1 << (32 + iota)
-	newOwner
+	isStatic fieldRow = 1 << (32 + iota)
+	isInherited
+	newOwner // the declaring class and its loader's class come before the name; otherwise they are the last such
+
+	fieldClassShift = 40
 )
 
 // maxBacklog is how many messages can wait for the decoder, and maxBacklogBytes how large they can
@@ -110,9 +113,7 @@ func (m *message) word(value uint64) {
 func (m *message) text(text string) {
 	m.word(uint64(len(text)))
 	if at := m.extend(padded(mem.Address(len(text)))); at != 0 {
-		for i := range len(text) {
-			*mem.Index[byte](at, mem.Address(i)) = text[i]
-		}
+		mem.CopyText(at, text)
 	}
 }
 
@@ -140,7 +141,7 @@ func (m *message) edge(e *edge) {
 //
 //go:nosplit
 func finish() (done bool) {
-	const classesAtOnce, edgesAtOnce = 128, 8192
+	const edgesAtOnce = 8192
 	b := &outbox
 	if current.failed.Load() || b.writing == maxBacklog && !b.claim() {
 		current.failed.Store(true)
@@ -148,9 +149,9 @@ func finish() (done bool) {
 	}
 	m := &b.messages[b.writing%maxBacklog]
 	if b.class <= classes.limit {
-		for end := min(b.class+classesAtOnce, classes.limit); b.class < end; b.class++ {
-			m.class(classes.at(b.class))
-		}
+		end := min(b.class+oop.BatchSize, classes.limit)
+		classesIndirect(m, b.class, end)
+		b.class = end
 		if b.class == classes.limit {
 			m.row(classRow{flags: endOfClasses})
 			classes.freeOutgrown()
@@ -181,86 +182,4 @@ func finish() (done bool) {
 		b.table, b.edge = b.table+1, 0
 	}
 	return table == &spill.table && table.count == 0
-}
-
-//go:nosplit
-func (m *message) class(c *class) {
-	if c.klass == 0 {
-		return
-	}
-	row := classRow{index: c.index}
-	row.objects, row.bytes = takeCounts(c)
-	if covered := c.covered.Load(); covered != 0 {
-		row.scale = float64(int64(row.objects-uint64(c.certain.Load()))) / float64(int64(covered))
-	}
-	if current.refs == snapshot.RefsSampled && (c.hasUnreadElements || row.objects > uint64(c.certain.Load())) {
-		row.flags |= partlyRead
-	}
-	quota.note(c, row.objects)
-	// A class that the pass did not meet may have been unloaded already, so its Klass is not read.
-	switch isUnmet := row.objects == 0 && !c.hasStatics; {
-	case isUnmet && isSkipping() && c.hasFields:
-		// Only a pass that reads static fields can tell. Its names need not be copied again if it lives.
-		c.confirmed.Store(current.cycles - 1)
-	case isUnmet, !c.named && !c.klass.IsLoaded():
-		classes.remove(c)
-		return
-	}
-	classes.prepare(c)
-	if !c.named {
-		row.flags |= withName
-	}
-	if c.isHolder && !c.hasFields {
-		row.flags |= withFields
-	}
-	c.named, c.hasFields, c.hasStatics = true, c.isHolder, false
-	m.row(row)
-	if row.flags&withName != 0 {
-		m.word(m.name(c.klass))
-		moduleIndirect(m, c.klass)
-	}
-	if row.flags&withFields != 0 {
-		fieldsIndirect(m, c.klass)
-	}
-}
-
-// name writes a class's name and its loader's class, and returns the loader's id.
-//
-//go:nosplit
-func (m *message) name(k oop.Klass) uint64 {
-	m.text(k.Name())
-	loader, id := k.Loader()
-	if loader == 0 {
-		m.word(0)
-	} else {
-		m.text(loader.Name())
-	}
-	return id
-}
-
-var fieldsIndirect = runtimefree.Indirect((*message).fields)
-
-//go:nosplit
-func (m *message) fields(k oop.Klass) {
-	var owner oop.Klass
-	fields := k.Fields()
-	for fields.Next() {
-		if fields.Static && fields.Owner != k || !fields.IsReference() {
-			continue
-		}
-		row := uint64(fields.Offset)
-		if fields.Static {
-			row |= isStatic
-		}
-		if fields.Owner != owner {
-			row |= newOwner
-		}
-		m.word(row)
-		if fields.Owner != owner {
-			owner = fields.Owner
-			m.name(owner)
-		}
-		m.text(fields.Name())
-	}
-	m.word(0)
 }

@@ -159,7 +159,7 @@ func (w *worker) readStatics(gc *hook.Worker, mirror oop.Object) {
 	if c == nil {
 		return
 	}
-	c.hasStatics, c.isHolder = true, true
+	c.hasStatics = true
 	if current.refs == snapshot.RefsExact {
 		w.countSpan(mirror, statics, originOf(c, snapshot.StaticField, 0)|byKey, true)
 	}

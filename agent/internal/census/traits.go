@@ -153,7 +153,7 @@ func (t *traits) learnFields(k oop.Klass) {
 	var linkOwner oop.Klass
 	links, fields := uint(0), k.Fields()
 	for fields.Next() {
-		if fields.Static || fields.Offset > math.MaxUint16 {
+		if fields.Static || fields.Offset > math.MaxUint16 || !t.spans.Contains(fields.Offset) {
 			continue
 		}
 		signature, owner := fields.Signature(), fields.Owner.Name()
