@@ -151,7 +151,8 @@ func makeRoom(t *edgeTable) (ok bool) {
 func (t *edgeTable) spill() bool {
 	log := &spill.log
 	if log.count+t.count <= logSize {
-		if !log.entries.reserve(mem.Address(log.count+t.count) * mem.SizeOf[edge]()) {
+		// Growing would copy it, and what is not touched takes no RSS.
+		if !log.entries.reserve(logSize * mem.SizeOf[edge]()) {
 			return false
 		}
 		log.size = uintptr(log.entries.size / mem.SizeOf[edge]())

@@ -141,7 +141,7 @@ func Reserve(classes, threads uint32) {
 	if passes := outbox.published.Load(); passes != reserving.passes {
 		reserving.passes, reserving.passing = passes, freed
 	}
-	needed := mem.Address(classes)*(perClass+perClassAndThread*mem.Address(threads)) + perThread*mem.Address(threads)
+	needed := logSize*mem.SizeOf[edge]() + mem.Address(classes)*(perClass+perClassAndThread*mem.Address(threads)) + perThread*mem.Address(threads)
 	wanted := leastSpare + max(needed-min(inUse, needed), reserving.passing)
 	// If the spare mapping is resident, the application has called mlockall since it was made.
 	if spareSize < wanted-leastSpare/4 || spareSize > 2*wanted || mem.IsResident(spare+spareSize-pageSize) {
