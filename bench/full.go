@@ -62,12 +62,12 @@ func (b *bench) heapState() string {
 }
 
 // measureFull keeps three stretches apart. In the first collection a tool meets every class. In the
-// early ones heaptap always reads references. Later it reads them in one of four, hence a mean.
+// early ones heaptap always reads references. Later it reads them in one of eight, hence a mean.
 func (b *bench) measureFull(ctx context.Context, s *subject, r readings) error {
-	const early, period, growthShare = 6, 4, 500
+	const early, period, growthShare = 6, 8, 500
 	later := early
 	if b.growing {
-		later += period // the start of the growth renews the early stretch
+		later += 4 // the start of the growth renews the early stretch
 	}
 	pauses := make(series, later+(b.gcs+period-1)/period*period)
 	for i := range pauses {

@@ -11,7 +11,6 @@ import (
 	"github.com/heaptap/heaptap/agent/internal/heapspace"
 	"github.com/heaptap/heaptap/asm"
 	"github.com/heaptap/heaptap/hook"
-	"github.com/heaptap/heaptap/internal/mem"
 	"github.com/heaptap/heaptap/internal/runtimefree"
 	"github.com/heaptap/heaptap/oop"
 	"github.com/heaptap/heaptap/snapshot"
@@ -72,7 +71,7 @@ func begin(p *hook.Pass) {
 		schedule.restart()
 	}
 	refs := setting
-	if setting == snapshot.RefsSampled && schedule.maySkip(mem.Monotonic.Now()) {
+	if setting == snapshot.RefsSampled && schedule.maySkip(p.Concurrent) {
 		refs = snapshot.RefsOff
 	}
 	// The last pass left the thresholds right for another like it.

@@ -22,6 +22,8 @@ type Decoder struct {
 	classes []decodedClass // by index
 	edges   []edge
 	objects rise
+	// bytesWhenRead is the live bytes of the last pass that read references.
+	bytesWhenRead uint64
 }
 
 type decodedClass struct {
@@ -110,7 +112,7 @@ func (d *Decoder) decode(m *message, s *snapshot.Snapshot) {
 	if m.tooManyEdges {
 		s.Refs, d.GaveUpReferences = snapshot.RefsOff, true
 	}
-	var objects uint64
+	var objects, bytes uint64
 	for row := next[classRow](c); row.flags&endOfClasses == 0; row = next[classRow](c) {
 		if row.flags&fieldsFollow != 0 {
 			d.decodeFields(c)
@@ -124,7 +126,7 @@ func (d *Decoder) decode(m *message, s *snapshot.Snapshot) {
 			*class = decodedClass{Class: c.class()}
 		}
 		class.pass, class.scale, class.isPartlyRead = pass, row.scale, row.flags&partlyRead != 0
-		objects += row.objects
+		objects, bytes = objects+row.objects, bytes+row.bytes
 		if d.beginsToGrow(class, row) {
 			schedule.restart()
 		}
@@ -138,6 +140,7 @@ func (d *Decoder) decode(m *message, s *snapshot.Snapshot) {
 		}
 	}
 	d.noteObjects(objects)
+	d.noteBytes(bytes, m.refs)
 	d.edges = slices.Grow(d.edges[:0], int((c.end-c.at)/mem.SizeOf[edge]()))
 	for c.at < c.end {
 		d.edges = append(d.edges, *next[edge](c))

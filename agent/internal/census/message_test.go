@@ -115,14 +115,17 @@ func TestWhichPassesReadReferences(t *testing.T) {
 			t.Errorf("%s: got %s, want %s", what, &got, want)
 		}
 	}
-	require("a steady heap", "RRRRRR...R...R", func() {})
-	require("the heap grows", ".RRRRRRRR...R...R", func() { h.add(1000, filler, 0) })
-	require("a small leak begins beside that", ".RRRRRRRR...R", func() { h.add(1000, filler, 0); h.add(20, leaked, target) })
-	require("collections are far apart", "RRR", func() { schedule.lastRead = mem.Monotonic.Now() - int64(staleAfter) })
+	age := func() { schedule.lastRead = mem.Monotonic.Now() - int64(staleAfter) }
+	require("a steady heap", "RRRRRR.......R", func() {})
+	require("its collections are far apart", ".......R", age)
+	require("the heap grows", ".RRRRRRRR.......R", func() { h.add(1000, filler, 0) })
+	require("a small leak begins beside that", ".RRRRRRRR.......R", func() { h.add(1000, filler, 0); h.add(20, leaked, target) })
+	require("it grows by a tenth each time", "..R..R", func() { h.add(len(h.live)/10, filler, 0) })
+	require("its collections are far apart", "RRR", age)
 	done := RequestReferences()
 	require("snapshots are asked for", "RRR", func() {})
 	done()
-	require("no longer", "...R", func() {})
+	require("no longer", ".......R", func() {})
 	SetRefs(snapshot.RefsExact)
 	for range 2 * snapshotsToNameAHolder {
 		if h.snapshot().Refs != snapshot.RefsExact {

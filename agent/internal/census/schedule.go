@@ -5,18 +5,21 @@ import (
 	"time"
 
 	"github.com/heaptap/heaptap/internal/mem"
+	"github.com/heaptap/heaptap/snapshot"
 )
 
 // On a real heap the references cost more than the count, and they say little that is new when they
-// were read moments ago. So with refs=sampled, most of the passes in a quick series skip them.
+// were read moments ago, or while nothing grows. So with refs=sampled, most such passes skip them.
 
 const (
 	// snapshotsToNameAHolder is how many in a row have references, at the start and when growth begins.
 	snapshotsToNameAHolder = 6
 	// mostSkipped is how many passes in a row can go without.
-	mostSkipped = 3
-	// staleAfter is the age from which references are read again in any case.
+	mostSkipped = 7
+	// staleAfter is the age from which references are read again, if the heap is growing or that costs no pause.
 	staleAfter = 10 * time.Second
+	// staleShare is the growth, as one part in so many of the live bytes, after which they are read again.
+	staleShare = 8
 )
 
 // referenceSchedule decides which passes read references.
@@ -40,8 +43,9 @@ func RequestReferences() (done func()) {
 func (s *referenceSchedule) restart() { s.owed.Store(snapshotsToNameAHolder) }
 
 //go:nosplit
-func (s *referenceSchedule) maySkip(now int64) bool {
-	return s.requests.Load() == 0 && s.owed.Load() == 0 && s.skipped < mostSkipped && now-s.lastRead < int64(staleAfter)
+func (s *referenceSchedule) maySkip(isConcurrent bool) bool {
+	isStale := (isConcurrent || heapIsGrowing.Load()) && mem.Monotonic.Now()-s.lastRead >= int64(staleAfter)
+	return s.requests.Load() == 0 && s.owed.Load() == 0 && s.skipped < mostSkipped && !isStale
 }
 
 // notePass takes a pass that gave a snapshot.
@@ -92,6 +96,15 @@ func (d *Decoder) noteObjects(objects uint64) {
 		schedule.restart()
 	}
 	heapIsGrowing.Store(d.objects.rises > 0)
+}
+
+// noteBytes takes a pass's live bytes, and has the next pass read references if the last are of a much smaller heap.
+func (d *Decoder) noteBytes(bytes uint64, refs snapshot.RefsMode) {
+	if refs != snapshot.RefsOff {
+		d.bytesWhenRead = bytes
+	} else if bytes > d.bytesWhenRead+d.bytesWhenRead/staleShare {
+		schedule.owed.CompareAndSwap(0, 1)
+	}
 }
 
 func (d *Decoder) isFirstPass() bool { return d.objects.highest == 0 }

@@ -99,7 +99,7 @@ func (at *atFlag) load(h *snapshot.History, parts snapshot.Parts) (*snapshot.Ent
 }
 
 // lackingReferences counts the snapshots after a run's newest with references, or returns 0 if references
-// are off. When collections come in quick succession, the agent reads them only in one of four.
+// are off. The agent reads them in as few as one snapshot in eight.
 func lackingReferences(run *snapshot.Run) int {
 	const series = 4
 	for n := 0; run != nil && n < min(series, len(run.Entries)); n++ {
