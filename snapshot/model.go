@@ -127,6 +127,9 @@ const (
 	RefsExact
 )
 
+// ReferencePeriod is how many snapshots in a row have at least one with references, under RefsSampled.
+const ReferencePeriod = 8
+
 // FieldKind says how a field holds its target.
 type FieldKind uint8
 

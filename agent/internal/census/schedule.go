@@ -15,7 +15,7 @@ const (
 	// snapshotsToNameAHolder is how many in a row have references, at the start and when growth begins.
 	snapshotsToNameAHolder = 6
 	// mostSkipped is how many passes in a row can go without.
-	mostSkipped = 7
+	mostSkipped = snapshot.ReferencePeriod - 1
 	// staleAfter is the age from which references are read again, if the heap is growing or that costs no pause.
 	staleAfter = 10 * time.Second
 	// staleShare is the growth, as one part in so many of the live bytes, after which they are read again.

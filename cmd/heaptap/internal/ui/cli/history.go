@@ -99,10 +99,9 @@ func (at *atFlag) load(h *snapshot.History, parts snapshot.Parts) (*snapshot.Ent
 }
 
 // lackingReferences counts the snapshots after a run's newest with references, or returns 0 if references
-// are off. The agent reads them in as few as one snapshot in eight.
+// are off.
 func lackingReferences(run *snapshot.Run) int {
-	const series = 4
-	for n := 0; run != nil && n < min(series, len(run.Entries)); n++ {
+	for n := 0; run != nil && n < min(snapshot.ReferencePeriod, len(run.Entries)); n++ {
 		if run.Entries[len(run.Entries)-1-n].Refs != snapshot.RefsOff {
 			return n
 		}
