@@ -38,8 +38,8 @@ var corpusSettings = []corpusSetting{
 	{"G1-25", 25, jvmrun.G1, nil},
 	{"G1-concurrent-17", 17, jvmrun.G1, []string{"-XX:+ExplicitGCInvokesConcurrent"}},
 	{"Serial-8", 8, jvmrun.Serial, nil},
-	{"ZGC-25", 25, jvmrun.ZGC, []string{"-Xmx4g", "-XX:-ZProactive"}},                       // so that it starts no cycle in the middle of a round
-	{"Shenandoah-21", 21, jvmrun.Shenandoah, []string{"-XX:ShenandoahGCHeuristics=static"}}, // the same
+	{"ZGC-25", 25, jvmrun.ZGC, nil},
+	{"Shenandoah-21", 21, jvmrun.Shenandoah, nil},
 }
 
 // corpusProgram is a class of testdata/leaks, with what the comment above it expects. Program.java explains the comments.
@@ -77,10 +77,15 @@ func corpusPrograms(t *testing.T) []corpusProgram {
 	return programs
 }
 
+// settingsAmong leaves out the settings that cannot run the program.
+func (p corpusProgram) settingsAmong(all []corpusSetting) []corpusSetting {
+	return slices.DeleteFunc(slices.Clone(all), func(s corpusSetting) bool { return s.jdk == 8 && p.notes["options"] == "alloc=on" })
+}
+
 func TestLeakCorpus(t *testing.T) {
 	classes := jvmtest.Compile(t, "testdata/leaks")
 	for i, program := range corpusPrograms(t) {
-		settings := slices.DeleteFunc(slices.Clone(corpusSettings), func(s corpusSetting) bool { return s.jdk == 8 && program.notes["options"] == "alloc=on" })
+		settings := program.settingsAmong(corpusSettings)
 		if !*wholeCorpus {
 			settings = settings[i%len(settings):][:1]
 		}
@@ -114,26 +119,38 @@ func TestLeakCorpus(t *testing.T) {
 
 // run leaves a snapshot file, with a graph from the first round and one from the last.
 func (p corpusProgram) run(t *testing.T, setting corpusSetting, classes, name string) {
-	file := name + ".htap"
-	jvm := jvmtest.Start(t, jvmtest.JDK(t, setting.jdk), setting.collector, slices.Concat([]string{"-Xms512m", "-Xmx512m"}, setting.flags, strings.Fields(p.notes["flags"]), []string{
-		"-XX:TieredStopAtLevel=1", jvmtest.AgentPath(t, append(strings.Fields(p.notes["options"]), "file="+file)...),
-		"-cp", classes, "corpus.Run", p.name,
-	})...)
-	rounds, _ := strconv.Atoi(p.notes["rounds"]) // most programs give none
-	rounds = cmp.Or(rounds, *corpusRounds)
+	file, rounds := name+".htap", p.rounds(*corpusRounds)
+	jvm := p.start(t, setting, classes, "file="+file)
 	for round := range rounds {
-		jvm.Ask("round")
-		testenv.Eventually(t, "the snapshot", func() bool {
-			_, err := os.Stat(file)
-			// A concurrent collector may add cycles of its own.
-			isUnasked := func(e *snapshot.Entry) bool { return !strings.Contains(e.Cause, "System.gc") }
-			return err == nil && len(slices.DeleteFunc(jvmtest.History(t, file).Entries(), isUnasked)) > round
-		})
+		askRound(t, jvm, file, round)
 		if round == 0 || round == rounds-1 {
 			jvmtest.Heaptap(t, "graph", strconv.Itoa(jvm.PID), "--pause")
 		}
 	}
 	jvm.Finish()
+}
+
+func (p corpusProgram) start(t *testing.T, setting corpusSetting, classes string, options ...string) *jvmtest.JVM {
+	return jvmtest.Start(t, jvmtest.JDK(t, setting.jdk), setting.collector, slices.Concat([]string{"-Xms512m", "-Xmx512m"}, setting.flags, strings.Fields(p.notes["flags"]), []string{
+		"-XX:TieredStopAtLevel=1", jvmtest.AgentPath(t, append(strings.Fields(p.notes["options"]), options...)...),
+		"-cp", classes, "corpus.Run", p.name,
+	})...)
+}
+
+func (p corpusProgram) rounds(usual int) int {
+	own, _ := strconv.Atoi(p.notes["rounds"]) // most programs give none
+	return cmp.Or(own, usual)
+}
+
+// askRound has a program do a round, which counts from 0, and waits for its snapshot.
+func askRound(t *testing.T, jvm *jvmtest.JVM, file string, round int) {
+	jvm.Ask("round")
+	testenv.Eventually(t, "the snapshot", func() bool {
+		_, err := os.Stat(file)
+		// A concurrent collector may add cycles of its own.
+		isUnasked := func(e *snapshot.Entry) bool { return !strings.Contains(e.Cause, "System.gc") }
+		return err == nil && len(slices.DeleteFunc(jvmtest.History(t, file).Entries(), isUnasked)) > round
+	})
 }
 
 type corpusSuspect struct {
@@ -143,12 +160,16 @@ type corpusSuspect struct {
 	AllocatedAt               []string `json:"allocated_at"`
 }
 
-func (p corpusProgram) check(t *testing.T, file string, oracle pathOracle, hasGraphs bool) {
-	var suspects []corpusSuspect
+func suspectsOf(t *testing.T, file string) (suspects []corpusSuspect) {
 	result := jvmtest.Run(t, "leaks", file, "--format", "json")
 	if err := json.Unmarshal([]byte(result.Stdout), &suspects); err != nil || result.Stderr != "" {
 		t.Fatal(err, result.Stderr)
 	}
+	return suspects
+}
+
+func (p corpusProgram) check(t *testing.T, file string, oracle pathOracle, hasGraphs bool) {
+	suspects := suspectsOf(t, file)
 	text, pattern := sync.OnceValue(func() string { return jvmtest.Heaptap(t, "leaks", file) }), p.notes["says"]
 	if hasGraphs {
 		pattern = p.notes["with graphs"]

@@ -98,3 +98,39 @@ class WithSite implements Program {
         }
     }
 }
+
+// Each thread of a pool that never shrinks brings its own buffer and its own list.
+// leak: - java.lang.Thread thread
+// says: SwellingPool.buffer grows too
+class SwellingPool implements Program {
+    static final ThreadLocal<byte[]> buffer = ThreadLocal.withInitial(() -> new byte[64 << 10]);
+    static final ThreadLocal<List<Item>> recent = ThreadLocal.withInitial(ArrayList::new);
+    final ExecutorService pool = Executors.newFixedThreadPool(10_000);
+
+    public void round(int round) throws Exception {
+        for (int i = 0; i < 15; i++) {
+            pool.submit(() -> {
+                while (recent.get().size() < 200) {
+                    recent.get().add(new Item());
+                }
+                return buffer.get();
+            }).get();
+        }
+    }
+}
+
+// The threads that pile up are not those whose ThreadLocal does.
+// leak: - java.lang.Thread thread
+// leak: corpus.TraceBesideThreads.trace corpus.Item
+class TraceBesideThreads implements Program {
+    static final ThreadLocal<List<Item>> trace = ThreadLocal.withInitial(ArrayList::new);
+
+    public void round(int round) throws Exception {
+        for (int i = 0; i < 12; i++) {
+            Executors.newFixedThreadPool(1).submit(new Item()).get();
+        }
+        for (int i = 0; i < 2000; i++) {
+            trace.get().add(new Item());
+        }
+    }
+}

@@ -54,7 +54,7 @@ func (t *Tracker) Analyze(run *snapshot.Run, options Options) Result {
 	}
 	v := newVerdict(run, t.readings, options)
 	resources := v.judgeResources()
-	if h := loadHistory(v.entries, v.fewestSnapshots(), t.pick); h != nil {
+	if h := loadHistory(v.compared, v.fewestSnapshots(), t.pick); h != nil {
 		v.Suspects, v.Stayed = h.findHolders().suspects(v, resources)
 		v.hasTrend = true
 	} else {

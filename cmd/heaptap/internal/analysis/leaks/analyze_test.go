@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/bits"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -182,6 +183,37 @@ func TestNoiseThatHappensToFallIsNoHandover(t *testing.T) {
 		s.Holdings[1].Entries -= gone
 	}
 	only(t, judge(t, history), "shop.Cache.byUser")
+}
+
+func TestSnapshotsInMidWorkDoNotChangeTheVerdict(t *testing.T) {
+	const inFlight = 80_000
+	for suspects, carts := range []func(uint64) uint64{func(hour uint64) uint64 { return min(leaking(hour), 35_000) }, leaking} {
+		for at := range 6 {
+			history := hourly(7, carts)
+			for _, s := range history {
+				s.Cause = "System.gc()"
+			}
+			for _, minutes := range []time.Duration{40, 20} {
+				busy := shop(time.Duration(at)*time.Hour+minutes*time.Minute, carts(uint64(at))+inFlight*uint64(minutes)/40)
+				history = slices.Insert(history, at+1, busy)
+			}
+			if got := judge(t, history).Suspects; len(got) != suspects {
+				t.Errorf("with two after the hour %d: got %+v, want %d", at, got, suspects)
+			}
+		}
+	}
+}
+
+func TestAFewRequestedSnapshotsDoNotHideALongRun(t *testing.T) {
+	for _, from := range []int{0, 34} {
+		history := hourly(40, func(hour uint64) uint64 { return leaking(max(hour, 6)) })
+		for _, s := range history[from:][:6] {
+			s.Cause = "System.gc()"
+		}
+		if s := only(t, judge(t, history), "shop.Cache.byUser"); s.Snapshots < 30 {
+			t.Errorf("it grew over %d snapshots", s.Snapshots)
+		}
+	}
 }
 
 func TestClockSetBack(t *testing.T) {

@@ -93,14 +93,19 @@ func (a *analysis) describe(f *finding, main *class) Suspect {
 	if len(a.points) == 0 {
 		return s
 	}
-	for i, e := range a.points {
-		s.Series = append(s.Series, Point{e.Time, uint64(max(f.driver[i], 0)*f.size()/f.Gain + 0.5)})
-	}
+	s.Series, s.since = a.pointsOf(f.driver, f.size()/f.Gain), a.points[f.Start].Time
 	s.Snapshots = a.points[f.End].Index - a.points[f.Start].Index + 1
 	s.Cache, s.LevelsOff = f.cacheRemark()
 	s.Evidence = a.evidence(f, main)
 	s.AllocatedAt, s.AllocatedClass = a.allocationSite(f, main)
 	return s
+}
+
+func (h *history) pointsOf(y series, scale float64) (points []Point) {
+	for i, e := range h.points {
+		points = append(points, Point{e.Time, uint64(max(y[i], 0)*scale + 0.5)})
+	}
+	return points
 }
 
 // isMeasured reports whether a field is a collection whose size was read in full. A few entries may each lead to anything.

@@ -28,13 +28,27 @@ type siteKey struct {
 func loadHistory(entries []*snapshot.Entry, fewest int, pick func([]*snapshot.Entry) []*snapshot.Entry) *history {
 	for entries = slices.Clone(entries); len(entries) >= fewest; {
 		points, parts := alike(entries, fewest)
-		h, damaged := load(pick(points), parts)
+		h, damaged := load(pick(points), entries, parts)
 		if damaged == nil {
 			return h
 		}
 		entries = slices.DeleteFunc(entries, func(e *snapshot.Entry) bool { return e.Index == damaged.Index })
 	}
 	return nil
+}
+
+// atRest returns the snapshots that the application asked for, if they are enough and cover the run, and otherwise all.
+// It asks between pieces of work, so the others, which have half-done work in them too, do not compare with those.
+func atRest(entries []*snapshot.Entry) []*snapshot.Entry {
+	asked := slices.DeleteFunc(slices.Clone(entries), func(e *snapshot.Entry) bool { return !strings.HasPrefix(e.Cause, "System.gc") })
+	if len(asked) < MinSnapshots {
+		return entries
+	}
+	first, last := slices.Index(entries, asked[0]), slices.Index(entries, asked[len(asked)-1])
+	if last-first < len(entries)/2 || len(entries)-1-last > (last-first)/(len(asked)-1) {
+		return entries
+	}
+	return asked
 }
 
 // alike leaves out what would look like growth: references that only some of the snapshots have.
@@ -46,15 +60,19 @@ func alike(entries []*snapshot.Entry, fewest int) ([]*snapshot.Entry, snapshot.P
 	return entries, snapshot.AllParts &^ (snapshot.References | snapshot.Holdings)
 }
 
-func load(points []*snapshot.Entry, parts snapshot.Parts) (_ *history, damaged *snapshot.Entry) {
+// load decodes the points, which are some of all.
+func load(points, all []*snapshot.Entry, parts snapshot.Parts) (_ *history, damaged *snapshot.Entry) {
 	h := &history{census: &census{}, points: points, threads: map[string]series{}, sites: map[siteKey]series{}}
 	b := builder{census: h.census, columns: len(points)}
+	if points[0].Header.Collector == "G1" {
+		h.clock.Rounding = 1 << 20 // it counts a region only once that is full
+	}
 	var s snapshot.Snapshot
 	for i, e := range points {
 		if err := e.LoadInto(&s, parts); err != nil {
 			return nil, e
 		}
-		h.clock.Add(e.Time, e.Process.Allocated, e.Index)
+		h.clock.Add(e.Time, e.Process.Allocated, slices.IndexFunc(all, func(other *snapshot.Entry) bool { return other.Index == e.Index }))
 		b.add(&s)
 		for _, row := range s.Process.Threads {
 			seriesIn(h.threads, row.Pattern, len(points))[i] += float64(row.Live)

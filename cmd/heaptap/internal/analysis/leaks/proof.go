@@ -15,7 +15,7 @@ import (
 	"github.com/heaptap/heaptap/graph"
 )
 
-// proof is what the first and the last graph of a run say.
+// proof is what the last graph of a run says, beside an earlier one.
 type proof struct {
 	first, last graph.Header
 	held        *ownership.Result        // of the last graph, against the first if there are two; nil if there is none
@@ -35,7 +35,7 @@ func (v *verdict) loadProof() *proof {
 	if len(sources) == 0 {
 		return &proof{}
 	}
-	first, last := sources[0], sources[len(sources)-1]
+	first, last := baseline(sources, v.Suspects), sources[len(sources)-1]
 	p := &proof{first: first.Header, last: last.Header}
 	p.alone = sync.OnceValue(func() (result *ownership.Result) {
 		result, p.failure = v.options.Holders(nil, last)
@@ -47,6 +47,20 @@ func (v *verdict) loadProof() *proof {
 		p.held = p.alone()
 	}
 	return p
+}
+
+// baseline chooses the graph to compare the last with: the first from the time when all the suspects were
+// growing, since a warm-up before would pass for their growth. Failing that, it is the nearest before.
+func baseline(sources []*graphs.Source, suspects []Suspect) *graphs.Source {
+	chosen, last := sources[0], sources[len(sources)-1]
+	for _, next := range sources[1:] {
+		isEarly := slices.ContainsFunc(suspects, func(s Suspect) bool { return chosen.Time.Before(s.since) })
+		if !isEarly || slices.ContainsFunc(suspects, func(s Suspect) bool { return s.at(last.Time) <= s.at(next.Time) }) {
+			break
+		}
+		chosen = next
+	}
+	return chosen
 }
 
 // prove gives suspects their paths and weights, and a holder where they lack one. It merges those that
@@ -79,6 +93,9 @@ func (p *proof) refutes(s Suspect) bool {
 // place that gained most; in one, the only place that is large enough.
 func (p *proof) find(s *Suspect) bool {
 	const estimateError = 4
+	if s.at(p.last.Time) <= s.at(s.since) {
+		return false // the graph is older than the leak, and has only healthy instances of its field
+	}
 	result, gained := p.held, s.at(p.last.Time)-s.at(p.first.Time)
 	weight := func(h ownership.Holder) float64 { return float64(h.Growth) }
 	if !result.Compared || gained <= 0 {

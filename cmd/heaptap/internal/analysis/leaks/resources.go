@@ -70,6 +70,7 @@ func measure(readings []snapshot.Reading, least float64, figure func(i int) uint
 // suspect describes a gauge that grows.
 func (g gauge) suspect(rule resourceRule, what string) Suspect {
 	s := Suspect{Kind: rule.kind, Class: rule.class, token: rule.token, Series: g.points, Snapshots: g.End - g.Start + 1}
+	s.since = g.points[g.Start].Time
 	if rule.kind.Counted() {
 		s.Objects, s.ObjectsPerHour, s.Evidence = uint64(g.values.Last()), g.PerHour, []string{rise(what, g.values, g.Fit, count)}
 	} else {
@@ -95,8 +96,8 @@ func (v *verdict) judgeResources() (suspects []Suspect) {
 		return nil
 	}
 	readings, newest := v.readings, v.readings[len(v.readings)-1].Process
-	if len(v.entries) >= max(MinSnapshots, len(readings)/trend.MaxPoints) && v.newest().Time.After(readings[len(readings)*2/3].Time) {
-		readings = readingsOf(v.entries)
+	if len(v.compared) >= max(MinSnapshots, len(readings)/trend.MaxPoints) && v.compared[len(v.compared)-1].Time.After(readings[len(readings)*2/3].Time) {
+		readings = readingsOf(v.compared)
 	}
 	var whole Resource // the process or its container, whichever is nearer to its limit
 	for i, usage := range newest.Usages() {
@@ -154,8 +155,8 @@ func (v *verdict) judgeNative(suspects []Suspect, readings []snapshot.Reading, w
 		return slices.ContainsFunc(suspects, func(s Suspect) bool { return s.Exhausts == resource })
 	}
 	first, last := readings[0].Process, readings[len(readings)-1].Process
-	unsafe := measure(readingsOf(v.entries), resourceRules[snapshot.DirectBuffersResource].least, func(i int) uint64 {
-		p := &v.entries[i].Process // only snapshots have OffHeap
+	unsafe := measure(readingsOf(v.compared), resourceRules[snapshot.DirectBuffersResource].least, func(i int) uint64 {
+		p := &v.compared[i].Process // only snapshots have OffHeap
 		return p.OffHeap - min(p.DirectBuffers, p.OffHeap) + min(p.OffHeap, 1)
 	})
 	// The collector's own tables grow with the part of the heap that is in use.

@@ -128,6 +128,7 @@ type Suspect struct {
 	AllocatedAt    []string // a stack, innermost frame first; nil without allocation sites
 	AllocatedClass string   // what that stack allocates: Class or a companion
 
+	since          time.Time                // when it began to grow
 	isApplications bool                     // its holder is the application's field
 	token          func(*class) bool        // see resourceRule
 	isMeasured     func(holder string) bool // the census follows the size of that field's container

@@ -108,6 +108,9 @@ func (a *analysis) follows(f, g *finding, threadsGrow bool) bool {
 		}
 		return (g.claims[main] != nil || isCommon) && times < 1 && len(a.slots) > 0
 	}
+	if threadsGrow && f.isThreadLocalOf(g) {
+		return true
+	}
 	if f.inBytes && g.inBytes && g.root != nil && g.root.container == f.root.from && !f.holder.isApplications() {
 		return true // the array inside g's builder
 	}
@@ -118,9 +121,21 @@ func (a *analysis) follows(f, g *finding, threadsGrow bool) bool {
 		if held := g.claims[c]; !held.certain || held.objects < f.Gain/8 || f.claims[c] != nil {
 			return false
 		}
-		return threadsGrow && c.isThread && strings.Contains(f.root.container.name, "ThreadLocal") || slices.ContainsFunc(c.incoming, func(e *edge) bool {
+		return slices.ContainsFunc(c.incoming, func(e *edge) bool {
 			return e.slot.isWeak() && f.claims[e.slot.from] != nil && f.claims[e.slot.from].objects > f.Gain/2 && f.along(e.count) > f.Gain/8
 		})
+	})
+}
+
+// isThreadLocalOf reports whether a ThreadLocal gains values as another finding gains threads, while each value keeps its size.
+func (f *finding) isThreadLocalOf(g *finding) bool {
+	threads := 0.0
+	for _, c := range g.order {
+		threads += float64(oneIf(c.isThread)) * f.along(c.objects)
+	}
+	return f.root.container != nil && strings.Contains(f.root.container.name, "ThreadLocal") && slices.ContainsFunc(f.root.edges, func(e *edge) bool {
+		values := f.along(e.count)
+		return e.kind == contained && values > threads/2 && values < 2*threads && f.Gain/values < 2*f.driver[f.Start]/max(e.count[f.Start], 1)
 	})
 }
 
@@ -187,7 +202,7 @@ func (a *analysis) nameThreads(resources []Suspect) []Suspect {
 	pattern := ""
 	for _, name := range slices.Sorted(maps.Keys(a.threads)) {
 		if fit := a.clock.Fit(a.threads[name], resourceRules[snapshot.ThreadsResource].least); fit.PerHour > fastest.PerHour {
-			fastest, pattern = gauge{Fit: fit, values: a.threads[name]}, name
+			fastest, pattern = gauge{Fit: fit, values: a.threads[name], points: a.pointsOf(a.threads[name], 1)}, name
 		}
 	}
 	if pattern == "" {
@@ -219,6 +234,8 @@ func (a *analysis) withHolder(s Suspect) Suspect {
 	// A live thread holds itself, whatever list the JDK keeps of them.
 	if s.Class = heap.Class; s.Kind != Thread || heap.isApplications {
 		s.Holder, s.Path, s.Evidence = heap.Holder, heap.Path, append(s.Evidence, heap.Evidence...)
+	} else {
+		s.Evidence = append(s.Evidence, f.notes...)
 	}
 	if s.Kind.Counted() {
 		s.Bytes, s.Growth, s.BytesPerHour, s.Estimate, s.Companions = heap.Bytes, heap.Growth, heap.BytesPerHour, heap.Estimate, heap.Companions

@@ -21,6 +21,7 @@ type verdict struct {
 	// What is judged ends where memory ran out: the error unwinds the stack, which releases what filled the heap.
 	from, to time.Time
 	entries  []*snapshot.Entry
+	compared []*snapshot.Entry // those of the entries that trends are read from
 	readings []snapshot.Reading
 
 	whole    Resource // the process or its container, whichever is nearer to its limit
@@ -53,9 +54,11 @@ func newVerdict(run *snapshot.Run, readings []snapshot.Reading, options Options)
 	if v.ranOut == nil {
 		v.ranOut = thrashing(v.entries)
 	}
+	v.compared = atRest(v.entries)
 	if v.ranOut != nil && !v.ranOn {
 		v.to = v.ranOut.Time
 		v.entries = slices.DeleteFunc(v.entries, func(e *snapshot.Entry) bool { return e.Time.After(v.to) })
+		v.compared = v.entries
 	}
 	v.readings = slices.DeleteFunc(slices.Clone(readings), func(r snapshot.Reading) bool { return isOutside(r.Time) })
 	if v.Snapshots = len(v.entries); v.Snapshots > 0 {
@@ -143,7 +146,7 @@ func (v *verdict) judgeHeap() {
 		return
 	}
 	heap := v.newest().Heap
-	g := measure(readingsOf(v.entries), max(2*leastShare*float64(heap.Taken), 2<<20), func(i int) uint64 { return v.entries[i].Heap.Taken })
+	g := measure(readingsOf(v.compared), max(2*leastShare*float64(heap.Taken), 2<<20), func(i int) uint64 { return v.compared[i].Heap.Taken })
 	usage := snapshot.Usage{Resource: snapshot.HeapResource, Used: heap.Taken, Limit: heap.Capacity}
 	v.Resources = slices.Insert(v.Resources, 0, Resource{Usage: usage, PerHour: g.PerHour, Series: g.points})
 	v.heapRose = g.Shape != trend.Flat
@@ -161,7 +164,7 @@ func (v *verdict) forecast(heap snapshot.HeapSpace) {
 	}
 	for i := range v.Suspects {
 		s := &v.Suspects[i]
-		left, takesHeap := countdown(heap.Taken, heap.Capacity, s.BytesPerHour*waste), s.Kind == Heap || s.Kind == ClassLoader
+		left, takesHeap := countdown(heap.Taken, heap.Capacity, s.BytesPerHour*waste), s.Kind == Heap || s.Kind == ClassLoader || s.Kind == Thread
 		if takesHeap && left > 0 && (soonest.Exhaustion == 0 || left < soonest.Exhaustion) {
 			s.runsOutBy(snapshot.HeapResource, left)
 			s.runsOutBy(v.whole.Resource, v.whole.Exhaustion)

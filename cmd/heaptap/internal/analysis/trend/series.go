@@ -51,12 +51,12 @@ func (y Series) paces(x Series, points []int) Series {
 	return paces
 }
 
-// laterPace compares how fast y rises along x over the later half of the points, whose x may be short by
-// rounding, with the earlier half. It takes each half whole, because a single step's work is rough.
-func (y Series) laterPace(x Series, points []int, rounding float64) float64 {
+// laterPace compares how fast y rises along x over the later half of the points with the earlier half.
+// It takes each half whole, because a single step's work is rough.
+func (y Series) laterPace(x Series, points []int) float64 {
 	ends := append([]int{0}, points...)
 	middle, last, halfWay := ends[len(points)/2], ends[len(points)], ends[(len(points)+1)/2]
-	later, earlier := (y[last]-y[middle])/(x[last]-x[middle]+rounding), (y[halfWay]-y[0])/(x[halfWay]-x[0])
+	later, earlier := (y[last]-y[middle])/(x[last]-x[middle]), (y[halfWay]-y[0])/(x[halfWay]-x[0])
 	return later / earlier
 }
 
@@ -67,6 +67,23 @@ func (y Series) floor() Series {
 		floor[i] = min(floor[i], floor[i+1])
 	}
 	return floor
+}
+
+// withoutSpike levels the point that stands highest above both its neighbours, if the others are enough for a
+// verdict. A collection in the middle of a piece of work finds that work's objects too, and one such point is not noise.
+func (y Series) withoutSpike() Series {
+	at, highest := 0, 0.0
+	for i := 1; i < len(y)-1; i++ {
+		if height := y[i] - y[i+1]; height > highest && y[i-1] <= y[i+1] {
+			at, highest = i, height
+		}
+	}
+	if at == 0 || len(y) <= shortestRise+1 {
+		return y
+	}
+	level := slices.Clone(y)
+	level[at] = (y[at-1] + y[at+1]) / 2
+	return level
 }
 
 // withoutLeap cuts a floor's largest rise down to twice the next largest, so that one event makes no trend.

@@ -9,6 +9,9 @@ import (
 
 // Clock places the points of a series. Its axes ascend strictly.
 type Clock struct {
+	// Rounding is how many bytes the work between two points may lack.
+	Rounding float64
+
 	hours, work Series
 	// A task on a timer leaks whatever the load is, and one whose structure is copied as it grows
 	// does ever more work. So growth has slowed only if it has by the count of points too.
@@ -32,8 +35,14 @@ func (c *Clock) Add(at time.Time, allocated uint64, ordinal int) {
 	c.hours, c.work, c.ordinal = append(c.hours, hours), append(c.work, work), append(c.ordinal, float64(ordinal))
 }
 
-// workRounding is how much work a stretch can lack, since G1 counts a thread's buffer only once it is full.
-func (c *Clock) workRounding() float64 { return float64(min(c.allocated, 1<<20)) }
+// isSteady reports whether the work between any two points is the same, as far as it was measured. The first may be warm-up.
+func (c *Clock) isSteady() bool {
+	var steps Series
+	for i := 2; i < len(c.work); i++ {
+		steps = append(steps, c.work[i]-c.work[i-1])
+	}
+	return c.allocated > 0 && len(steps) > 0 && slices.Max(steps)-slices.Min(steps) < c.Rounding
+}
 
 // Shape is what a series does in the end.
 type Shape uint8
@@ -69,7 +78,7 @@ func (c *Clock) Fit(y Series, least float64) Fit { return c.fit(y, least, rhythm
 
 // FitCapacity is Fit for the size of a buffer. That doubles when it is full, so it rises seldom, and pauses twice as long each time.
 func (c *Clock) FitCapacity(y Series, least float64) Fit {
-	if y.Noise() == 0 && y.Last() > 2*y[0] && y[0] > 0 {
+	if y.withoutSpike().Noise() == 0 && y.Last() > 2*y[0] && y[0] > 0 {
 		return c.fit(y, least, rhythm{2, 2.2})
 	}
 	return c.Fit(y, least)
@@ -79,6 +88,7 @@ func (c *Clock) fit(y Series, least float64, r rhythm) Fit {
 	if len(y) < 2 || y.Last()-slices.Min(y) < least {
 		return Fit{}
 	}
+	y = y.withoutSpike()
 	floor := y.floor()
 	all := floor.rises(c.work)
 	whole := Fit{Shape: Stepped, Start: all[0] - 1, End: len(y) - 1, Gain: floor.Last() - floor[0]}
@@ -104,11 +114,12 @@ func (c *Clock) fit(y Series, least float64, r rhythm) Fit {
 // that curve, and the other, which may be uneven, only that the pace has fallen.
 func (c *Clock) slowing(floor Series, rises []int) (slows, levels bool) {
 	floor = floor[:rises[len(rises)-1]+1]
-	for _, axes := range []struct {
-		curve, other Series
-		rounding     float64 // of the other
-	}{{c.work, c.ordinal, 0}, {c.ordinal, c.work, c.workRounding()}} {
-		fifths, fallenTo := floor.stretches(axes.curve[:len(floor)], 5), floor.laterPace(axes.other, rises, 0)
+	work := c.work
+	if c.isSteady() {
+		work = c.ordinal
+	}
+	for _, axes := range []struct{ curve, other Series }{{work, c.ordinal}, {c.ordinal, work}} {
+		fifths, fallenTo := floor.stretches(axes.curve[:len(floor)], 5), floor.laterPace(axes.other, rises)
 		keeps := 0.0 // the largest share of its pace that a fifth hands on
 		for i := 1; i < len(fifths); i++ {
 			keeps = max(keeps, fifths[i]/fifths[i-1])
@@ -116,8 +127,7 @@ func (c *Clock) slowing(floor Series, rises []int) (slows, levels bool) {
 		first, middle, last := fifths[0], fifths[2], fifths[4]
 		slows = slows || keeps < 1 && middle < 0.95*first && last < 0.95*middle && fallenTo < 0.95
 		// A list that is searched at each insertion slows too, but only as a square root does.
-		levels = levels || keeps < 0.95 && middle < 0.8*first && last < 0.5*first && last < 0.72*middle &&
-			floor.laterPace(axes.other, rises, axes.rounding) < 0.85
+		levels = levels || keeps < 0.95 && middle < 0.8*first && last < 0.5*first && last < 0.72*middle && fallenTo < 0.85
 	}
 	return slows, levels
 }

@@ -43,6 +43,7 @@ func TestGrowthTellsLeaksFromOtherCurves(t *testing.T) {
 		"beside much stable data":    {Series{1e9, 1e9 + 5, 1e9 + 10, 1e9 + 15, 1e9 + 20, 1e9 + 25}, true},
 		"uneven":                     {Series{10, 14, 31, 36, 52, 58}, true},
 		"with a dip":                 {Series{10, 22, 20, 40, 50, 60}, true},
+		"once seen in mid-work":      {Series{10, 20, 70, 30, 40, 50, 60}, true},
 		"accelerating":               {Series{10, 20, 40, 80, 160, 320}, true},
 		"after a warm-up":            {Series{0, 1000, 1010, 1020, 1030, 1040}, true},
 		"after a long warm-up":       {curve(32, func(x float64) float64 { return 1000*min(x, 12) + 10*x }), true},
@@ -71,6 +72,7 @@ func TestGrowthTellsLeaksFromOtherCurves(t *testing.T) {
 		"filled and fluctuating":   {Series{2200, 6500, 10000, 10600, 10000, 11300}, false},
 		"filled at the last":       {curve(30, func(x float64) float64 { return 10 * min(x, 27) }), false},
 		"one step half way":        {Series{83, 83, 83, 83, 99, 99, 99, 99}, false},
+		"a step after a spike":     {Series{10, 10, 70, 10, 40, 40, 40}, false},
 		"a tooth":                  {Series{50, 10, 20, 30, 40, 50}, false},
 		"long teeth":               {curve(32, func(x float64) float64 { return 100 * math.Mod(x+1, 11) }), false},
 		"daily load":               {curve(32, func(x float64) float64 { return 1000 - 500*math.Cos(x/3.4) }), false},
@@ -196,8 +198,21 @@ func TestRoughWorkDoesNotHideThatACacheLevelsOff(t *testing.T) {
 		for i := range work {
 			work[i] /= 1000 // megabytes
 		}
-		if fit := clockOf(Series{0, 1, 2, 3, 4, 5}, work).Fit(entries, least); fit.Shape != Levelling {
+		c := clockOf(Series{0, 1, 2, 3, 4, 5}, work)
+		c.Rounding = 1 << 20
+		if fit := c.Fit(entries, least); fit.Shape != Levelling {
 			t.Errorf("after the work %v it is %+v", work, fit)
+		}
+	}
+}
+
+func TestALeakUnderASmallAndFallingLoadDoesNotLevelOff(t *testing.T) {
+	entries, work := Series{0, 3200, 4800, 5600, 6000, 6200}, Series{0, 3.2e-3, 4.8e-3, 5.6e-3, 6e-3, 6.2e-3} // 6 MB in all
+	for _, rounding := range []float64{0, 1 << 20} {
+		c := clockOf(Series{0, 1, 2, 3, 4, 5}, work)
+		c.Rounding = rounding
+		if fit := c.Fit(entries, least); fit.Shape != Growing || fit.Slows {
+			t.Errorf("with a rounding of %v it is %+v", rounding, fit)
 		}
 	}
 }

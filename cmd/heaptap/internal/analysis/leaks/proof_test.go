@@ -1,0 +1,43 @@
+package leaks
+
+import (
+	"testing"
+	"time"
+
+	"github.com/heaptap/heaptap/cmd/heaptap/internal/analysis/ownership"
+	"github.com/heaptap/heaptap/cmd/heaptap/internal/formats/graphs"
+	"github.com/heaptap/heaptap/graph"
+	"github.com/heaptap/heaptap/internal/testing/snapshottest"
+)
+
+func TestALateLeakIsProvenOnlyByGraphsOfItsTime(t *testing.T) {
+	const begins, none = 14, -1
+	run := snapshottest.Open(t, snapshottest.File(t, hourly(24, func(hour uint64) uint64 { return leaking(max(hour, begins) - begins) })...)).Runs()[0]
+	for _, test := range []struct {
+		graphs   []int // their hours
+		baseline int
+		proven   bool
+	}{
+		{[]int{5}, none, false},
+		{[]int{5, 10}, 5, false},
+		{[]int{20}, none, true},
+		{[]int{2, 10, 20}, 10, true},
+		{[]int{5, 16, 18, 22}, 16, true},
+		{[]int{5, 22, 22}, 5, true},
+	} {
+		options, baseline := Options{}, none
+		for _, hour := range test.graphs {
+			options.Graphs = append(options.Graphs, &graphs.Source{Header: graph.Header{Time: run.Entries[hour].Time.Add(time.Minute)}})
+		}
+		options.Holders = func(earlier, _ *graphs.Source) (*ownership.Result, error) {
+			if earlier != nil {
+				baseline = int(earlier.Time.Sub(snapshottest.Start).Hours())
+			}
+			field := &ownership.Node{Holder: "shop.Cache.byUser", Path: "static shop.Cache.byUser", Weight: ownership.Weight{Bytes: mb, Growth: mb}}
+			return &ownership.Result{Compared: earlier != nil, Tree: &ownership.Node{Children: []*ownership.Node{field}}}, nil
+		}
+		if s := only(t, Analyze(run, options), "shop.Cache.byUser"); s.Proven != test.proven || baseline != test.baseline {
+			t.Errorf("with graphs at the hours %v: proven is %v, against the hour %d", test.graphs, s.Proven, baseline)
+		}
+	}
+}
