@@ -41,7 +41,7 @@ func loadHistory(entries []*snapshot.Entry, fewest int, pick func([]*snapshot.En
 // It asks between pieces of work, so the others, which have half-done work in them too, do not compare with those.
 func atRest(entries []*snapshot.Entry) []*snapshot.Entry {
 	asked := slices.DeleteFunc(slices.Clone(entries), func(e *snapshot.Entry) bool { return !strings.HasPrefix(e.Cause, "System.gc") })
-	if len(asked) < MinSnapshots {
+	if len(asked) < MinSnapshots || len(withReferences(asked)) < min(len(withReferences(entries)), MinSnapshots) {
 		return entries
 	}
 	first, last := slices.Index(entries, asked[0]), slices.Index(entries, asked[len(asked)-1])
@@ -53,20 +53,21 @@ func atRest(entries []*snapshot.Entry) []*snapshot.Entry {
 
 // alike leaves out what would look like growth: references that only some of the snapshots have.
 func alike(entries []*snapshot.Entry, fewest int) ([]*snapshot.Entry, snapshot.Parts) {
-	withRefs := slices.DeleteFunc(slices.Clone(entries), func(e *snapshot.Entry) bool { return e.Refs == snapshot.RefsOff })
+	withRefs := withReferences(entries)
 	if len(withRefs) >= fewest && withRefs[len(withRefs)-1].Index >= entries[max(len(entries)-MinSnapshots, 0)].Index {
 		return withRefs, snapshot.AllParts
 	}
 	return entries, snapshot.AllParts &^ (snapshot.References | snapshot.Holdings)
 }
 
+func withReferences(entries []*snapshot.Entry) []*snapshot.Entry {
+	return slices.DeleteFunc(slices.Clone(entries), func(e *snapshot.Entry) bool { return e.Refs == snapshot.RefsOff })
+}
+
 // load decodes the points, which are some of all.
 func load(points, all []*snapshot.Entry, parts snapshot.Parts) (_ *history, damaged *snapshot.Entry) {
 	h := &history{census: &census{}, points: points, threads: map[string]series{}, sites: map[siteKey]series{}}
 	b := builder{census: h.census, columns: len(points)}
-	if points[0].Header.Collector == "G1" {
-		h.clock.Rounding = 1 << 20 // it counts a region only once that is full
-	}
 	var s snapshot.Snapshot
 	for i, e := range points {
 		if err := e.LoadInto(&s, parts); err != nil {
@@ -82,6 +83,7 @@ func load(points, all []*snapshot.Entry, parts snapshot.Parts) (_ *history, dama
 			seriesIn(h.sites, key, len(points))[i] += float64(row.LiveBytes)
 		}
 	}
+	h.clock.AllowForRounding(h.newest().Header.Collector)
 	for _, s := range h.slots {
 		s.bridgeGaps()
 	}

@@ -4,45 +4,7 @@ package trend
 
 import (
 	"slices"
-	"time"
 )
-
-// Clock places the points of a series. Its axes ascend strictly.
-type Clock struct {
-	// Rounding is how many bytes the work between two points may lack.
-	Rounding float64
-
-	hours, work Series
-	// A task on a timer leaks whatever the load is, and one whose structure is copied as it grows
-	// does ever more work. So growth has slowed only if it has by the count of points too.
-	ordinal Series
-
-	time      time.Time
-	allocated uint64
-}
-
-// Add appends a point, with the bytes allocated so far. If those are always 0, time stands in for work.
-func (c *Clock) Add(at time.Time, allocated uint64, ordinal int) {
-	hours, work := 0.0, 0.0
-	if len(c.hours) > 0 {
-		elapsed := max(at.Sub(c.time), time.Millisecond).Hours() // the clock may be set back
-		hours, work = c.hours.Last()+elapsed, c.work.Last()+elapsed
-		if c.allocated > 0 && allocated > c.allocated {
-			work += float64(allocated - c.allocated)
-		}
-	}
-	c.time, c.allocated = at, max(allocated, c.allocated)
-	c.hours, c.work, c.ordinal = append(c.hours, hours), append(c.work, work), append(c.ordinal, float64(ordinal))
-}
-
-// isSteady reports whether the work between any two points is the same, as far as it was measured. The first may be warm-up.
-func (c *Clock) isSteady() bool {
-	var steps Series
-	for i := 2; i < len(c.work); i++ {
-		steps = append(steps, c.work[i]-c.work[i-1])
-	}
-	return c.allocated > 0 && len(steps) > 0 && slices.Max(steps)-slices.Min(steps) < c.Rounding
-}
 
 // Shape is what a series does in the end.
 type Shape uint8
@@ -115,7 +77,7 @@ func (c *Clock) fit(y Series, least float64, r rhythm) Fit {
 func (c *Clock) slowing(floor Series, rises []int) (slows, levels bool) {
 	floor = floor[:rises[len(rises)-1]+1]
 	work := c.work
-	if c.isSteady() {
+	if c.isSteady {
 		work = c.ordinal
 	}
 	for _, axes := range []struct{ curve, other Series }{{work, c.ordinal}, {c.ordinal, work}} {
@@ -187,34 +149,4 @@ func (c *Clock) rate(y Series, start, end int) float64 {
 		slopes = append(slopes, (y[i+lag]-y[i])/(c.hours[i+lag]-c.hours[i]))
 	}
 	return slopes.median()
-}
-
-// MaxPoints is how many points Thin keeps.
-const MaxPoints = 32
-
-// Thin picks among n points, and returns their indexes. They are spread over the work done and
-// over their number, more densely towards the end. Of each stretch it takes the smallest, so that a
-// sawtooth shows its troughs and not a beat with the spacing. A point whose size is negative is passed over.
-func Thin(n int, measure func(i int) (at time.Time, allocated uint64, size float64)) (chosen []int) {
-	var c Clock
-	sizes := make(Series, n)
-	for i := range n {
-		at, allocated, size := measure(i)
-		c.Add(at, allocated, i)
-		sizes[i] = size
-	}
-	stretch := -1
-	for i := range n {
-		place := 0.7*c.work[i]/c.work.Last() + 0.3*float64(i)/float64(n)
-		switch at := int((MaxPoints - 2) * (place + place*place) / 2); {
-		case n <= MaxPoints || i == 0 || i == n-1:
-			chosen = append(chosen, i)
-		case sizes[i] < 0:
-		case at > stretch:
-			chosen, stretch = append(chosen, i), at
-		case sizes[i] < sizes[chosen[len(chosen)-1]]:
-			chosen[len(chosen)-1] = i
-		}
-	}
-	return chosen
 }

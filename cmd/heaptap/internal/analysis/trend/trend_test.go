@@ -199,7 +199,7 @@ func TestRoughWorkDoesNotHideThatACacheLevelsOff(t *testing.T) {
 			work[i] /= 1000 // megabytes
 		}
 		c := clockOf(Series{0, 1, 2, 3, 4, 5}, work)
-		c.Rounding = 1 << 20
+		c.AllowForRounding("G1")
 		if fit := c.Fit(entries, least); fit.Shape != Levelling {
 			t.Errorf("after the work %v it is %+v", work, fit)
 		}
@@ -208,11 +208,21 @@ func TestRoughWorkDoesNotHideThatACacheLevelsOff(t *testing.T) {
 
 func TestALeakUnderASmallAndFallingLoadDoesNotLevelOff(t *testing.T) {
 	entries, work := Series{0, 3200, 4800, 5600, 6000, 6200}, Series{0, 3.2e-3, 4.8e-3, 5.6e-3, 6e-3, 6.2e-3} // 6 MB in all
-	for _, rounding := range []float64{0, 1 << 20} {
+	for _, collector := range []string{"Serial", "G1"} {
 		c := clockOf(Series{0, 1, 2, 3, 4, 5}, work)
-		c.Rounding = rounding
+		c.AllowForRounding(collector)
 		if fit := c.Fit(entries, least); fit.Shape != Growing || fit.Slows {
-			t.Errorf("with a rounding of %v it is %+v", rounding, fit)
+			t.Errorf("on %s it is %+v", collector, fit)
+		}
+	}
+}
+
+func TestAPageOfZGCIsNoBurstOfWork(t *testing.T) {
+	hours, entries := Series{0, 1, 2, 3, 4, 5}, Series{4000, 8000, 12_000, 14_000, 14_000, 14_000}
+	for isIdleAtTheEnd, work := range map[bool]Series{false: {0, 6e-3, 8e-3, 28e-3, 28e-3, 30e-3}, true: {0, 40e-3, 80e-3, 100e-3, 102e-3, 104e-3}} {
+		c := clockOf(hours, work)
+		if c.AllowForRounding("ZGC"); grows(c, entries) != isIdleAtTheEnd {
+			t.Errorf("after the work %v it is %+v", work, c.Fit(entries, least))
 		}
 	}
 }
