@@ -37,11 +37,15 @@ func loadHistory(entries []*snapshot.Entry, fewest int, pick func([]*snapshot.En
 	return nil
 }
 
+// fewestWithReferences is one short of a verdict's snapshots. The agent reads references in six snapshots
+// in a row, and one of those may be left out for having been in mid-work.
+const fewestWithReferences = MinSnapshots - 1
+
 // atRest returns the snapshots that the application asked for, if they are enough and cover the run, and otherwise all.
 // It asks between pieces of work, so the others, which have half-done work in them too, do not compare with those.
 func atRest(entries []*snapshot.Entry) []*snapshot.Entry {
 	asked := slices.DeleteFunc(slices.Clone(entries), func(e *snapshot.Entry) bool { return !strings.HasPrefix(e.Cause, "System.gc") })
-	if len(asked) < MinSnapshots || len(withReferences(asked)) < min(len(withReferences(entries)), MinSnapshots) {
+	if len(asked) < MinSnapshots || len(withReferences(asked)) < min(len(withReferences(entries)), fewestWithReferences) {
 		return entries
 	}
 	first, last := slices.Index(entries, asked[0]), slices.Index(entries, asked[len(asked)-1])
@@ -54,7 +58,7 @@ func atRest(entries []*snapshot.Entry) []*snapshot.Entry {
 // alike leaves out what would look like growth: references that only some of the snapshots have.
 func alike(entries []*snapshot.Entry, fewest int) ([]*snapshot.Entry, snapshot.Parts) {
 	withRefs := withReferences(entries)
-	if len(withRefs) >= fewest && withRefs[len(withRefs)-1].Index >= entries[max(len(entries)-MinSnapshots, 0)].Index {
+	if len(withRefs) >= min(fewest, fewestWithReferences) && withRefs[len(withRefs)-1].Index >= entries[max(len(entries)-MinSnapshots, 0)].Index {
 		return withRefs, snapshot.AllParts
 	}
 	return entries, snapshot.AllParts &^ (snapshot.References | snapshot.Holdings)
