@@ -58,7 +58,7 @@ func atRest(entries []*snapshot.Entry) []*snapshot.Entry {
 // alike leaves out what would look like growth: references that only some of the snapshots have.
 func alike(entries []*snapshot.Entry, fewest int) ([]*snapshot.Entry, snapshot.Parts) {
 	withRefs := withReferences(entries)
-	if len(withRefs) >= min(fewest, fewestWithReferences) && withRefs[len(withRefs)-1].Index >= entries[max(len(entries)-MinSnapshots, 0)].Index {
+	if len(withRefs) >= min(fewest, fewestWithReferences) && withRefs[len(withRefs)-1].Index >= entries[max(len(entries)-snapshot.ReferencePeriod, 0)].Index {
 		return withRefs, snapshot.AllParts
 	}
 	return entries, snapshot.AllParts &^ (snapshot.References | snapshot.Holdings)

@@ -211,11 +211,9 @@ func (a *analysis) explainerOf(f *finding) *finding {
 	if main == nil {
 		return nil
 	}
-	all, left := f.along(main.bytes), f.along(a.remainderOf(main).bytes)
+	half, left := min(most.wanted, f.along(main.bytes))/2, f.along(a.remainderOf(main).bytes)
 	for _, known := range a.findings {
-		held := known.claims[main]
-		isSameObjects := held != nil && held.bytes >= min(most.wanted, all)/2 && held.bytes > 0 && left < min(most.wanted, all)/2
-		if isSameObjects || held != nil && slices.Equal(f.driver, known.driver) && all < most.wanted/2 {
+		if held := known.claims[main]; held != nil && held.bytes >= half && held.bytes > 0 && left < half {
 			return known
 		}
 	}
@@ -223,8 +221,8 @@ func (a *analysis) explainerOf(f *finding) *finding {
 }
 
 // checkSample holds a sampled rise against the exact counts: a class in the field must rise too, and
-// by a like amount. If it is the same amount, that class's trend is the field's. The sizes of the
-// application's collections are nearly all read, though, and need no such check.
+// by a like amount. The sizes of the application's collections are nearly all read, though,
+// and need no such check.
 func (a *analysis) checkSample(f *finding) bool {
 	if s := f.root; f.Shape == trend.Growing && !s.field.JDK && f.countsEntries() && s.entries.Noise() == 0 && f.Gain >= 10*leastEntries {
 		return true
@@ -237,10 +235,6 @@ func (a *analysis) checkSample(f *finding) bool {
 		}
 		if (fit.Shape == trend.Growing) == (f.Shape == trend.Growing) {
 			return f.Shape != trend.Growing || c.bytes[f.End] > c.bytes[(f.Start+f.End)/2] // and not only the error of other estimates
-		}
-		if held.bytes > 0.75*fit.Gain && !f.inBytes && f.driver[fit.End]-f.driver[fit.Start] > f.Gain/2 {
-			f.Shape, f.PerHour = fit.Shape, fit.PerHour*f.Gain/fit.Gain
-			return true
 		}
 	}
 	return false

@@ -111,9 +111,6 @@ func (a *analysis) follows(f, g *finding, threadsGrow bool) bool {
 	if threadsGrow && f.isThreadLocalOf(g) {
 		return true
 	}
-	if f.inBytes && g.inBytes && g.root != nil && g.root.container == f.root.from && !f.holder.isApplications() {
-		return true // the array inside g's builder
-	}
 	if f.root.container == nil || f.inBytes {
 		return g.root != nil && g.root.from == f.root.from && f.inBytes && !g.inBytes && g.root.container != nil && g.root.container.isArray() && f.Gain < widestColumn*g.Gain
 	}
@@ -274,19 +271,11 @@ func largestHolders(entries []*snapshot.Entry) (holders []Suspect) {
 // rank puts the suspects in order of how soon they use up their resource, with caches last.
 func rank(suspects []Suspect, freeHeap float64) {
 	const stackBytes = 128 << 10
-	unheld := 0.0
-	for _, s := range suspects {
-		if s.Kind == Heap && !s.isApplications {
-			unheld = max(unheld, s.BytesPerHour)
-		}
-	}
 	urgency := func(s Suspect) float64 {
 		bytes := s.BytesPerHour
 		switch {
-		case s.Kind == Thread: // threads and loaders bring with them much that no field is seen to hold
-			bytes += unheld + s.ObjectsPerHour*stackBytes
-		case s.Kind == ClassLoader:
-			bytes += unheld + 1
+		case s.Kind == Thread:
+			bytes += s.ObjectsPerHour * stackBytes
 		case s.Kind == Heap && !s.isApplications:
 			return bytes / 4 / freeHeap
 		}
