@@ -193,8 +193,8 @@ func TestSnapshotsInMidWorkDoNotChangeTheVerdict(t *testing.T) {
 			for _, s := range history {
 				s.Cause = "System.gc()"
 			}
-			for _, minutes := range []time.Duration{40, 20} {
-				busy := shop(time.Duration(at)*time.Hour+minutes*time.Minute, carts(uint64(at))+inFlight*uint64(minutes)/40)
+			for _, minutes := range []int{40, 20} {
+				busy := shop(time.Duration(at)*time.Hour+time.Duration(minutes)*time.Minute, carts(uint64(at))+inFlight*uint64(minutes)/40)
 				history = slices.Insert(history, at+1, busy)
 			}
 			if got := judge(t, history).Suspects; len(got) != suspects {
