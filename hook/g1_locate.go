@@ -54,9 +54,9 @@ func locateG1(p *planner) {
 	if p.Has("HeapRegionType::ArchiveMask") {
 		h.archiveMask = uint32(p.Constant("HeapRegionType::ArchiveMask"))
 	}
-	if !p.HasSymbol("vtable for " + g1CleanupOperation) {
-		h.remark = p.Symbol("vtable for CMRemark", "vtable for CMCheckpointRootsFinalClosure") + vtableHeader
-		h.cleanup = p.Symbol("vtable for CMCleanup", "vtable for CMCleanUp") + vtableHeader
+	if !p.HasVtable(g1CleanupOperation) {
+		h.remark = p.Vtable("CMRemark", "CMCheckpointRootsFinalClosure")
+		h.cleanup = p.Vtable("CMCleanup", "CMCleanUp")
 	}
 	h.fillers = locateG1Fillers(p, &h)
 	p.heap.g1 = h

@@ -110,7 +110,7 @@ func (p *planner) chooseCollector() error {
 	heapVtable, known := p.Word(p.jvm.heap), ""
 	for _, c := range collectors {
 		class := slices.IndexFunc(c.heaps, func(class string) bool {
-			return p.HasSymbol("vtable for "+class) && p.Symbol("vtable for "+class)+vtableHeader == heapVtable
+			return p.HasVtable(class) && p.Vtable(class) == heapVtable
 		})
 		flag, off := strings.CutPrefix(c.flag, "-")
 		if class < 0 || flag != "" && p.Enabled(flag) == off {
@@ -149,8 +149,8 @@ func (p *planner) readAddresses() {
 	j.exitsOnExhaustion = p.Enabled("ExitOnOutOfMemoryError") || p.Enabled("CrashOnOutOfMemoryError")
 	for kind := range kinds {
 		for i, class := range p.collector.tracers[kind] {
-			if i == 0 || p.HasSymbol("vtable for "+class) {
-				j.tracers[kind][i] = p.Symbol("vtable for "+class) + vtableHeader
+			if i == 0 || p.HasVtable(class) {
+				j.tracers[kind][i] = p.Vtable(class)
 			}
 		}
 	}

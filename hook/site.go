@@ -40,24 +40,9 @@ func firstOf(sites ...site) site {
 	}
 }
 
-// vtableHeader is the offset-to-top and type-info words, which come before the functions.
-const vtableHeader = 2 * mem.WordSize
-
-// vtable returns the address that a class's objects point to, and the functions there.
-func (p *planner) vtable(class string) (mem.Address, []mem.Address) {
-	const maxFunctions = 1024
-	symbol := p.Extent("vtable for " + class)
-	functions := (mem.Address(symbol.Size) - vtableHeader) / mem.WordSize
-	if !p.Check(functions <= maxFunctions, "the vtable for %s has an impossible size", class) {
-		return 0, nil
-	}
-	start := mem.Address(symbol.Address) + vtableHeader
-	return start, p.Words(start, int(functions))
-}
-
 // method finds the one slot of a class's vtable that holds a function, by any of its names.
 func (p *planner) method(class string, names ...string) (Slot, int) {
-	start, functions := p.vtable(class)
+	start, functions := p.Vtable(class), p.VirtualFunctions(class)
 	function := p.Symbol(names...)
 	index := slices.Index(functions, function)
 	if !p.Check(index >= 0 && !slices.Contains(functions[index+1:], function),
@@ -109,7 +94,7 @@ func klassMethod(selected klasses, signature string) site {
 		// The linker folds identical functions, so only InstanceKlass's tells the index.
 		_, index := p.method("InstanceKlass", "InstanceKlass::"+signature)
 		for _, kind := range p.klassKinds() {
-			start, functions := p.vtable(kind)
+			start, functions := p.Vtable(kind), p.VirtualFunctions(kind)
 			if !selected(kind) || !p.Check(index < len(functions), "the vtable for %s is too short", kind) {
 				continue
 			}
@@ -145,7 +130,7 @@ func (p *planner) archivedCopies(functions []mem.Address) (copies []mem.Address)
 			klass = p.Word(klass + next)
 		}
 		for _, kind := range p.klassKinds() {
-			own, _ := p.vtable(kind)
+			own := p.Vtable(kind)
 			p.klassVtables = slices.DeleteFunc(p.klassVtables, func(table mem.Address) bool { return table == own })
 		}
 		// The order of loading must not decide the order of the slots.

@@ -2,6 +2,7 @@ package hooked
 
 import (
 	"github.com/heaptap/heaptap/agent/internal/census"
+	"github.com/heaptap/heaptap/agent/internal/hotspot"
 	"github.com/heaptap/heaptap/internal/mem"
 	"github.com/heaptap/heaptap/vmvars"
 )
@@ -19,7 +20,7 @@ func readSize(vm *vmvars.VM) jvmSize {
 	q := vm.Query()
 	// The VM thread does some collections itself.
 	threads := 1 + q.Int(q.Flag("ParallelGCThreads")) + q.Int(q.Flag("ConcGCThreads"))
-	return jvmSize{q.Symbol("ClassLoaderDataGraph::_num_instance_classes", "InstanceKlass::_total_instanceKlass_count"), uint32(threads)}
+	return jvmSize{hotspot.ClassCount(q), uint32(threads)}
 }
 
 // reserveMemory maps now what the census would otherwise map in the next pause.

@@ -60,11 +60,11 @@ func locateClosures(q *vmvars.Query) closureLayout {
 	}
 	// OopClosure has more functions on older JDKs, so the order comes from a plain subclass.
 	// Those of OopIterateClosure follow, and all mean "no" when they return 0.
-	model := virtualFunctions(q, "JNIGlobalsDumper")
-	copy(l.oops[:], model)
+	const model = "JNIGlobalsDumper"
+	copy(l.oops[:], q.VirtualFunctions(model))
 	l.oops[virtualIndex(q, model, "JNIGlobalsDumper::do_oop(oopDesc**)")] = callEntry
 	l.oops[virtualIndex(q, model, "JNIGlobalsDumper::do_oop(narrowOop*)", "JNIGlobalsDumper::do_oop(unsigned int*)")] = narrowEntry
-	l.operation[virtualIndex(q, virtualFunctions(q, "VM_HeapWalkOperation"), "VM_HeapWalkOperation::doit")] = callEntry
+	l.operation[virtualIndex(q, "VM_HeapWalkOperation", "VM_HeapWalkOperation::doit")] = callEntry
 	return l
 }
 

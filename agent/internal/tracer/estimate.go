@@ -7,7 +7,6 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/prometheus/procfs"
-	"golang.org/x/sys/unix"
 
 	"github.com/heaptap/heaptap/internal/limits"
 	"github.com/heaptap/heaptap/internal/mem"
@@ -111,26 +110,9 @@ func memoryToCopy() (uint64, error) {
 	free.find()
 	total := status.RssAnon + status.VmSwap
 	for _, r := range free.ranges[:free.count] {
-		total -= min(total, residentBytes(r))
+		total -= min(total, mem.ResidentBytes(r.start, r.end))
 	}
 	return total, nil
-}
-
-func residentBytes(r addressRange) (total uint64) {
-	const smallestPage = 4096 // an emulator fills in a byte for each of its host's pages
-	pageSize, pages := mem.Address(os.Getpagesize()), make([]byte, 64<<10)
-	for at := r.start; at < r.end; {
-		count := min((r.end-at)/pageSize, mem.Address(len(pages))*smallestPage/pageSize)
-		if mem.Syscall(unix.SYS_MINCORE, at, count*pageSize, mem.Of(&pages[0]), 0, 0) != 0 {
-			break
-		}
-		var resident uint64
-		for _, page := range pages[:count] {
-			resident += uint64(page & 1)
-		}
-		total, at = total+resident*uint64(pageSize), at+count*pageSize
-	}
-	return total
 }
 
 func inBytes(n uint64) string { return humanize.Bytes(n) }

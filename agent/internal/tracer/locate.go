@@ -3,8 +3,10 @@ package tracer
 import (
 	"cmp"
 	"fmt"
+	"runtime"
 	"slices"
 
+	"github.com/heaptap/heaptap/agent/internal/hotspot"
 	"github.com/heaptap/heaptap/internal/mem"
 	"github.com/heaptap/heaptap/jvmversion"
 	"github.com/heaptap/heaptap/oop"
@@ -82,10 +84,11 @@ func locate(vm *vmvars.VM) (addresses, oop.Layout, error) {
 			closures:    locateClosures(q),
 			lockArenas:  locateArenaLock(q),
 			messagePath: row.messagePath,
-			classCount:  q.Symbol("ClassLoaderDataGraph::_num_instance_classes", "InstanceKlass::_total_instanceKlass_count"),
+			classCount:  hotspot.ClassCount(q),
 			threadCount: q.Field("Threads::_number_of_threads"),
 			objectKlass: locateObjectKlass(q),
-			processors:  int(q.Int(q.Symbol("os::_initial_active_processor_count"))),
+			// Early updates of JDK 8 keep only the machine's count, which ignores the process's affinity.
+			processors: min(runtime.NumCPU(), int(q.Int(q.Symbol("os::_initial_active_processor_count", "os::_processor_count")))),
 		}
 		q.Check(version.Feature >= 17 || !q.Enabled("UseZGC") && !q.Enabled("UseShenandoahGC"),
 			"ZGC and Shenandoah can be traced from JDK 17")
@@ -118,22 +121,11 @@ func optionalSymbol(q *vmvars.Query, name string) mem.Address {
 	return q.Symbol(name)
 }
 
-// vtableHeader is the offset-to-top and type-info words, which come before a vtable's functions.
-const vtableHeader = 2 * mem.WordSize
-
-// virtualFunctions returns the functions in a class's vtable.
-func virtualFunctions(q *vmvars.Query, class string) []mem.Address {
-	vtable := q.Extent("vtable for " + class)
-	count := (int(vtable.Size) - vtableHeader) / mem.WordSize
-	if !q.Check(count > 0 && count <= vtableSize, "the vtable for %s has an impossible size", class) {
-		return nil
+// virtualIndex returns the place of a function, by any of its names, in a vtable that a closure can copy.
+func virtualIndex(q *vmvars.Query, class string, names ...string) int {
+	index := slices.Index(q.VirtualFunctions(class), q.Symbol(names...))
+	if !q.Check(index >= 0 && index < vtableSize, "%s is not in its vtable, perhaps because another tool has patched it", names[0]) {
+		return 0
 	}
-	return q.Words(mem.Address(vtable.Address)+vtableHeader, count)
-}
-
-// virtualIndex returns the place in a vtable of a function, by any of its names.
-func virtualIndex(q *vmvars.Query, functions []mem.Address, names ...string) int {
-	index := slices.Index(functions, q.Symbol(names...))
-	q.Check(index >= 0, "%s is not in its vtable, perhaps because another tool has patched it", names[0])
-	return max(index, 0)
+	return index
 }

@@ -39,7 +39,7 @@ type methodLayout struct {
 func locateStacks(q *vmvars.Query) stackFunctions {
 	vframe := func(class, sender string) vframeClass {
 		return vframeClass{
-			q.Symbol("vtable for "+class) + vtableHeader, q.Symbol(sender + "::sender"),
+			q.Vtable(class), q.Symbol(sender + "::sender"),
 			q.Symbol(class + "::method"), q.Symbol(class + "::bci"), q.Symbol(class + "::locals"),
 		}
 	}

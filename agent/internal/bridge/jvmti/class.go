@@ -29,6 +29,13 @@ func (t *Thread) GetClassLoader(class Object) (Object, error) {
 	return get[Object](t, Function{"GetClassLoader", 57}, class)
 }
 
+// IsInitialized reports whether a class's static initializer has run.
+func (t *Thread) IsInitialized(class Object) (bool, error) {
+	const initialized = 4
+	status, err := get[int32](t, Function{"GetClassStatus", 49}, class)
+	return status&initialized != 0, err
+}
+
 // GetImplementedInterfaces returns the interfaces that a class itself declares.
 func (t *Thread) GetImplementedInterfaces(class Object) ([]Object, error) {
 	return List[Object](t, Function{"GetImplementedInterfaces", 54}, class)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"os"
 	"time"
-	"unsafe"
 
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
@@ -86,28 +85,18 @@ func (k *kernel) readResident(p *snapshot.Process, vm *vmvars.VM) {
 
 // residentHeap counts the heap's resident pages: all of up to 512 MB, and else evenly spread runs of them.
 func residentHeap(q *vmvars.Query) (bytes uint64) {
-	const runs, runSize, smallestPage = 512, 1 << 20, 4 << 10
+	const runs, runSize = 512, 1 << 20
 	heap := q.Word(q.Field("Universe::_collectedHeap")) + q.Field("CollectedHeap::_reserved")
-	start := uintptr(q.Word(heap + q.Field("MemRegion::_start")))
-	pageSize := uintptr(os.Getpagesize())
-	pages := uintptr(q.Word(heap+q.Field("MemRegion::_word_size"))) * mem.WordSize / pageSize
+	start, size := q.Word(heap+q.Field("MemRegion::_start")), q.Word(heap+q.Field("MemRegion::_word_size"))*mem.WordSize
 	if q.Err() != nil {
 		return 0
 	}
-	var states [runSize / smallestPage]byte // an emulator may answer for smaller pages than it shows
-	pagesPerRun := runSize / pageSize
-	stride := max(pages/runs, pagesPerRun)
-	for page := uintptr(0); page < pages; page += stride {
-		stretch := min(stride, pages-page)
-		read := min(stretch, pagesPerRun)
-		if _, _, errno := unix.Syscall(unix.SYS_MINCORE, start+page*pageSize, read*pageSize, uintptr(unsafe.Pointer(&states))); errno != 0 {
-			continue // nothing is mapped there
-		}
-		var resident uintptr
-		for _, state := range states[:read] {
-			resident += uintptr(state & 1)
-		}
-		bytes += uint64(resident * stretch * pageSize / read)
+	pageSize := mem.Address(os.Getpagesize())
+	stride := max(size/runs/pageSize*pageSize, runSize)
+	for offset := mem.Address(0); offset < size; offset += stride {
+		stretch := min(stride, size-offset)
+		run := min(stretch, runSize)
+		bytes += mem.ResidentBytes(start+offset, start+offset+run) * uint64(stretch) / uint64(run)
 	}
 	return bytes
 }
