@@ -35,6 +35,10 @@ func Start(extra ...Extension) {
 	}
 	go stopAtPanics()
 	tuneRuntime()
+	bridge.RefuseThreadsWhile(func() bool {
+		s := active.Load()
+		return s != nil && s.outOfMemory.AllocationMayEndJVM()
+	})
 	guard.Go(func() {
 		for {
 			b := bridge.NextEvent()

@@ -162,11 +162,19 @@ func (b *Borrowed) Thread() (*jvmti.Thread, error) {
 	return t.In(sharedEnv.env), nil
 }
 
+var mustNotAllocate atomic.Pointer[func() bool]
+
+// RefuseThreadsWhile has WithThread fail, without trying, whenever a condition holds.
+func RefuseThreadsWhile(condition func() bool) { mustNotAllocate.Store(&condition) }
+
 // WithThread attaches a daemon thread to the JVM for as long as use runs. That allocates a
 // java.lang.Thread, so it fails when the heap is full.
 func WithThread(use func(*jvmti.Thread) error) error {
 	if Exiting() {
 		return ErrExiting
+	}
+	if condition := mustNotAllocate.Load(); condition != nil && (*condition)() {
+		return ErrNoThread
 	}
 	c := C.heaptap_borrow()
 	if c == nil {

@@ -43,6 +43,17 @@ func mayEndAtFirstError() (exits, runsCommand bool) {
 	return exits, command != 0 && q.CString(command) != ""
 }
 
+// AllocationMayEndJVM reports whether even a small allocation could fail, in a JVM that ends at its
+// first OutOfMemoryError. An idle application can live on with such a heap.
+func (r *Responder) AllocationMayEndJVM() bool {
+	const brimful = 98 // percent
+	if reading := r.parts.Gauge.Latest(); reading == nil || !reading.Reaches(brimful) {
+		return false
+	}
+	exits, runsCommand := mayEndAtFirstError()
+	return exits || runsCommand || r.settings.Load().Kill
+}
+
 // watchReport puts the hook in place, or takes it out, as the options need it.
 func (r *Responder) watchReport(settings options.Options) {
 	wanted := settings.Archive != "" || settings.Graph != options.GraphOff || settings.Kill
