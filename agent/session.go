@@ -25,6 +25,7 @@ import (
 	"github.com/heaptap/heaptap/agent/internal/probe/alloc"
 	"github.com/heaptap/heaptap/agent/internal/probe/calls"
 	"github.com/heaptap/heaptap/agent/internal/probe/deadlock"
+	"github.com/heaptap/heaptap/agent/internal/probe/mounts"
 	"github.com/heaptap/heaptap/agent/internal/probe/offheap"
 	"github.com/heaptap/heaptap/agent/internal/probe/process"
 	"github.com/heaptap/heaptap/agent/internal/probe/threads"
@@ -82,8 +83,10 @@ func newSession(settings options.Options) (*session, error) {
 	if settings.Engine != options.Walk {
 		s.prepared = hooked.Prepare(s.path(settings.DebugFile))
 	}
+	counter := &threads.Probe{}
 	s.probes = probe.Set{
-		&threads.Probe{},
+		counter,
+		mounts.New(counter.Env),
 		process.New(s.recorder.Reading),
 		&threads.Monitors{},
 		alloc.New(s.path(settings.DebugFile), s.recorder.Window),

@@ -46,6 +46,7 @@ var suites = []suite{
 	{"sample", 17, selection{"G1", "map", "5M", "default"}, (*bench).sampleCost},
 	{"offheap", 17, selection{"Serial", "map", "1k", "default"}, (*bench).offHeapCost},
 	{"calls", 25, selection{"G1", "map", "1k", "default"}, (*bench).callCost},
+	{"yield", 21, selection{"G1", "map", "1k", "default"}, (*bench).yieldCost},
 	{"holders-dump", 8, selection{"Parallel", "map,classes,tangle", "10M", "default"}, (*bench).holdersOfDump},
 	{"holders-pid", 8, selection{"G1", "map", "10M", "default"}, (*bench).holdersOfJVM},
 	{"app-healthy", 8, selection{"Parallel,G1", "tomcat,zookeeper,h2", "10k", "default"}, (*bench).checkHealthy},
@@ -83,7 +84,7 @@ func run() error {
 	var b bench
 	var chosen selection
 	home := flag.String("jdk", "25", "a Java home, or the version of one that \"make jdks\" installed")
-	names := flag.String("suites", "full,concurrent,young,footprint,dump,graph,alloc,sample,offheap,calls", "what to measure; also stalls,graph-linear,holders-dump,holders-pid,app-healthy,app-leaks,app-full,app-load,app-commands,app-instructions")
+	names := flag.String("suites", "full,concurrent,young,footprint,dump,graph,alloc,sample,offheap,calls,yield", "what to measure; also stalls,graph-linear,holders-dump,holders-pid,app-healthy,app-leaks,app-full,app-load,app-commands,app-instructions")
 	library := flag.String("agent", "build/libheaptap.so", "the agent library, with the heaptap command beside it")
 	java := flag.String("java", "", "more JVM options")
 	flag.StringVar(&chosen.collectors, "collectors", "", "of Serial,Parallel,G1,ZGC,ZGC-single,Shenandoah (default: the suite's)")

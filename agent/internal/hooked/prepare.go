@@ -8,6 +8,7 @@ import (
 	"github.com/heaptap/heaptap/agent/internal/census"
 	"github.com/heaptap/heaptap/agent/internal/guard"
 	"github.com/heaptap/heaptap/agent/internal/hotspot"
+	"github.com/heaptap/heaptap/agent/internal/probe/mounts"
 	"github.com/heaptap/heaptap/agent/internal/probe/process"
 	"github.com/heaptap/heaptap/hook"
 	"github.com/heaptap/heaptap/vmvars"
@@ -41,6 +42,7 @@ func (p *Prepared) Start(t *jvmti.Thread, config Config) (*Engine, error) {
 		}
 		defer lib.Close()
 		process.FindMetaspace(lib.VM)
+		mounts.Find(lib.VM)
 		size = readSize(lib.VM)
 		if hooks, err = newHooks(t, lib.VM, config.Visitors); err != nil {
 			return nil, err

@@ -56,6 +56,9 @@ func planFeatures(vm *vmvars.VM) string {
 			text += plan.String()
 		}
 	}
+	if events, err := hook.PlanMountEvents(vm); err == nil && events != nil {
+		text += "Changed at start-up, with -agentpath:\n" + events.String()
+	}
 	return text
 }
 

@@ -72,7 +72,7 @@ func (t *Thread) In(env *Env) *Thread {
 	return &other
 }
 
-// NewEnv makes a JVMTI environment.
+// NewEnv makes a JVMTI environment. From then on JVMTI follows virtual threads.
 func (t *Thread) NewEnv() (*Env, error) {
 	const version12 = 0x30010200
 	functions, err := t.getEnv(version12)
@@ -84,6 +84,7 @@ func (t *Thread) NewEnv() (*Env, error) {
 	if err != nil {
 		return nil, fmt.Errorf("this JVM does not offer JVMTI: %w", err)
 	}
+	mountEventsOff.Store(false)
 	return &Env{functions: functions}, nil
 }
 

@@ -120,6 +120,9 @@ func (p *Probe) start(t *jvmti.Thread) error {
 	if err := errors.Join(checkPlainMalloc(t), setCallbacks(), stacks.Prepare(), t.AddCapabilities(stacks.Capabilities...)); err != nil {
 		return err
 	}
+	if err := t.FollowVirtualThreads(); err != nil {
+		return err
+	}
 	c := &counting{earlier: liveBytes()}
 	for _, c.class = range unsafeClasses {
 		if t.OffersVersion(c.class.since) {

@@ -53,5 +53,13 @@ func (w *Watcher) Stop(t *jvmti.Thread) {
 // On reports whether the events are on.
 func (w *Watcher) On() bool { return w.current.Load() != nil }
 
+// Env returns the environment of the events, or nil if they are off.
+func (w *Watcher) Env() *jvmti.Env {
+	if current := w.current.Load(); current != nil {
+		return current.env
+	}
+	return nil
+}
+
 // With runs use while the tally receives nothing. The events must be on.
 func (w *Watcher) With(use func()) { w.current.Load().queue.With(use) }
