@@ -9,7 +9,7 @@ workload: | need-jdk
 	$$jdk/bin/javac -nowarn --release 8 -g:none Workload.java && \
 	$$jdk/bin/jar cfM ../../internal/jvm/matrix/workload/workload.jar *
 
-.PHONY: exactness support-table soak harmless
+.PHONY: exactness support-table every-build soak harmless
 
 E2E = go test -trimpath -count=1 -timeout 0 ./e2e
 
@@ -24,6 +24,11 @@ exactness: jdks
 # Rewrites the table in docs/reference.md.
 support-table: jdks
 	HEAPTAP_ALL_JDKS=1 $(E2E) -run '^TestMatrixOfEveryJDK$$' -update-support-table
+
+# The matrix on every build that conda-forge has, which takes about half an hour. For example: BUILDS='^17\.'
+BUILDS ?= .
+every-build: all
+	scripts/every-build.sh build/heaptap build/every-build '$(BUILDS)'
 
 # For example: make soak DURATION=1m CASES='jdk25-G1|jdk8' TOGETHER=true
 DURATION ?= 10m

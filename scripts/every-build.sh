@@ -1,0 +1,36 @@
+#!/bin/sh
+# Runs `heaptap matrix` on every build of OpenJDK 8 to 25 that conda-forge has, one installed at a time.
+#
+#   every-build.sh HEAPTAP RESULTS [PATTERN]
+#
+# It leaves a CSV file for each build in the folder RESULTS, and fails if any case differs or fails.
+# PATTERN narrows the builds, which are named like 17.0.3=h6f1e508_9.
+set -eu
+
+[ $# -ge 2 ] || { echo "usage: $0 HEAPTAP RESULTS [PATTERN]" >&2; exit 2; }
+heaptap=$1 results=$2 pattern=${3:-.}
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+trap 'exit 130' INT TERM
+mkdir -p "$results"
+
+# The builds named for GraalVM hold no JDK, only links into another package.
+micromamba search -c conda-forge --json 'openjdk>=8,<26' >"$scratch/list"
+builds=$(sed -n 's/.*"fn": "openjdk-\([^-]*\)-\(.*\)\.\(conda\|tar\.bz2\)".*/\1=\2/p' "$scratch/list" | grep -v graalvm | sort -uV | grep -E "$pattern") ||
+	{ echo "no build matches $pattern" >&2; exit 1; }
+
+status=0
+for build in $builds; do
+	jdk=$scratch/build/jdk
+	# A package cache of its own goes away with the build.
+	if ! CONDA_PKGS_DIRS=$scratch/build/packages micromamba create -q -y --no-deps -p "$jdk" -c conda-forge "openjdk=$build" >"$results/$build.log" 2>&1; then
+		outcome="could not be installed" status=1
+	else
+		[ ! -d "$jdk/lib/jvm" ] || jdk=$jdk/lib/jvm
+		"$heaptap" matrix "$jdk" --format csv >"$results/$build.csv" 2>"$results/$build.log" || status=1
+		outcome=$(grep -oE ',(exact|differs|refused|failed),' "$results/$build.csv" | tr -d , | sort | uniq -c | xargs)
+	fi
+	echo "$build: ${outcome:-no result}"
+	rm -rf "$scratch/build"
+done
+exit $status
