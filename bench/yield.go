@@ -29,9 +29,9 @@ func (b *bench) yieldCost(ctx context.Context, h heap, _ []mode) error {
 	return t.Flush()
 }
 
-// measureYield takes the best of several tries, which leaves out compilation and the machine's other work.
+// measureYield takes the best of many short tries, which leaves out compilation and the machine's other work.
 func (b *bench) measureYield(ctx context.Context, h heap, options []string, m mode) (float64, error) {
-	const tries = 10
+	const tries = 400
 	s, err := b.startProgram(ctx, h, append(options, "-Djdk.virtualThreadScheduler.parallelism=1", "Yielding")...)
 	if err != nil {
 		return 0, err

@@ -7,7 +7,7 @@ import java.util.concurrent.Executors;
 
 /** Answers each line with the nanoseconds that a virtual thread takes to yield. It needs one carrier. */
 public class Yielding {
-    static final int THREADS = 2, YIELDS = 500_000;
+    static final int THREADS = 2, YIELDS = 5_000;
 
     public static void main(String[] args) throws Exception {
         // The other workloads are compiled with this one, on JDKs that have no virtual threads.
