@@ -25,7 +25,7 @@ exactness: jdks
 support-table: jdks
 	HEAPTAP_ALL_JDKS=1 $(E2E) -run '^TestMatrixOfEveryJDK$$' -update-support-table
 
-# The matrix on every build that conda-forge has, which takes about half an hour. For example: BUILDS='^17\.'
+# The matrix on every build that conda-forge has, which takes up to an hour. For example: BUILDS='^17\.'
 BUILDS ?= .
 every-build: all
 	scripts/every-build.sh build/heaptap build/every-build '$(BUILDS)'
