@@ -1,8 +1,8 @@
 // Package mounts spares virtual threads the cost of the agent's presence.
 //
 // Every GetEnv has HotSpot tell JVMTI of each mount and unmount from then on. The agent needs that
-// only for options that sample threads, so it turns it off again at VMInit. A later GetEnv, another agent's or
-// jvmti.Thread.FollowVirtualThreads, turns it on at a safepoint, as in a JVM that never had an agent.
+// only for options that sample threads, so it turns it off again at VMInit. Any later GetEnv, such
+// an option's or another agent's, turns it on at a safepoint, as in a JVM that never had an agent.
 // HotSpot cannot turn it off once virtual threads run, so an agent that is attached leaves it on.
 package mounts
 
