@@ -15,16 +15,20 @@ func TestNothingIsLostBySkippingReferences(t *testing.T) {
 	c := matrix.Case{JDK: jvmtest.Newest(t), Collector: jvmrun.Serial, Kind: snapshot.Full}
 	jvm := jvmtest.StartStress(t, c, withAgent(t, "", "-Dobjects=1000"))
 	jvm.Do("sprout")
-	collectUntilOneIsSkipped := func() {
-		for range 40 {
-			if jvm.Collect().Refs == snapshot.RefsOff {
-				return
+	// The references are then as old as they get.
+	skipAllThatMayBe := func(before ...string) {
+		for i, skipped := 0, 0; skipped < snapshot.ReferencePeriod-1; i++ {
+			if i == 100 {
+				t.Fatal("the collections do not skip references")
+			}
+			jvm.Do(before...)
+			if skipped++; jvm.Collect().Refs != snapshot.RefsOff {
+				skipped = 0
 			}
 		}
-		t.Fatal("every collection of a steady heap read references")
 	}
 
-	collectUntilOneIsSkipped()
+	skipAllThatMayBe()
 	if out := jvmtest.Heaptap(t, "refs", jvm.File, "Workload$Batch"); !strings.Contains(out, "held") {
 		t.Errorf("refs did not find the newest references:\n%s", out)
 	}
@@ -33,12 +37,16 @@ func TestNothingIsLostBySkippingReferences(t *testing.T) {
 		t.Error("a snapshot that was asked for has no references")
 	}
 
-	collectUntilOneIsSkipped()
+	skipAllThatMayBe()
 	for range 6 {
 		jvm.Do("sprout")
 		jvm.Collect()
 	}
 	if out := jvmtest.Heaptap(t, "leaks", jvm.File); !strings.Contains(out, "Workload.batches") {
 		t.Errorf("six snapshots of a new leak did not name its holder:\n%s", out)
+	}
+	skipAllThatMayBe("sprout")
+	if out := jvmtest.Heaptap(t, "leaks", jvm.File); !strings.Contains(out, "Workload.batches") {
+		t.Errorf("the holder was lost with the newest snapshots' references:\n%s", out)
 	}
 }
