@@ -54,6 +54,7 @@ var suites = []suite{
 	{"app-full", 8, selection{"Parallel,G1", "tomcat,zookeeper,h2", "40k", "off,default,jfr"}, (*bench).serverPauses},
 	{"app-load", 8, selection{"Parallel,G1", "tomcat,zookeeper,h2", "10k", "default"}, (*bench).serverThroughput},
 	{"app-commands", 17, selection{"G1", "spring", "10k", "default"}, (*bench).commandTimes},
+	{"app-run", 17, selection{"G1", "spring", "3k", "default"}, (*bench).runTimes},
 	{"app-instructions", 8, selection{"Parallel,G1", "tomcat,h2", "5k", "default"}, (*bench).serverInstructions},
 }
 
@@ -66,6 +67,7 @@ type bench struct {
 	keep     string // where an application's files are left, if anywhere
 	java     []string
 	launcher []string // a command that runs the JVM, if any
+	isBare   bool     // the JVM is left to the launcher: it gets no agent from here, and nothing attaches to it
 	classes  int
 	threads  int
 	rounds   int
@@ -84,7 +86,7 @@ func run() error {
 	var b bench
 	var chosen selection
 	home := flag.String("jdk", "25", "a Java home, or the version of one that \"make jdks\" installed")
-	names := flag.String("suites", "full,concurrent,young,footprint,dump,graph,alloc,sample,offheap,calls,yield", "what to measure; also stalls,graph-linear,holders-dump,holders-pid,app-healthy,app-leaks,app-full,app-load,app-commands,app-instructions")
+	names := flag.String("suites", "full,concurrent,young,footprint,dump,graph,alloc,sample,offheap,calls,yield", "what to measure; also stalls,graph-linear,holders-dump,holders-pid,app-healthy,app-leaks,app-full,app-load,app-commands,app-run,app-instructions")
 	library := flag.String("agent", "build/libheaptap.so", "the agent library, with the heaptap command beside it")
 	java := flag.String("java", "", "more JVM options")
 	flag.StringVar(&chosen.collectors, "collectors", "", "of Serial,Parallel,G1,ZGC,ZGC-single,Shenandoah (default: the suite's)")

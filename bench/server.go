@@ -61,7 +61,10 @@ func (b *bench) launch(ctx context.Context, s *server, h heap, options []string)
 	keys := strconv.Itoa(h.objects)
 	values := strings.NewReplacer("${port}", ports[0], "${port2}", ports[1], "${keys}", keys)
 	classPath := strings.Join(append([]string{b.dir, "."}, jars...), ":")
-	common := []string{"-Xms1g", "-Xmx1g", "-XX:+AlwaysPreTouch", "-cp", classPath, "-agentpath:" + b.library + "=engine=hook,file=bench.htap"}
+	common := []string{"-Xms1g", "-Xmx1g", "-XX:+AlwaysPreTouch", "-cp", classPath}
+	if !b.isBare {
+		common = append(common, "-agentpath:"+b.library+"=engine=hook,file=bench.htap")
+	}
 	cmd, err := b.javaCommand(ctx, h, slices.Concat(common, options, fill(values, s.app.args))...)
 	if err != nil {
 		return err

@@ -67,7 +67,7 @@ func (b *bench) startCommand(ctx context.Context, cmd *exec.Cmd) (*subject, erro
 		return nil, err
 	}
 	s := &subject{Process: process, library: b.library, mode: nothing}
-	if _, err = s.Expect(ctx, "ok"); err == nil {
+	if _, err = s.Expect(ctx, "ok"); err == nil && !b.isBare {
 		s.jvm, err = attach.Open(s.PID)
 	}
 	if err != nil {
@@ -78,7 +78,9 @@ func (b *bench) startCommand(ctx context.Context, cmd *exec.Cmd) (*subject, erro
 }
 
 func (s *subject) close() {
-	_ = s.jvm.Close()
+	if s.jvm != nil {
+		_ = s.jvm.Close()
+	}
 	s.Kill()
 	_ = os.RemoveAll(s.Dir)
 }

@@ -7,6 +7,7 @@ public final class Hosted {
     public static void main(String[] args) throws Exception {
         new Thread(() -> run(args[0], Arrays.copyOfRange(args, 1, args.length)), "application").start();
         Workload.serve(command -> command.equals("redeploy") ? redeploy() : Workload.obey(command));
+        System.exit(0);
     }
 
     static void run(String mainClass, String[] args) {
