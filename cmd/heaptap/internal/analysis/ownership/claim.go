@@ -103,7 +103,7 @@ func (c *claimer) run() {
 			next++
 		}
 		switch {
-		case c.queue.Len() > 0 && c.paths[c.queue.order[0]].phase < next:
+		case c.queue.Len() > 0 && c.paths[c.queue.order[0].id].phase < next:
 			c.drain(c.queue.next())
 		case next < phases:
 			for _, offer := range c.offers[next] {

@@ -2,6 +2,7 @@ package ownership
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/heaptap/heaptap/graph"
 )
@@ -52,6 +53,9 @@ func (o *owners) freed(scenarios [][]stepID) []uint64 {
 				members[s] = append(members[s], uint32(i))
 			}
 		}
+	}
+	for s := range members {
+		members[s] = slices.Compact(members[s]) // a scenario may name a step twice
 	}
 	ofThreads := f.sets.id(members[runningThreads])
 	for s, m := range members {

@@ -45,7 +45,7 @@ type path struct {
 	recurs  bool   // objects were folded into it from beyond another named step
 	link    pathID // if it starts a chain, the longer path whose field leads back to it
 	queued  bool
-	pending *block
+	pending blockID
 
 	own, total Weight // total includes the longer paths
 	entries    uint64 // the objects that it claimed through its last step

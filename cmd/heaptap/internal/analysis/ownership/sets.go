@@ -17,6 +17,8 @@ type sets struct {
 	members [][]uint32 // sorted
 	ids     map[string]setID
 	results map[operation]setID
+	merged  []uint32 // room for a result, and for its key
+	key     []byte
 	cache   [4096]cachedResult
 }
 
@@ -34,12 +36,16 @@ func newSets() *sets {
 	return &sets{members: [][]uint32{nil, nil}, ids: map[string]setID{"": emptySet}, results: map[operation]setID{}}
 }
 
+// id keeps a copy of the members, if they are a new set.
 func (s *sets) id(members []uint32) setID {
-	key, _ := binary.Append(nil, binary.LittleEndian, members) // fails only for a type of no fixed size
-	id, known := s.ids[string(key)]
+	s.key = s.key[:0]
+	for _, member := range members {
+		s.key = binary.LittleEndian.AppendUint32(s.key, member)
+	}
+	id, known := s.ids[string(s.key)]
 	if !known {
 		id = setID(len(s.members))
-		s.members, s.ids[string(key)] = append(s.members, members), id
+		s.members, s.ids[string(s.key)] = append(s.members, slices.Clone(members)), id
 	}
 	return id
 }
@@ -51,14 +57,19 @@ func (s *sets) union(a, b setID) setID {
 	return s.apply(operation{a, b, true})
 }
 
-func (s *sets) intersection(a, b setID) setID { return s.apply(operation{a, b, false}) }
+func (s *sets) intersection(a, b setID) setID {
+	if a == emptySet || b == emptySet {
+		return emptySet
+	}
+	return s.apply(operation{a, b, false})
+}
 
 func (s *sets) apply(op operation) setID {
 	cached := &s.cache[(op.a*251+op.b)%setID(len(s.cache))]
 	if cached.operation != op {
 		result, known := s.results[op]
 		if !known {
-			result = s.id(op.on(s.members[op.a], s.members[op.b]))
+			result = s.workOut(op)
 			s.results[op] = result
 		}
 		*cached = cachedResult{op, result}
@@ -66,14 +77,34 @@ func (s *sets) apply(op operation) setID {
 	return cached.result
 }
 
-func (op operation) on(a, b []uint32) []uint32 {
-	if op.isUnion {
-		all := slices.Concat(a, b)
-		slices.Sort(all)
-		return slices.Compact(all)
+func (s *sets) workOut(op operation) setID {
+	a, b := s.members[op.a], s.members[op.b]
+	s.merged = op.merge(s.merged[:0], a, b)
+	// One of the two often has all of the other.
+	switch len(s.merged) {
+	case len(a):
+		return op.a
+	case len(b):
+		return op.b
 	}
-	return slices.DeleteFunc(slices.Clone(a), func(member uint32) bool {
-		_, inBoth := slices.BinarySearch(b, member)
-		return !inBoth
-	})
+	return s.id(s.merged)
+}
+
+func (op operation) merge(result, a, b []uint32) []uint32 {
+	for len(a) > 0 && len(b) > 0 {
+		least := min(a[0], b[0])
+		if op.isUnion || a[0] == b[0] {
+			result = append(result, least)
+		}
+		if a[0] == least {
+			a = a[1:]
+		}
+		if b[0] == least {
+			b = b[1:]
+		}
+	}
+	if op.isUnion {
+		result = append(append(result, a...), b...)
+	}
+	return result
 }

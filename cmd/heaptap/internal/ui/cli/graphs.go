@@ -53,21 +53,31 @@ func newestGraphs(cmd *cobra.Command, paths []string) (sources []*graphs.Source,
 	return sources, nil
 }
 
+// gcPercent limits the garbage beside a graph that takes so much memory. A large one is nearly all arrays
+// without pointers, so collecting often costs nothing. A small one is mostly names, and is spared that.
+func gcPercent(bytes uint64) int {
+	const least, most, allowance = 10, 100, 16 << 20
+	return int(min(max(100*allowance/max(bytes, 1), least), most))
+}
+
 // loadGraph loads a graph, unless it would not fit in the memory that is left, together with an
 // analysis that takes so many bytes an object. It warns if the graph is incomplete.
 func loadGraph(cmd *cobra.Command, source *graphs.Source, analysisBytes uint64) (*graph.Graph, error) {
-	// Nearly all memory is now large arrays without pointers, so collecting often costs nothing.
-	const gcPercent = 10
 	defer debug.FreeOSMemory()
-	defer debug.SetGCPercent(gcPercent)
+
+	// If the estimate proves too low, the kernel must end this process and not the JVM. Without /proc neither is in reach.
+	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0)
 
 	memory, err := limits.Memory(os.Getpid())
 	if err != nil {
 		memory = limits.Usage{Limit: limits.Unlimited}
 	}
+	var needed uint64
+	defer func() { debug.SetGCPercent(gcPercent(needed)) }()
 	progress := startProgress(cmd, "reading "+source.Name)
 	g, err := source.Load(graphs.Watcher{Progress: progress.show, Admit: func(objects, loading uint64) error {
-		return checkRoom(memory, objects, loading+objects*analysisBytes)
+		needed = loading + objects*analysisBytes
+		return checkRoom(memory, objects, needed)
 	}})
 	if progress.end(); errors.Is(err, errNoRoom) {
 		return nil, fmt.Errorf("%w; %s", err, remedyForNoRoom(cmd, source, analysisBytes))
@@ -80,8 +90,10 @@ func loadGraph(cmd *cobra.Command, source *graphs.Source, analysisBytes uint64) 
 
 // checkRoom refuses work that would leave too little of a limit, which a JVM may share.
 func checkRoom(memory limits.Usage, objects, needed uint64) error {
-	const fixed = 32 << 20 // the catalog, buffers, and a margin for the others under the limit
-	if needed += needed/10 + fixed; needed <= memory.Room() {
+	const fixed = 32 << 20 // buffers, and a margin for the others under the limit
+	// A real application has many classes and paths. They grow with its first objects, which are its framework's.
+	const frameworkObjects, frameworkBytes = 1 << 20, 128
+	if needed += needed/10 + fixed + min(objects, frameworkObjects)*frameworkBytes; needed <= memory.Room() {
 		return nil
 	}
 	return fmt.Errorf("%w: its %s or more objects need at least %s, and %s is left of %s",
