@@ -9,11 +9,6 @@ import (
 
 const mountEventsFlag = "JvmtiVTMSTransitionDisabler::_VTMS_notify_jvmti_events"
 
-// mountCounter is how JDK 21 and 22 know that mounts are under way. Turning the events on while
-// virtual threads run can leave it too low for good, and JVMTI then frees threads' states that are
-// in use. Later JDKs have a mark in each carrier, which its next mount corrects.
-const mountCounter = "JvmtiVTMSTransitionDisabler::_VTMS_transition_count"
-
 // MountEvents is HotSpot's switch for telling JVMTI of each mount and unmount of a virtual thread.
 // Every GetEnv turns it on, whatever the agent then listens to, and each yield pays for it.
 type MountEvents struct {
@@ -21,11 +16,10 @@ type MountEvents struct {
 	FirstEnv mem.Address // the head of the list of JVMTI environments
 }
 
-// PlanMountEvents finds the switch, and returns nil unless the JVM has one that it can safely turn on
-// again later. It only reads.
+// PlanMountEvents finds the switch, and returns nil if the JVM has none. It only reads.
 func PlanMountEvents(vm *vmvars.VM) (*MountEvents, error) {
 	p, err := newPlanner(vm)
-	if err != nil || !p.HasSymbol(mountEventsFlag) || p.HasSymbol(mountCounter) {
+	if err != nil || !p.HasSymbol(mountEventsFlag) {
 		return nil, err
 	}
 	flag := p.Extent(mountEventsFlag)

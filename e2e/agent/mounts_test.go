@@ -17,7 +17,7 @@ import (
 	"github.com/heaptap/heaptap/symbols"
 )
 
-var virtualThreadJDKs = []int{23, 25}
+var virtualThreadJDKs = []int{21, 25}
 
 func mountsClassPath(t *testing.T) string {
 	t.Helper()
@@ -100,15 +100,6 @@ func TestMountsAreReportedToWhatWasThereFirst(t *testing.T) {
 			jvm.requireMountEvents(true, fmt.Sprint("with ", flags))
 			jvm.Finish()
 		}
-	})
-}
-
-func TestMountsStayReportedWhereHotSpotWouldMiscountThem(t *testing.T) {
-	t.Parallel()
-	jvmtest.EachJDK(t, []int{21, 22}, func(t *testing.T, jdk *jvmrun.JDK) {
-		jvm := startMounts(t, jdk, agentWith(t))
-		jvm.requireMountEvents(true, "at the start")
-		jvm.Finish()
 	})
 }
 

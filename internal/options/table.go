@@ -68,7 +68,7 @@ var table = []Option{
 	},
 	{
 		Name: "alloc", Default: off,
-		Help: "`on` samples allocations with their stacks. A size window such as `64k..128k` or `1m..` keeps to those sizes. Needs JDK 11.",
+		Help: "`on` samples allocations with their stacks. A size window such as `64k..128k` or `1m..` keeps to those sizes. Needs JDK 11 or later, but not 21.0.0 or 21.0.1.",
 		set:  field(orOff(parseSizeRange), func(o *Options) *SizeRange { return &o.Alloc }),
 	},
 	{

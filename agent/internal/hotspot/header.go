@@ -11,6 +11,7 @@ import (
 
 	"github.com/heaptap/heaptap/agent/internal/bridge/jvmti"
 	"github.com/heaptap/heaptap/internal/limits"
+	"github.com/heaptap/heaptap/jvmversion"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
@@ -72,3 +73,12 @@ var ProcessStart = sync.OnceValue(func() time.Time {
 	}
 	return time.Now().Round(0).Add(-age)
 })
+
+// Version returns the JVM's release.
+func Version(t *jvmti.Thread) (jvmversion.Version, error) {
+	text, err := t.GetSystemProperty("java.vm.version")
+	if err != nil {
+		return jvmversion.Version{}, err
+	}
+	return jvmversion.Parse(text)
+}

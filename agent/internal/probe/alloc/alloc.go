@@ -27,6 +27,7 @@ import (
 	"github.com/heaptap/heaptap/agent/internal/probe/stacks"
 	"github.com/heaptap/heaptap/hook"
 	"github.com/heaptap/heaptap/internal/options"
+	"github.com/heaptap/heaptap/jvmversion"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
@@ -110,7 +111,14 @@ func (p *Probe) Configure(t *jvmti.Thread, settings options.Options) error {
 	return nil
 }
 
-func checkSampler() error {
+// corruptsMemory is true of the updates in which sampling beside virtual threads crashes the JVM. Any
+// program may start one at any time.
+func corruptsMemory(v jvmversion.Version) bool { return v.Feature == 21 && v.Update < 2 }
+
+func checkSampler(t *jvmti.Thread) error {
+	if version, err := hotspot.Version(t); err == nil && corruptsMemory(version) {
+		return fmt.Errorf("the sampler of JDK %v corrupts the JVM's memory when virtual threads run; update to 21.0.2 or later", version)
+	}
 	vm, err := hotspot.VM()
 	if err != nil {
 		return err
@@ -125,7 +133,7 @@ func (p *Probe) start(t *jvmti.Thread, settings options.Options) (err error) {
 	if !t.OffersVersion(11) {
 		return errors.New("allocation sampling needs JDK 11 or later")
 	}
-	if err := errors.Join(checkSampler(), stacks.Prepare()); err != nil {
+	if err := errors.Join(checkSampler(t), stacks.Prepare()); err != nil {
 		return err
 	}
 	s := &sampling{exactFrom: math.MaxUint64, window: settings.Alloc}

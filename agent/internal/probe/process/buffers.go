@@ -7,6 +7,7 @@ import (
 
 	"github.com/heaptap/heaptap/agent/internal/bridge"
 	"github.com/heaptap/heaptap/agent/internal/bridge/jvmti"
+	"github.com/heaptap/heaptap/agent/internal/hotspot"
 	"github.com/heaptap/heaptap/jvmversion"
 	"github.com/heaptap/heaptap/snapshot"
 	"github.com/heaptap/heaptap/vmvars"
@@ -34,11 +35,7 @@ type bufferPools struct {
 }
 
 func findBufferPools(t *jvmti.Thread, vm *vmvars.VM) (*bufferPools, error) {
-	text, err := t.GetSystemProperty("java.vm.version")
-	if err != nil {
-		return nil, err
-	}
-	version, err := jvmversion.Parse(text)
+	version, err := hotspot.Version(t)
 	if err != nil {
 		return nil, err
 	}
