@@ -63,17 +63,16 @@ func (b *Batch) follow(offset, field mem.Address) {
 //go:nosplit
 func (b *Batch) prefetch(offset mem.Address) { mem.Prefetch(mem.Of(&b.places), b.count, offset, 0) }
 
-// PrefetchTexts starts to load the texts of some constants, which must not be on a stack.
+// PrefetchTexts starts to load the texts of some constants, which must not be on a stack. The caller
+// stores the result, so that the compiler keeps the loads.
 //
 //go:nosplit
-func PrefetchTexts(constants []Constant) {
+func PrefetchTexts(constants []Constant) (touched uint8) {
 	if len(constants) > 0 {
 		mem.Prefetch(mem.Of(&constants[0]), mem.Address(len(constants)), 0, 0)
 	}
 	for _, c := range constants {
-		touched = mem.Address(c).Word().U8()
+		touched += mem.Address(c).Word().U8()
 	}
+	return touched
 }
-
-// touched keeps the compiler from dropping a load.
-var touched uint8

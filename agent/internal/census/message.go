@@ -11,8 +11,8 @@ import (
 )
 
 // A message is a run of words: a classRow for each live class, each followed by the parts that its
-// flags announce, then a row with endOfClasses, and then edges to its end. A text is its length
-// and its bytes, padded to a word.
+// flags announce, with runs of fields in between; then a row with endOfClasses, and then edges to its
+// end. A text is its length and its bytes, padded to a word.
 
 type classRow struct {
 	index, flags   uint32

@@ -41,6 +41,7 @@ var batch struct {
 	fields     [4 * oop.BatchSize]queuedField
 	names      [4 * oop.BatchSize]oop.Constant
 	fieldCount mem.Address
+	touched    uint8
 }
 
 type queuedField struct {
@@ -174,7 +175,7 @@ func (m *message) flushFields() {
 	if batch.fieldCount = 0; count == 0 {
 		return
 	}
-	oop.PrefetchTexts(batch.names[:count])
+	batch.touched = oop.PrefetchTexts(batch.names[:count])
 	m.row(classRow{flags: fieldsFollow})
 	var owner oop.Klass
 	for i := range batch.fields[:count] {
