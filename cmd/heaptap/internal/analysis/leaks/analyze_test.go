@@ -216,6 +216,17 @@ func TestAFewRequestedSnapshotsDoNotHideALongRun(t *testing.T) {
 	}
 }
 
+func TestAFewLargeArraysDoNotSetTheSizeOfTheSmallOnes(t *testing.T) {
+	history := hourly(8, steady)
+	for hour, s := range history {
+		large := 5 * uint64(hour)
+		s.Classes[1].Objects, s.Classes[1].Bytes = s.Classes[1].Objects+large, s.Classes[1].Bytes+large*mb
+	}
+	if got, all := judge(t, history).Suspects, history[7].Classes[1].Bytes; len(got) != 1 || got[0].Bytes > all {
+		t.Errorf("all arrays take %d bytes; got %+v", all, got)
+	}
+}
+
 func TestClockSetBack(t *testing.T) {
 	history := hourly(8, leaking)
 	history[4].Time, history[5].Time = history[2].Time, history[2].Time

@@ -78,6 +78,10 @@ func (a *analysis) describe(f *finding, main *class) Suspect {
 	s.ObjectsPerHour, s.Objects = f.perHour(objects), uint64(max(f.driver.Last(), 0)*objects/f.Gain+0.5)
 	// The driver has the leak's shape, and the claims give its scale.
 	s.Bytes = uint64(max(f.driver.Last(), 0)*f.size()/f.Gain + 0.5)
+	if f.root == nil { // the instances that a class had before need not be like the new ones
+		gained := max(f.driver.Last()-f.driver[f.Start], 0) * f.size() / f.Gain
+		s.Bytes = min(s.Bytes, uint64(f.seed.bytes[f.Start]+gained+0.5))
+	}
 	for _, c := range f.order {
 		held := f.claims[c]
 		s.Estimate = s.Estimate || held.bytes > 0 && (held.via != nil && held.via.isEstimate() || !held.certain)

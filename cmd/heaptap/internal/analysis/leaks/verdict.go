@@ -201,7 +201,7 @@ func (v *verdict) addLargest(p *proof, live uint64) {
 		}
 	}
 	place := func(s Suspect) int {
-		if float64(s.Bytes) < 4*leastShare*float64(live) && s.BytesPerHour > 0 {
+		if float64(s.Bytes) < 4*leastShare*float64(live) && s.BytesPerHour > 0 || s.Kind == Heap && s.Holder == "" && v.isProven {
 			return 2
 		}
 		return oneIf(s.BytesPerHour == 0 || s.Holder == "" && v.isProven)
