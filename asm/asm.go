@@ -173,6 +173,9 @@ func ArrayShape(header, elementShift uint32) uint32 {
 	return header<<headerShift | elementShift<<IndexBits
 }
 
+// MirrorShape stands for ArrayShape in java.lang.Class, which is counted as an array of words with no header.
+const MirrorShape = 3 << IndexBits
+
 // Draw spreads objects evenly over the 32-bit numbers, by their addresses. So a sample needs
 // no state, and stays the same while nothing moves. Constant factors alone would fall in step
 // with objects of some sizes.
@@ -188,6 +191,7 @@ type Counting struct {
 	KlassOffset, KlassMask uintptr
 	LengthOffset           uintptr
 	AlignMask              uintptr // the object alignment, less one
+	MirrorSizeOffset       uintptr // where a java.lang.Class has its own size, in words
 }
 
 // Count configures the count in assembly.

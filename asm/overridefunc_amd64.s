@@ -42,6 +42,8 @@ notPlain: \
 	JCC    miss \
 	SHRL   $const_IndexBits, CX \
 	MOVQ   ·Count+Counting_LengthOffset(SB), R10 \
+	CMPL   CX, $(const_MirrorShape>>const_IndexBits) \
+	CMOVQEQ ·Count+Counting_MirrorSizeOffset(SB), R10 \
 	MOVL   (object)(R10*1), R10 \
 	SHLQ   CX, R10 /* by its low six bits */ \
 	SHRL   $(const_headerShift-const_IndexBits), CX \

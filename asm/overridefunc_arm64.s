@@ -45,6 +45,9 @@ found: \
 	LSR   $const_IndexBits, R13 \
 	CBZ   R13, sized \
 	LDP   Counting_LengthOffset(R17), (R14, R15) /* and AlignMask */ \
+	CMP   $(const_MirrorShape>>const_IndexBits), R13 \
+	BNE   2(PC) \
+	MOVD  Counting_MirrorSizeOffset(R17), R14 \
 	MOVWU (R10)(R14), R14 \
 	LSL   R13, R14 /* by its low six bits */ \
 	ADD   R13>>(const_headerShift-const_IndexBits), R14, R13 \

@@ -104,6 +104,7 @@ func (e *Engine) configure(plan *Plan, visitors []Visitor) error {
 	needsEveryObject := func(v Visitor) bool { return !v.IsCensus && (v.Object != nil || v.Elements != nil) }
 	e.countsInAssembly = !slices.ContainsFunc(visitors, needsEveryObject) && !layout.ForwardedHeaders
 	asm.Count.KlassOffset, asm.Count.KlassMask = uintptr(layout.KlassOffset), uintptr(layout.KlassMask)
+	asm.Count.MirrorSizeOffset = uintptr(layout.MirrorSizeOffset)
 	asm.Count.LengthOffset, asm.Count.AlignMask = uintptr(layout.LengthOffset), uintptr(layout.Alignment-1)
 
 	for i, slot := range plan.Slots {

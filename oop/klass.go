@@ -55,6 +55,13 @@ func (k Klass) Shape() Shape { return Shape(k.at(layout.klass.helper).U32()) }
 //go:nosplit
 func (k Klass) Name() string { return symbolText(k.NameSymbol()) }
 
+// IsMirror reports whether the class is java.lang.Class.
+//
+//go:nosplit
+func (k Klass) IsMirror() bool {
+	return k.Shape()&irregular != 0 && mem.Equal(k.Name(), "java/lang/Class")
+}
+
 // NameSymbol returns the address of the name, which stays the same while the class lives.
 //
 //go:nosplit

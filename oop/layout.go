@@ -21,8 +21,9 @@ type Layout struct {
 	klassBase              mem.Address
 	klassRotation          int
 
-	LengthOffset mem.Address // of an array's length
-	Alignment    mem.Address // of objects, in bytes
+	LengthOffset     mem.Address // of an array's length
+	MirrorSizeOffset mem.Address // of a java.lang.Class object's size, in words
+	Alignment        mem.Address // of objects, in bytes
 
 	LockMask, MarkedValue mem.Address // a marked or forwarded header has word&LockMask == MarkedValue
 	// Evacuates is set where an object may be the old copy of one that the application has moved.
@@ -38,7 +39,7 @@ type Layout struct {
 
 	klass  klassLayout
 	fields fieldLayout
-	mirror struct{ klass, words, statics, staticCount mem.Address }
+	mirror struct{ klass, statics, staticCount mem.Address }
 	// chunkWords is the offset of a stack chunk's size; 0 before virtual threads.
 	chunkWords mem.Address
 }
@@ -105,7 +106,7 @@ func ReadLayout(q *vmvars.Query, version jvmversion.Version) Layout {
 	}
 	q.Check(bits.OnesCount(uint(l.Alignment)) == 1 && l.Alignment >= mem.WordSize, "the object alignment reads as %d", l.Alignment)
 	l.mirror.klass = q.Int(q.Field("java_lang_Class::_klass_offset"))
-	l.mirror.words = q.Int(q.Field("java_lang_Class::_oop_size_offset"))
+	l.MirrorSizeOffset = q.Int(q.Field("java_lang_Class::_oop_size_offset"))
 	l.mirror.staticCount = q.Int(q.Field("java_lang_Class::_static_oop_field_count_offset"))
 	l.mirror.statics = q.Int(q.Symbol("InstanceMirrorKlass::_offset_of_static_fields"))
 	if version.Feature >= 19 {

@@ -95,10 +95,10 @@ func (o Object) SizeAs(s Shape) uint64 {
 	if s&irregular == 0 {
 		return size
 	}
-	switch name := o.Klass().Name(); {
-	case mem.Equal(name, "java/lang/Class"):
-		return mem.WordSize * uint64(o.Int(layout.mirror.words))
-	case layout.chunkWords != 0 && mem.Equal(name, "jdk/internal/vm/StackChunk"):
+	switch k := o.Klass(); {
+	case k.IsMirror():
+		return mem.WordSize * uint64(o.Int(layout.MirrorSizeOffset))
+	case layout.chunkWords != 0 && mem.Equal(k.Name(), "jdk/internal/vm/StackChunk"):
 		// The frames follow the fields, and then a bit for each place that can hold a reference.
 		stack := mem.WordSize * uint64(o.Int(layout.chunkWords))
 		return aligned(size + stack + (stack>>(layout.referenceShift&7)+63)/64*mem.WordSize)

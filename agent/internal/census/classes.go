@@ -31,6 +31,7 @@ type class struct {
 
 	hasStatics bool // this pass saw its mirror hold a reference
 	isHolder   bool // an edge starts at one of its instances' fields
+	isMirror   bool
 	told       knowledge
 }
 
@@ -176,6 +177,8 @@ func addClass(key oop.Key) (*asm.ClassEntry, *class) {
 		c.start(klass, entry.Index(), identity)
 		if entry.Class = c.index; c.shape.IsArray() {
 			entry.Class += asm.ArrayShape(uint32(c.shape.HeaderSize()), c.shape.ElementShift())
+		} else if c.isMirror {
+			entry.Class += asm.MirrorShape
 		}
 	}
 	c.confirmed.Store(current.cycles)
@@ -246,7 +249,7 @@ func (t *classTable) newRecord() uint32 {
 //go:nosplit
 func (c *class) start(klass oop.Klass, index uint32, identity uint64) {
 	c.klass, c.shape, c.index, c.identity = klass, klass.Shape(), index, identity
-	c.hasStatics, c.isHolder, c.told = false, false, 0
+	c.hasStatics, c.isHolder, c.isMirror, c.told = false, false, klass.IsMirror(), 0
 	c.sampling = sampling{}
 	c.overflows.Store(0)
 	c.learned.Store(0)

@@ -55,7 +55,9 @@ var classesIndirect = runtimefree.Indirect((*message).classes)
 //
 //go:nosplit
 func (m *message) classes(from, to uint32) {
-	classes.prefetchEntries(from, to)
+	if !keepsThresholds() {
+		classes.prefetchEntries(from, to)
+	}
 	for i := from; i < to; i++ {
 		c, row := classes.at(i), &batch.rows[i%oop.BatchSize]
 		// A class that the pass did not meet may have been unloaded already, so its Klass is not read.
@@ -71,6 +73,11 @@ func (m *message) classes(from, to uint32) {
 	}
 	flushFieldsIndirect(m)
 }
+
+// keepsThresholds reports whether the pass has left each class that it met ready for another like it.
+//
+//go:nosplit
+func keepsThresholds() bool { return current.refs == snapshot.RefsOff && !current.concurrent }
 
 // takeRow fills in a class's row, and reports whether the pass met the class. If not, it may forget it.
 //
@@ -90,8 +97,10 @@ func (c *class) takeRow(row *classRow) (isMet bool) {
 		return true
 	case isSkipping() && c.told&itsStatics != 0:
 		// Only a pass that reads static fields can tell. Its names need not be copied again if it lives.
-		c.confirmed.Store(current.cycles - 1)
-		c.isHolder = false
+		if c.isHolder = false; c.confirmed.Load() == current.cycles {
+			c.confirmed.Store(current.cycles - 1)
+			classes.prepare(c)
+		}
 	default:
 		classes.remove(c)
 	}
@@ -108,7 +117,9 @@ func (m *message) class(c *class, row *classRow) {
 		}
 		row.flags |= withName
 	}
-	classes.prepare(c)
+	if !keepsThresholds() {
+		classes.prepare(c)
+	}
 	c.told, c.hasStatics = c.told|news, false
 	m.row(*row)
 	if news&itsName != 0 {

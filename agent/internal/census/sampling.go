@@ -187,7 +187,7 @@ func unpicked(stride uint32) uint32 {
 //go:nosplit
 func (c *class) threshold() uint32 {
 	switch {
-	case c.shape.FixedSize() == 0 && !c.shape.IsArray():
+	case c.shape.FixedSize() == 0 && !c.shape.IsArray() && (!c.isMirror || current.refs != snapshot.RefsOff):
 		return 0
 	case current.refs == snapshot.RefsOff:
 		return math.MaxUint32

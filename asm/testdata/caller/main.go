@@ -46,7 +46,7 @@ type object struct {
 const (
 	marked, unmarked = 3, 1
 
-	instance, array, sampled, exhausted, beyond, unknown = 1, 2, 3, 4, 5, 6 // classes
+	instance, array, sampled, exhausted, mirror, beyond, unknown = 1, 2, 3, 4, 5, 6, 7 // classes
 )
 
 var (
@@ -112,6 +112,7 @@ var scenarios = []scenario{
 	{name: "instance", argument: 1, object: object{marked, instance, 0}, bytes: 24},
 	{name: "instance as the third argument", argument: 2, object: object{marked, instance, 0}, bytes: 24},
 	{name: "array", argument: 1, object: object{marked, array, 5}, bytes: 40},
+	{name: "mirror", argument: 1, object: object{marked, mirror, 1}, bytes: 8 * mirror},
 	{name: "big array", argument: 1, object: object{marked, array, 1 << 30}, handled: 1},
 	{name: "picked for the sample", argument: 1, object: object{marked, sampled, 0}, handled: 1},
 	{name: "only just not picked", argument: 1, object: object{marked, array, 0}, bytes: 16},
@@ -142,18 +143,21 @@ func main() {
 
 func configure() {
 	draw := asm.Draw(uintptr(mem.Of(&subject)))
-	for class, threshold := range map[uint32]uint32{instance: math.MaxUint32, array: draw + 1, sampled: draw, exhausted: math.MaxUint32, beyond: math.MaxUint32} {
+	for class, threshold := range map[uint32]uint32{instance: math.MaxUint32, array: draw + 1, sampled: draw, exhausted: math.MaxUint32, mirror: math.MaxUint32, beyond: math.MaxUint32} {
 		i := table.Home(uintptr(class))
 		for table.entries[i].Key.Load() != 0 {
 			i++
 		}
 		if table.entries[i].Class = class; class == array {
 			table.entries[i].Class += asm.ArrayShape(16, 2)
+		} else if class == mirror {
+			table.entries[i].Class += asm.MirrorShape
 		}
 		table.entries[i].Threshold.Store(threshold)
 		table.entries[i].Key.Store(uintptr(class))
 	}
 	asm.Count.KlassOffset, asm.Count.KlassMask, asm.Count.LengthOffset, asm.Count.AlignMask = 8, 1<<32-1, 12, 7
+	asm.Count.MirrorSizeOffset = asm.Count.KlassOffset // so a mirror has as many words as its class's number
 	asm.Count.Table.Store(uintptr(mem.Of(&table)))
 	asm.Handler = handle
 	scramble = mem.Address(C.scramble)
