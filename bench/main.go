@@ -54,7 +54,7 @@ var suites = []suite{
 	{"app-full", 8, selection{"Parallel,G1", "tomcat,zookeeper,h2", "40k", "off,default,jfr"}, (*bench).serverPauses},
 	{"app-load", 8, selection{"Parallel,G1", "tomcat,zookeeper,h2", "10k", "default"}, (*bench).serverThroughput},
 	{"app-commands", 17, selection{"G1", "spring", "10k", "default"}, (*bench).commandTimes},
-	{"app-run", 17, selection{"G1", "spring", "3k", "default"}, (*bench).runTimes},
+	{"app-run", 17, selection{"G1", "spring", "1k", "default"}, (*bench).runTimes},
 	{"app-instructions", 8, selection{"Parallel,G1", "tomcat,h2", "5k", "default"}, (*bench).serverInstructions},
 }
 

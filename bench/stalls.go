@@ -14,7 +14,7 @@ const stallsInterval = 3 * time.Second
 
 // stallsUnderShortage gives ZGC the same work with and without the agent, in a heap too small to keep up in.
 func (b *bench) stallsUnderShortage(ctx context.Context, h heap, modes []mode) error {
-	const baseMiB, bytesPerObject, garbageMiB = 64, 56, 8 << 10
+	const baseMiB, bytesPerObject, garbageMiB = 64, 56, 40 << 10
 	size := baseMiB + h.objects*bytesPerObject>>20
 	s, log, err := b.startLogged(ctx, h, fmt.Sprintf("-Xms%dm", size), fmt.Sprintf("-Xmx%dm", size))
 	if err != nil {
