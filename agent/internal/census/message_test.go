@@ -118,6 +118,8 @@ func TestWhichPassesReadReferences(t *testing.T) {
 	age := func() { schedule.lastRead = mem.Monotonic.Now() - int64(staleAfter) }
 	require("a steady heap", "RRRRRR.......R", func() {})
 	require("its collections are far apart", ".......R", age)
+	h.add(1000, filler, 0)
+	require("it has grown once", ".RR.......R", func() {})
 	require("the heap grows", ".RRRRRRRR.......R", func() { h.add(1000, filler, 0) })
 	require("a small leak begins beside that", ".RRRRRRRR.......R", func() { h.add(1000, filler, 0); h.add(20, leaked, target) })
 	require("it grows by a tenth each time", "..R..R", func() { h.add(len(h.live)/10, filler, 0) })

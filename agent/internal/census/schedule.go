@@ -42,6 +42,13 @@ func RequestReferences() (done func()) {
 //go:nosplit
 func (s *referenceSchedule) restart() { s.owed.Store(snapshotsToNameAHolder) }
 
+// owe has at least so many of the next passes read references.
+func (s *referenceSchedule) owe(passes int32) {
+	for owed := s.owed.Load(); owed < passes && !s.owed.CompareAndSwap(owed, passes); {
+		owed = s.owed.Load()
+	}
+}
+
 //go:nosplit
 func (s *referenceSchedule) maySkip(isConcurrent bool) bool {
 	isStale := (isConcurrent || heapIsGrowing.Load()) && mem.Monotonic.Now()-s.lastRead >= int64(staleAfter)
@@ -87,13 +94,14 @@ func (r *rise) note(size, margin uint64) (isNewHigh bool) {
 // heapIsGrowing is set while the number of live objects keeps reaching new highs.
 var heapIsGrowing atomic.Bool
 
-// noteObjects takes a pass's live objects, and has the next passes read references if they have begun to grow.
+// noteObjects takes a pass's live objects. If they have begun to grow, the next passes read references
+// for as long as that goes on, up to snapshotsToNameAHolder. A single bump costs only two.
 func (d *Decoder) noteObjects(objects uint64) {
-	const heapShare, fewestObjects = 1024, 256
+	const heapShare, fewestObjects, afterARise = 1024, 256, 2
 	if d.isFirstPass() {
 		d.objects.highest = objects
-	} else if d.objects.note(objects, max(objects/heapShare, fewestObjects)) && d.objects.rises == 1 {
-		schedule.restart()
+	} else if d.objects.note(objects, max(objects/heapShare, fewestObjects)) && d.objects.rises+afterARise <= snapshotsToNameAHolder+1 {
+		schedule.owe(afterARise)
 	}
 	heapIsGrowing.Store(d.objects.rises > 0)
 }
@@ -103,7 +111,7 @@ func (d *Decoder) noteBytes(bytes uint64, refs snapshot.RefsMode) {
 	if refs != snapshot.RefsOff {
 		d.bytesWhenRead = bytes
 	} else if bytes > d.bytesWhenRead+d.bytesWhenRead/staleShare {
-		schedule.owed.CompareAndSwap(0, 1)
+		schedule.owe(1)
 	}
 }
 
