@@ -118,6 +118,8 @@ func TestWhichPassesReadReferences(t *testing.T) {
 	age := func() { schedule.lastRead = mem.Monotonic.Now() - int64(staleAfter) }
 	require("a steady heap", "RRRRRR.......R", func() {})
 	require("its collections are far apart", ".......R", age)
+	crept := h.class("ab/Crept", "none")
+	require("a class creeps up", ".......R", func() { h.add(2, crept, 0) })
 	h.add(1000, filler, 0)
 	require("it has grown once", ".RR.......R", func() {})
 	require("the heap grows", ".RRRRRRRR.......R", func() { h.add(1000, filler, 0) })

@@ -72,6 +72,7 @@ func (s *referenceSchedule) notePass(skipped bool) {
 // rise follows one size from pass to pass, to tell growth from steadiness or mere rising and falling.
 type rise struct {
 	highest uint64
+	base    uint64 // the highest when it was last not growing
 	rises   uint32 // new highs since it was last not growing
 	quiet   uint32 // passes since the last new high
 }
@@ -82,6 +83,9 @@ const growthMemory = 8
 // note takes the next size, which is a new high if it beats the last by more than margin.
 func (r *rise) note(size, margin uint64) (isNewHigh bool) {
 	if size > r.highest+margin {
+		if r.rises == 0 {
+			r.base = r.highest
+		}
 		r.highest, r.rises, r.quiet = size, r.rises+1, 0
 		return true
 	}
@@ -117,10 +121,12 @@ func (d *Decoder) noteBytes(bytes uint64, refs snapshot.RefsMode) {
 
 func (d *Decoder) isFirstPass() bool { return d.objects.highest == 0 }
 
-// beginsToGrow takes a class's new size. Among thousands of classes some always reach a new high
-// by chance, so that counts only if it is by a wide step, or is the third.
+// beginsToGrow takes a class's new size. Among thousands of classes some always reach a new high by
+// chance, or creep up. So that counts only if it is by a wide step, or once three or more small ones add
+// up to half of what `heaptap leaks` would report.
 func (d *Decoder) beginsToGrow(class *decodedClass, row *classRow) bool {
-	const stepShare, stepObjects, smallSteps = 8, 16, 3
+	const stepShare, stepObjects = 8, 16
+	const smallSteps, sumObjects, sumBytes = 3, 50, 16 << 10
 	growth := &class.growth
 	if d.isFirstPass() {
 		growth.highest = row.bytes
@@ -129,6 +135,10 @@ func (d *Decoder) beginsToGrow(class *decodedClass, row *classRow) bool {
 	if !growth.note(row.bytes, 0) {
 		return false
 	}
-	isWide := row.bytes-before >= max(before/stepShare, stepObjects*row.bytes/row.objects)
-	return growth.rises == 1 && isWide || growth.rises == smallSteps
+	size := row.bytes / row.objects
+	if growth.rises == 1 {
+		return row.bytes-before >= max(before/stepShare, stepObjects*size)
+	}
+	enough := growth.base + min(sumObjects*size, sumBytes)
+	return growth.rises >= smallSteps && row.bytes >= enough && (growth.rises == smallSteps || before < enough)
 }
