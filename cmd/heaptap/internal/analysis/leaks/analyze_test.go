@@ -262,3 +262,25 @@ func BenchmarkAnalyzeWeek(b *testing.B) {
 		}
 	}
 }
+
+// At start-up everything rises together. Here the carts' boxes are empty, and other boxes lead to the reports.
+func TestWhatRoseOnceIsNotChargedWithAllThatItsClassesLeadTo(t *testing.T) {
+	const carts, small, reportSize = 10_000, 16, 4000
+	box, shelf, report := &snapshot.Class{Name: "lib.Box"}, &snapshot.Class{Name: "lib.Shelf"}, &snapshot.Class{Name: "lib.Report"}
+	history := hourly(12, func(hour uint64) uint64 { return 1 + carts*min(hour/2, 1) })
+	for _, s := range history {
+		n := s.Holdings[0].Entries
+		add := func(from, to *snapshot.Class, objects, size uint64) {
+			s.Classes = append(s.Classes, snapshot.ClassCount{Class: to, Objects: objects, Bytes: objects * size})
+			s.References = append(s.References, snapshot.Reference{From: from, Field: &snapshot.Field{Owner: from.Name, Name: "part"}, To: to, Count: n, Bytes: n * size})
+		}
+		add(cart, box, 2*n, small)
+		add(box, shelf, n, small)
+		add(shelf, report, n, reportSize)
+	}
+	stayed := judge(t, history).Stayed
+	i := slices.IndexFunc(stayed, func(s Suspect) bool { return s.Holder == "shop.Cache.byUser" })
+	if i < 0 || math.Abs(float64(stayed[i].Growth)/(carts*(cartSize+stateSize+small))-1) > 0.05 {
+		t.Errorf("got %+v", stayed)
+	}
+}

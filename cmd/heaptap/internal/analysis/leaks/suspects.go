@@ -43,6 +43,7 @@ func (a *analysis) suspects(v *verdict, resources []Suspect) (growing, stayed []
 			f.Shape = trend.Levelling
 		}
 		if f.Shape != trend.Growing {
+			f.keepNear()
 			stayed = append(stayed, a.describe(f, a.mainClass(f)))
 		} else if main := a.mainClass(f); a.matters(f, main, v.options.MinGrowth) && !a.fillsSpareRoom(f, main) && !f.isSampleNoise(main) {
 			growing = append(growing, a.describe(f, main))

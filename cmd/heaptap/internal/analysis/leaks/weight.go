@@ -20,6 +20,25 @@ type claim struct {
 	via     *edge   // by which it was first reached
 	depth   int
 	certain bool // each hop to it holds for the finding's own objects, and not only for their classes
+	// near is the bytes that are one hop at most from certain objects.
+	near float64
+}
+
+func (c claim) heldBy(owners claim) claim {
+	if owners.certain {
+		c.near = c.bytes
+	}
+	return c
+}
+
+// keepNear drops what only the classes' references lead to. That it rose in step is evidence while a leak
+// goes on, but not of one rise, as at start-up, when everything does.
+func (f *finding) keepNear() {
+	for c, held := range f.claims {
+		if c != f.seed && held.bytes > held.near {
+			held.amount = held.times(held.near / held.bytes)
+		}
+	}
 }
 
 // remainder is what is left of a class's series when the findings so far are taken out.
@@ -109,11 +128,11 @@ func (a *analysis) follow(f *finding, s *slot, owners claim, ofNew, ofAll float6
 		}
 		// A loader brings so much with it that it is claimed only for certain, and by what grows if it does.
 		if !e.to.isLoader || more.certain && (f.Shape == trend.Growing || a.clock.Fit(e.to.objects, leastObjects).Shape != trend.Growing) {
-			a.take(f, e.to, more)
+			a.take(f, e.to, more.heldBy(owners))
 		}
 	}
 	if s.container != nil {
-		a.takeNodes(f, s, max(f.along(s.entries)*ofNew, 0), owners.depth+1)
+		a.takeNodes(f, s, max(f.along(s.entries)*ofNew, 0), owners)
 	}
 }
 
@@ -131,7 +150,7 @@ func (e *edge) isCountedTwice(arrivedBy *edge) bool {
 var payloadFields = []string{"key", "value", "val", "item"}
 
 // takeNodes claims what a field's collections are built of: for each entry, at most one node and two slots of a table.
-func (a *analysis) takeNodes(f *finding, s *slot, entries float64, depth int) {
+func (a *analysis) takeNodes(f *finding, s *slot, entries float64, owners claim) {
 	const tableBytes = 8
 	if entries == 0 || s.holdsPrimitives() {
 		return
@@ -157,9 +176,9 @@ func (a *analysis) takeNodes(f *finding, s *slot, entries float64, depth int) {
 		}
 		switch {
 		case part.isArray():
-			a.take(f, part, claim{amount: amount{bytes: entries * tableBytes}, depth: depth + 1})
+			a.take(f, part, claim{amount: amount{bytes: entries * tableBytes}, depth: owners.depth + 2}.heldBy(owners))
 		case isNode && f.along(part.objects) >= entries/2:
-			a.take(f, part, claim{amount: amount{1, part.bytes.Last() / max(part.objects.Last(), 1)}.times(entries), depth: depth + 1})
+			a.take(f, part, claim{amount: amount{1, part.bytes.Last() / max(part.objects.Last(), 1)}.times(entries), depth: owners.depth + 2}.heldBy(owners))
 		}
 	}
 }
@@ -177,7 +196,7 @@ func (a *analysis) take(f *finding, c *class, more claim) {
 	}
 	room := func(y series) float64 { return f.along(y) + y[f.Start:f.End+1].Noise() }
 	rest := a.remainderOf(c)
-	held.wanted += more.bytes
+	held.wanted, held.near = held.wanted+more.bytes, held.near+more.near
 	held.amount = amount{min(held.objects+more.objects, room(rest.objects)), min(held.bytes+more.bytes, room(rest.bytes))}
 	if !c.isArray() {
 		held.bytes = min(held.bytes, held.objects*c.bytes.Last()/max(c.objects.Last(), 1))
@@ -205,6 +224,7 @@ func (f *finding) absorb(other *finding) {
 		if f.claims[c] == nil {
 			f.claims[c], f.order = &claim{depth: len(f.order)}, append(f.order, c)
 		}
+		f.claims[c].near += more.near
 		f.claims[c].amount = amount{f.claims[c].objects + more.objects, f.claims[c].bytes + more.bytes}
 	}
 }
