@@ -45,8 +45,8 @@ func TestNothingIsLostBySkippingReferences(t *testing.T) {
 	if out := jvmtest.Heaptap(t, "leaks", jvm.File); !strings.Contains(out, "Workload.batches") {
 		t.Errorf("six snapshots of a new leak did not name its holder:\n%s", out)
 	}
-	skipAllThatMayBe("sprout")
-	if out := jvmtest.Heaptap(t, "leaks", jvm.File); !strings.Contains(out, "Workload.batches") {
+	skipAllThatMayBe("leak 1000")
+	if out := jvmtest.Heaptap(t, "leaks", jvm.File); !strings.Contains(out, "Stress.kept") {
 		t.Errorf("the holder was lost with the newest snapshots' references:\n%s", out)
 	}
 }
