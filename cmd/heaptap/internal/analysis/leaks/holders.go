@@ -222,9 +222,9 @@ func (a *analysis) explainerOf(f *finding) *finding {
 
 // checkSample holds a sampled rise against the exact counts: a class in the field must rise too, and
 // by a like amount. The sizes of the application's collections are nearly all read, though,
-// and need no such check.
+// and need no such check. The lengths of its arrays are not.
 func (a *analysis) checkSample(f *finding) bool {
-	if s := f.root; f.Shape == trend.Growing && !s.field.JDK && f.countsEntries() && s.entries.Noise() == 0 && f.Gain >= 10*leastEntries {
+	if s := f.root; f.Shape == trend.Growing && !s.field.JDK && f.countsEntries() && !s.container.isArray() && s.entries.Noise() == 0 && f.Gain >= 10*leastEntries {
 		return true
 	}
 	for _, c := range slices.SortedStableFunc(slices.Values(f.order), func(c, d *class) int { return cmp.Compare(f.claims[d].wanted, f.claims[c].wanted) }) {
