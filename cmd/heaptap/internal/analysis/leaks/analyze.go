@@ -38,10 +38,15 @@ func withWork(run *snapshot.Run) *snapshot.Run {
 // Tracker judges one growing run again and again, and reads each snapshot from its file only once.
 // It keeps a few dozen snapshots in memory, compressed. The zero value is ready for use.
 type Tracker struct {
-	header   *snapshot.Header
-	seen     int                     // the Index of the newest snapshot that has been a candidate
-	kept     map[int]*snapshot.Entry // by Index
-	readings []snapshot.Reading
+	header       *snapshot.Header
+	main, counts picker
+	readings     []snapshot.Reading
+}
+
+// picker remembers the snapshots that it has chosen.
+type picker struct {
+	seen int                     // the Index of the newest snapshot that has been a candidate
+	kept map[int]*snapshot.Entry // by Index
 }
 
 // Analyze is like the function [Analyze], but picks its snapshots among the new ones and those that
@@ -54,7 +59,7 @@ func (t *Tracker) Analyze(run *snapshot.Run, options Options) Result {
 	}
 	v := newVerdict(run, t.readings, options)
 	resources := v.judgeResources()
-	if h := loadHistory(v.compared, v.fewestSnapshots(), t.pick); h != nil {
+	if h := t.loadHistory(v.compared, v.fewestSnapshots()); h != nil {
 		v.Suspects, v.Stayed = h.findHolders().suspects(v, resources)
 		v.hasTrend = true
 	} else {
@@ -76,27 +81,27 @@ func thinOut(readings []snapshot.Reading) []snapshot.Reading {
 }
 
 // pick chooses the snapshots to decode, among the new ones and those that are in memory.
-func (t *Tracker) pick(entries []*snapshot.Entry) (points []*snapshot.Entry) {
+func (p *picker) pick(entries []*snapshot.Entry) (points []*snapshot.Entry) {
 	measure := func(i int) (time.Time, uint64, float64) {
 		e := entries[i]
-		if e.Index <= t.seen && t.kept[e.Index] == nil {
+		if e.Index <= p.seen && p.kept[e.Index] == nil {
 			return e.Time, e.Process.Allocated, -1
 		}
 		return e.Time, e.Process.Allocated, float64(e.Bytes)
 	}
 	chosen := trend.Thin(len(entries), measure)
 	if len(chosen) < trend.MaxPoints/3 { // rotation has thinned them out
-		t.seen = 0
+		p.seen = 0
 		chosen = trend.Thin(len(entries), measure)
 	}
 	kept := map[int]*snapshot.Entry{}
 	for _, i := range chosen {
-		e := t.kept[entries[i].Index]
+		e := p.kept[entries[i].Index]
 		if e == nil {
 			e = entries[i].Retain()
 		}
 		kept[e.Index], points = e, append(points, e)
 	}
-	t.seen, t.kept = entries[len(entries)-1].Index, kept
+	p.seen, p.kept = entries[len(entries)-1].Index, kept
 	return points
 }

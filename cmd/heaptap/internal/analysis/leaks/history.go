@@ -1,8 +1,10 @@
 package leaks
 
 import (
+	"cmp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/heaptap/heaptap/cmd/heaptap/internal/analysis/trend"
 	"github.com/heaptap/heaptap/internal/javaname"
@@ -16,6 +18,8 @@ type history struct {
 	points  []*snapshot.Entry
 	threads map[string]series // by name pattern
 	sites   map[siteKey]series
+	// counts has the classes alone, but in all the snapshots and not only in those with references.
+	counts func() *history
 }
 
 type siteKey struct {
@@ -23,12 +27,23 @@ type siteKey struct {
 	class, stack string
 }
 
-// loadHistory decodes the snapshots that pick chooses, and passes over damaged ones.
-// It returns nil if fewer than the fewest are whole.
-func loadHistory(entries []*snapshot.Entry, fewest int, pick func([]*snapshot.Entry) []*snapshot.Entry) *history {
+// loadHistory decodes some of the entries. It returns nil if fewer than the fewest are whole.
+func (t *Tracker) loadHistory(entries []*snapshot.Entry, fewest int) *history {
+	h := t.main.load(entries, fewest, alike)
+	if h != nil && h.points[0].Refs != snapshot.RefsOff && len(withReferences(entries)) < len(entries) {
+		h.counts = sync.OnceValue(func() *history { return cmp.Or(t.counts.load(entries, fewest, classesOnly), h) })
+	}
+	return h
+}
+
+// A selection chooses the snapshots that can be compared, and the parts of them.
+type selection func(entries []*snapshot.Entry, fewest int) ([]*snapshot.Entry, snapshot.Parts)
+
+// load passes over damaged snapshots.
+func (p *picker) load(entries []*snapshot.Entry, fewest int, choose selection) *history {
 	for entries = slices.Clone(entries); len(entries) >= fewest; {
-		points, parts := alike(entries, fewest)
-		h, damaged := load(pick(points), entries, parts)
+		points, parts := choose(entries, fewest)
+		h, damaged := load(p.pick(points), entries, parts)
 		if damaged == nil {
 			return h
 		}
@@ -37,9 +52,31 @@ func loadHistory(entries []*snapshot.Entry, fewest int, pick func([]*snapshot.En
 	return nil
 }
 
+func classesOnly(entries []*snapshot.Entry, _ int) ([]*snapshot.Entry, snapshot.Parts) {
+	return entries, snapshot.Classes
+}
+
+// growsByCount reports whether the exact counts of a class grow. Estimates, and what they leave of a class,
+// can rise by chance, the more easily as snapshots with references are few once nothing grows.
+func (h *history) growsByCount(c *class) bool {
+	all := h.counts()
+	counted := all.byName[c.name]
+	return counted != nil && (all.clock.Fit(counted.objects, 1).Shape == trend.Growing || all.clock.FitCapacity(counted.bytes, 1).Shape == trend.Growing)
+}
+
 // fewestWithReferences is one short of a verdict's snapshots. The agent reads references in six snapshots
 // in a row, and one of those may be left out for having been in mid-work.
 const fewestWithReferences = MinSnapshots - 1
+
+// afterStartUp leaves out the first snapshots, for as long as each finds a tenth fewer kinds of object than the next
+// and enough remain. While classes are loaded everything rises, and any later step would seem to continue that.
+func afterStartUp(entries []*snapshot.Entry) []*snapshot.Entry {
+	spare := len(withReferences(entries)) - fewestWithReferences
+	for len(entries) > MinSnapshots && spare != 0 && 10*entries[0].ClassCount < 9*entries[1].ClassCount {
+		spare, entries = spare-oneIf(entries[0].Refs != snapshot.RefsOff), entries[1:]
+	}
+	return entries
+}
 
 // atRest returns the snapshots that the application asked for, if they are enough and cover the run, and otherwise all.
 // It asks between pieces of work, so the others, which have half-done work in them too, do not compare with those.
@@ -71,6 +108,7 @@ func withReferences(entries []*snapshot.Entry) []*snapshot.Entry {
 // load decodes the points, which are some of all.
 func load(points, all []*snapshot.Entry, parts snapshot.Parts) (_ *history, damaged *snapshot.Entry) {
 	h := &history{census: &census{}, points: points, threads: map[string]series{}, sites: map[siteKey]series{}}
+	h.counts = func() *history { return h }
 	b := builder{census: h.census, columns: len(points)}
 	var s snapshot.Snapshot
 	for i, e := range points {

@@ -224,7 +224,7 @@ func (a *analysis) explainerOf(f *finding) *finding {
 // by a like amount. The sizes of the application's collections are nearly all read, though,
 // and need no such check. The lengths of its arrays are not.
 func (a *analysis) checkSample(f *finding) bool {
-	if s := f.root; f.Shape == trend.Growing && !s.field.JDK && f.countsEntries() && !s.container.isArray() && s.entries.Noise() == 0 && f.Gain >= 10*leastEntries {
+	if s := f.root; f.Shape == trend.Growing && !s.field.JDK && f.countsEntries() && s.container.isCollection() && s.entries.Noise() == 0 && f.Gain >= 10*leastEntries {
 		return true
 	}
 	for _, c := range slices.SortedStableFunc(slices.Values(f.order), func(c, d *class) int { return cmp.Compare(f.claims[d].wanted, f.claims[c].wanted) }) {
@@ -234,7 +234,7 @@ func (a *analysis) checkSample(f *finding) bool {
 			continue
 		}
 		if (fit.Shape == trend.Growing) == (f.Shape == trend.Growing) {
-			return f.Shape != trend.Growing || c.bytes[f.End] > c.bytes[(f.Start+f.End)/2] // and not only the error of other estimates
+			return f.Shape != trend.Growing || a.growsByCount(c)
 		}
 	}
 	return false
@@ -301,8 +301,8 @@ func (a *analysis) measureClass(c *class) *finding {
 	if f.inBytes && !c.isPrimitiveArray() && f.Gain < f.along(a.live)/2 {
 		return nil
 	}
-	if max(a.clock.Fit(c.objects, 1).Shape, a.clock.Fit(c.bytes, 1).Shape) != trend.Growing {
-		f.Shape = min(f.Shape, trend.Stepped) // only the error of the estimates grows
+	if f.Shape == trend.Growing && !a.growsByCount(c) {
+		f.Shape = trend.Stepped
 	}
 	return new(f)
 }

@@ -83,6 +83,9 @@ func roleOf(name string, jdk bool) role {
 
 func (c *class) isArray() bool { return strings.HasSuffix(c.name, "[]") }
 
+// isCollection leaves out arrays, and the application's classes that a search has gone through.
+func (c *class) isCollection() bool { return c.role != application && !c.isArray() }
+
 func (c *class) isPrimitiveArray() bool { return slices.Contains(primitives, c.name) }
 
 // evicts reports whether a container is of a type that is made for dropping entries.

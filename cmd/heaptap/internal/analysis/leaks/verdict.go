@@ -54,7 +54,7 @@ func newVerdict(run *snapshot.Run, readings []snapshot.Reading, options Options)
 	if v.ranOut == nil {
 		v.ranOut = thrashing(v.entries)
 	}
-	v.compared = atRest(v.entries)
+	v.compared = atRest(afterStartUp(v.entries))
 	if v.ranOut != nil && !v.ranOn {
 		v.to = v.ranOut.Time
 		v.entries = slices.DeleteFunc(v.entries, func(e *snapshot.Entry) bool { return e.Time.After(v.to) })
