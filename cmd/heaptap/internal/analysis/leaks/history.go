@@ -56,12 +56,21 @@ func classesOnly(entries []*snapshot.Entry, _ int) ([]*snapshot.Entry, snapshot.
 	return entries, snapshot.Classes
 }
 
-// growsByCount reports whether the exact counts of a class grow. Estimates, and what they leave of a class,
-// can rise by chance, the more easily as snapshots with references are few once nothing grows.
-func (h *history) growsByCount(c *class) bool {
+// growsByCount reports whether the exact counts of a class grow, at about the pace of an estimate or faster. Estimates,
+// and what they leave of a class, can rise by chance, the more easily as few snapshots have references once nothing grows.
+func (h *history) growsByCount(c *class, bytesPerHour float64) bool {
+	const estimateError = 4
 	all := h.counts()
 	counted := all.byName[c.name]
-	return counted != nil && (all.clock.Fit(counted.objects, 1).Shape == trend.Growing || all.clock.FitCapacity(counted.bytes, 1).Shape == trend.Growing)
+	if counted == nil {
+		return false
+	}
+	least, size := 1.0, max(counted.bytes.Last()/max(counted.objects.Last(), 1), 1)
+	if c.role != application && !c.isLoader && !c.isThread {
+		least = leastBytes / 2 // strings and the like creep up in any JVM
+	}
+	pace := max(all.clock.FitCapacity(counted.bytes, least).PerHour, size*all.clock.Fit(counted.objects, max(least/size, 1)).PerHour)
+	return pace > bytesPerHour/estimateError
 }
 
 // fewestWithReferences is one short of a verdict's snapshots. The agent reads references in six snapshots

@@ -22,6 +22,7 @@ type finding struct {
 	measure  string // what driver is, in words
 	inBytes  bool   // driver is a size
 	estimate bool   // driver comes from a sample
+	target   *class // what driver counts, if it is of one class
 
 	root       *slot  // the field that driver measures; nil if it measures a class
 	holder     *slot  // root, or the application's field that is certain to lead to it
@@ -84,19 +85,19 @@ func (a *analysis) measureField(s *slot) *finding {
 		return nil // the search has counted the nodes of one chain many times over
 	}
 	var best *finding
-	try := func(fit trend.Fit, driver series, what string, inBytes, estimate bool) {
+	try := func(fit trend.Fit, driver series, what string, target *class, inBytes, estimate bool) {
 		if fit.Shape != trend.Flat && (best == nil || fit.Shape == trend.Growing && best.Shape != trend.Growing) {
-			best = &finding{Fit: fit, driver: driver, measure: what + " in " + s.name(), inBytes: inBytes, estimate: estimate, root: s}
+			best = &finding{Fit: fit, driver: driver, measure: what + " in " + s.name(), inBytes: inBytes, estimate: estimate, target: target, root: s}
 		}
 	}
 	if s.entries != nil {
-		try(a.clock.Fit(s.entries, leastObjects), s.entries, "entries", s.holdsPrimitives(), s.sampled)
+		try(a.clock.Fit(s.entries, leastObjects), s.entries, "entries", nil, s.holdsPrimitives(), s.sampled)
 	}
 	for _, e := range slices.SortedStableFunc(slices.Values(s.edges), func(e, f *edge) int { return cmp.Compare(f.bytes.Last(), e.bytes.Last()) }) {
 		if e.kind == pinned {
 			continue
 		}
-		try(a.clock.Fit(e.count, leastObjects), e.count, "references to "+javaname.Simple(e.to.name), false, e.isEstimate())
+		try(a.clock.Fit(e.count, leastObjects), e.count, "references to "+javaname.Simple(e.to.name), e.to, false, e.isEstimate())
 		if e.to.isPrimitiveArray() || e.to.isArray() && s.entries == nil {
 			fit := a.clock.Fit(e.bytes, leastBytes)
 			if e.count.Last() < e.count[0]+leastObjects {
@@ -106,7 +107,7 @@ func (a *analysis) measureField(s *slot) *finding {
 				// A builder knows its length. If only its array grows, it is reused and has met a larger job.
 				fit.Shape = min(fit.Shape, trend.Stepped)
 			}
-			try(fit, e.bytes, "arrays", true, e.isEstimate())
+			try(fit, e.bytes, "arrays", e.to, true, e.isEstimate())
 		}
 	}
 	if best == nil || a.ownersPileUp(best) || !s.isStatic() && a.isLooselyHeld(s.from) {
@@ -228,13 +229,16 @@ func (a *analysis) checkSample(f *finding) bool {
 		return true
 	}
 	for _, c := range slices.SortedStableFunc(slices.Values(f.order), func(c, d *class) int { return cmp.Compare(f.claims[d].wanted, f.claims[c].wanted) }) {
+		if f.target != nil && f.Shape == trend.Growing && c != f.target {
+			continue
+		}
 		held, rest := f.claims[c], a.remainderOf(c)
 		fit, gain := a.clock.FitCapacity(rest.bytes, 1), f.along(rest.bytes)
 		if held.depth > 0 || fit.Shape == trend.Flat || gain < held.wanted/4 || held.bytes < gain/20 || f.root.field.JDK && held.bytes < f.along(c.bytes)/4 {
 			continue
 		}
 		if (fit.Shape == trend.Growing) == (f.Shape == trend.Growing) {
-			return f.Shape != trend.Growing || a.growsByCount(c)
+			return f.Shape != trend.Growing || a.growsByCount(c, f.perHour(held.wanted))
 		}
 	}
 	return false
@@ -301,7 +305,7 @@ func (a *analysis) measureClass(c *class) *finding {
 	if f.inBytes && !c.isPrimitiveArray() && f.Gain < f.along(a.live)/2 {
 		return nil
 	}
-	if f.Shape == trend.Growing && !a.growsByCount(c) {
+	if f.Shape == trend.Growing && !a.growsByCount(c, f.perHour(f.along(rest.bytes))) {
 		f.Shape = trend.Stepped
 	}
 	return new(f)
