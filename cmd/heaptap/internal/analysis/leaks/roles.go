@@ -84,7 +84,9 @@ func roleOf(name string, jdk bool) role {
 func (c *class) isArray() bool { return strings.HasSuffix(c.name, "[]") }
 
 // isCollection leaves out arrays, and the application's classes that a search has gone through.
-func (c *class) isCollection() bool { return c.role != application && !c.isArray() }
+func (c *class) isCollection() bool {
+	return c.role != application && !c.isArray() && !strings.HasSuffix(c.name, ".AtomicReferenceArray")
+}
 
 func (c *class) isPrimitiveArray() bool { return slices.Contains(primitives, c.name) }
 

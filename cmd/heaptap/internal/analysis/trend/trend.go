@@ -102,6 +102,9 @@ func (c *Clock) growth(y, floor Series, start int, least float64, r rhythm) (Fit
 	if gain < least || len(rises) < min(r.rises, max(len(y)-1, 2)) || !isNewHigh(y, start, gain) || hasStopped(curve, c.work[start:], rises, noise, r.patience) {
 		return Fit{}, false
 	}
+	if resumes(rises, c.work[start:]) {
+		return Fit{}, false
+	}
 	first, last := rises[0]-1, rises[len(rises)-1]
 	if isLeap := floor[start+first+1]-floor[start+first] > 1.01*(curve[first+1]-curve[first]); isLeap && len(rises) > r.rises {
 		first = rises[1] - 1 // that was start-up
@@ -133,6 +136,21 @@ func hasStopped(curve, work Series, rises []int, noise, patience float64) bool {
 		usual = max(usual, work[rises[i]-1]-work[rises[i-1]])
 	}
 	return work.Last()-work[last] > patience*usual
+}
+
+// resumes reports whether one wait for a rise is far longer than all the others, both in points and in work.
+// What came before it, such as a warm-up, had then stopped, and the rest must show growth by itself.
+func resumes(rises []int, work Series) bool {
+	const times = 4
+	longest, points, works := 0, make([]int, len(rises)), make(Series, len(rises))
+	for i := 1; i < len(rises); i++ {
+		if points[i], works[i] = rises[i]-rises[i-1], work[rises[i]]-work[rises[i-1]]; works[i] > works[longest] {
+			longest = i
+		}
+	}
+	point, wait := points[longest], works[longest]
+	points[longest], works[longest] = 0, 0
+	return len(rises) > 2 && point > times*slices.Max(points) && wait > times*slices.Max(works)
 }
 
 // isNewHigh tells late growth from the newest tooth of a saw. What start-up held does not count.
