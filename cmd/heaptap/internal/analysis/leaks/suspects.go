@@ -17,6 +17,8 @@ const (
 	leastUnheldBytes  = 128 << 10 // of the application's classes, without a holder
 	leastLibraryBytes = 256 << 10 // unless the field or the class is the application's
 	leastHeapPerYear  = 0.01
+	// Among thousands of series, some gain a handful of objects by chance.
+	handful, leastBytesOfHandful = 4, 1 << 20
 )
 
 // suspects turns the findings into what grows and what has stopped. A resource that grows takes over
@@ -58,9 +60,12 @@ func (a *analysis) matters(f *finding, main *class, minGrowth uint64) bool {
 		return true // the verdict applies that limit
 	}
 	least := float64(leastLibraryBytes)
-	if f.holder != nil && f.holder.isApplications() {
+	switch {
+	case f.Gain <= handful:
+		least = leastBytesOfHandful
+	case f.holder != nil && f.holder.isApplications():
 		least = leastBytes
-	} else if main.role == application {
+	case main.role == application:
 		least = leastUnheldBytes
 	}
 	hasEntries := f.root != nil && !f.inBytes && f.Gain >= leastEntries*least/leastBytes
