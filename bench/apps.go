@@ -50,7 +50,7 @@ func (b *bench) checkHealthy(ctx context.Context, h heap, _ []mode) error {
 			return err
 		}
 		if len(suspects) > 0 {
-			falseAlarm = fmt.Errorf("step %d: a healthy server has the suspect %s", step+1, suspects[0].Path)
+			falseAlarm = fmt.Errorf("step %d: a healthy server has the suspect %+v", step+1, suspects[0])
 		}
 	}
 	fmt.Printf("%d snapshots equal the JVM's histograms\n", steps)
@@ -61,7 +61,10 @@ func (b *bench) checkHealthy(ctx context.Context, h heap, _ []mode) error {
 }
 
 // suspect is a row of `heaptap leaks`.
-type suspect struct{ Kind, Path string }
+type suspect struct {
+	Kind, Class, Path string
+	Evidence          []string
+}
 
 func (b *bench) suspects(ctx context.Context, s *server) (suspects []suspect, err error) {
 	out, err := exec.CommandContext(ctx, b.heaptap(), "leaks", s.file(), "--format", "json").Output()

@@ -127,6 +127,10 @@ const (
 	RefsExact
 )
 
+// TrendSnapshots is the shortest history that tells a leak from noise. Under RefsSampled, so many
+// in a row have references at the start, and when growth begins.
+const TrendSnapshots = 6
+
 // ReferencePeriod is how many snapshots in a row have at least one with references, under RefsSampled.
 const ReferencePeriod = 8
 

@@ -66,3 +66,6 @@ type Reply struct {
 	Graphs        uint64 `json:"graphs"`
 	SkippedGraphs uint64 `json:"skipped_graphs"`
 }
+
+// WroteGraph and an occasion start the agent's log line for a graph. `heaptap run` leaves out those ForGrowth.
+const WroteGraph, ForGrowth = "wrote an object graph ", "for graph=growth"

@@ -57,7 +57,7 @@ func TestAClassThatGoesWhileReferencesAreSkippedLeavesNoName(t *testing.T) {
 	h := newFakeHeap(t, snapshot.RefsSampled)
 	class := h.class("ab/Old", "field")
 	h.add(1, class, 0)
-	for range snapshotsToNameAHolder {
+	for range snapshot.TrendSnapshots {
 		h.snapshot()
 	}
 	h.live, schedule.lastRead = nil, math.MaxInt64 // however slow this machine is
@@ -131,7 +131,7 @@ func TestWhichPassesReadReferences(t *testing.T) {
 	done()
 	require("no longer", ".......R", func() {})
 	SetRefs(snapshot.RefsExact)
-	for range 2 * snapshotsToNameAHolder {
+	for range 2 * snapshot.TrendSnapshots {
 		if h.snapshot().Refs != snapshot.RefsExact {
 			t.Fatal("refs=exact skipped a pass")
 		}

@@ -12,8 +12,6 @@ import (
 // were read moments ago, or while nothing grows. So with refs=sampled, most such passes skip them.
 
 const (
-	// snapshotsToNameAHolder is how many in a row have references, at the start and when growth begins.
-	snapshotsToNameAHolder = 6
 	// mostSkipped is how many passes in a row can go without.
 	mostSkipped = snapshot.ReferencePeriod - 1
 	// staleAfter is the age from which references are read again, if the heap is growing or that costs no pause.
@@ -40,7 +38,7 @@ func RequestReferences() (done func()) {
 }
 
 //go:nosplit
-func (s *referenceSchedule) restart() { s.owed.Store(snapshotsToNameAHolder) }
+func (s *referenceSchedule) restart() { s.owed.Store(snapshot.TrendSnapshots) }
 
 // owe has at least so many of the next passes read references.
 func (s *referenceSchedule) owe(passes int32) {
@@ -99,12 +97,12 @@ func (r *rise) note(size, margin uint64) (isNewHigh bool) {
 var heapIsGrowing atomic.Bool
 
 // noteObjects takes a pass's live objects. If they have begun to grow, the next passes read references
-// for as long as that goes on, up to snapshotsToNameAHolder. A single bump costs only two.
+// for as long as that goes on, up to snapshot.TrendSnapshots. A single bump costs only two.
 func (d *Decoder) noteObjects(objects uint64) {
 	const heapShare, fewestObjects, afterARise = 1024, 256, 2
 	if d.isFirstPass() {
 		d.objects.highest = objects
-	} else if d.objects.note(objects, max(objects/heapShare, fewestObjects)) && d.objects.rises+afterARise <= snapshotsToNameAHolder+1 {
+	} else if d.objects.note(objects, max(objects/heapShare, fewestObjects)) && d.objects.rises+afterARise <= snapshot.TrendSnapshots+1 {
 		schedule.owe(afterARise)
 	}
 	heapIsGrowing.Store(d.objects.rises > 0)

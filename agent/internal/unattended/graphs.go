@@ -13,6 +13,7 @@ import (
 	"github.com/heaptap/heaptap/agent/internal/heapspace"
 	"github.com/heaptap/heaptap/agent/internal/log"
 	"github.com/heaptap/heaptap/graph"
+	"github.com/heaptap/heaptap/internal/control"
 	"github.com/heaptap/heaptap/internal/options"
 	"github.com/heaptap/heaptap/snapshot"
 )
@@ -128,7 +129,7 @@ func (g *Graphs) atGrowth(r *heapspace.Reading) {
 		return
 	}
 	g.growthRefused = isRefused
-	g.report("for graph=growth", path, err)
+	g.report(control.ForGrowth, path, err)
 }
 
 // AtOutOfMemory takes a graph in the pause, and returns its path, or "" if there is none. archived
@@ -160,5 +161,5 @@ func (g *Graphs) report(when, path string, err error) {
 		log.Printf("no object graph %s: %v", when, err)
 		return
 	}
-	log.Printf("wrote an object graph %s; see `heaptap holders %s`", when, path)
+	log.Printf(control.WroteGraph+"%s; see `heaptap holders %s`", when, path)
 }

@@ -3,10 +3,9 @@ package unattended
 import (
 	"slices"
 	"time"
-)
 
-// verdictSnapshots is how many snapshots `heaptap leaks` needs to tell growth from noise.
-const verdictSnapshots = 6
+	"github.com/heaptap/heaptap/snapshot"
+)
 
 // growth paces the graphs of graph=growth. One is due when the live heap has grown by a quarter, or
 // when its floor, the least of a verdict's snapshots, has set a record by a hundredth.
@@ -26,14 +25,14 @@ func (g *growth) observe(live uint64, now time.Time) bool {
 	if g.baseline == 0 {
 		g.baseline = live
 	}
-	g.recent = append(g.recent[max(len(g.recent)+1-verdictSnapshots, 0):], live)
+	g.recent = append(g.recent[max(len(g.recent)+1-snapshot.TrendSnapshots, 0):], live)
 	hasLeapt, hasCrept := live >= g.baseline+g.baseline/4, g.floor() > g.record+g.record/100
 	return (hasLeapt || hasCrept) && !now.Before(g.restUntil)
 }
 
 // floor is 0 until there are enough snapshots.
 func (g *growth) floor() uint64 {
-	if len(g.recent) < verdictSnapshots {
+	if len(g.recent) < snapshot.TrendSnapshots {
 		return 0
 	}
 	return slices.Min(g.recent)

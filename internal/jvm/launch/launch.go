@@ -165,16 +165,13 @@ func hasAgent(pid int) bool {
 	return jvm.HasAgent()
 }
 
-// growthGraphNotice starts a message that is routine here, and whose file may be gone by the end.
-const growthGraphNotice = "wrote an object graph for graph=growth"
-
 // TakeMessages returns what the agents logged, a line each, and removes the logs.
 func (f *Folder) TakeMessages() (messages []string) {
 	for _, log := range f.files(".log") {
 		text, _ := os.ReadFile(log)
 		for line := range strings.Lines(string(text)) {
 			_, message, _ := strings.Cut(line, "heaptap: ")
-			if !strings.HasPrefix(message, growthGraphNotice) {
+			if !strings.HasPrefix(message, control.WroteGraph+control.ForGrowth) { // it is routine here, and its file may be gone
 				messages = append(messages, fmt.Sprintf("JVM %d: %s", pidOfLog(log), strings.TrimSpace(cmp.Or(message, line))))
 			}
 		}

@@ -75,13 +75,13 @@ func (h *history) growsByCount(c *class, bytesPerHour float64) bool {
 
 // fewestWithReferences is one short of a verdict's snapshots. The agent reads references in six snapshots
 // in a row, and one of those may be left out for having been in mid-work.
-const fewestWithReferences = MinSnapshots - 1
+const fewestWithReferences = snapshot.TrendSnapshots - 1
 
 // afterStartUp leaves out the first snapshots, for as long as each finds a tenth fewer kinds of object than the next
 // and enough remain. While classes are loaded everything rises, and any later step would seem to continue that.
 func afterStartUp(entries []*snapshot.Entry) []*snapshot.Entry {
 	spare := len(withReferences(entries)) - fewestWithReferences
-	for len(entries) > MinSnapshots && spare != 0 && 10*entries[0].ClassCount < 9*entries[1].ClassCount {
+	for len(entries) > snapshot.TrendSnapshots && spare != 0 && 10*entries[0].ClassCount < 9*entries[1].ClassCount {
 		spare, entries = spare-oneIf(entries[0].Refs != snapshot.RefsOff), entries[1:]
 	}
 	return entries
@@ -91,7 +91,7 @@ func afterStartUp(entries []*snapshot.Entry) []*snapshot.Entry {
 // It asks between pieces of work, so the others, which have half-done work in them too, do not compare with those.
 func atRest(entries []*snapshot.Entry) []*snapshot.Entry {
 	asked := slices.DeleteFunc(slices.Clone(entries), func(e *snapshot.Entry) bool { return !strings.HasPrefix(e.Cause, "System.gc") })
-	if len(asked) < MinSnapshots || len(withReferences(asked)) < min(len(withReferences(entries)), fewestWithReferences) {
+	if len(asked) < snapshot.TrendSnapshots || len(withReferences(asked)) < min(len(withReferences(entries)), fewestWithReferences) {
 		return entries
 	}
 	first, last := slices.Index(entries, asked[0]), slices.Index(entries, asked[len(asked)-1])

@@ -61,7 +61,7 @@ func measure(readings []snapshot.Reading, least float64, figure func(i int) uint
 		clock.Add(r.Time, r.Process.Allocated, i)
 		g.values, g.points = append(g.values, float64(value)), append(g.points, Point{r.Time, value})
 	}
-	if len(readings) >= MinSnapshots && len(g.values) >= MinSnapshots-1 {
+	if len(readings) >= snapshot.TrendSnapshots && len(g.values) >= snapshot.TrendSnapshots-1 {
 		g.Fit = clock.Fit(g.values, least)
 	}
 	return g
@@ -96,7 +96,7 @@ func (v *verdict) judgeResources() (suspects []Suspect) {
 		return nil
 	}
 	readings, newest := v.readings, v.readings[len(v.readings)-1].Process
-	if len(v.compared) >= max(MinSnapshots, len(readings)/trend.MaxPoints) && v.compared[len(v.compared)-1].Time.After(readings[len(readings)*2/3].Time) {
+	if len(v.compared) >= max(snapshot.TrendSnapshots, len(readings)/trend.MaxPoints) && v.compared[len(v.compared)-1].Time.After(readings[len(readings)*2/3].Time) {
 		readings = readingsOf(v.compared)
 	}
 	var whole Resource // the process or its container, whichever is nearer to its limit

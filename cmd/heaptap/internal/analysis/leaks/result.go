@@ -11,9 +11,6 @@ import (
 	"github.com/heaptap/heaptap/snapshot"
 )
 
-// MinSnapshots is the shortest history that tells a leak from noise.
-const MinSnapshots = 6
-
 // Options narrow a verdict. The zero value judges a whole run, without graphs.
 type Options struct {
 	File   string           // the run's snapshot file or archive, for the commands in the next step

@@ -36,9 +36,9 @@ func (v *verdict) state() (State, string) {
 	case len(v.Suspects) > 0:
 		return Growing, v.Suspects[0].summary()
 	case !v.hasTrend:
-		return TooLittleData, fmt.Sprintf("too few snapshots to tell: there are %d, and it takes %d", v.Snapshots, MinSnapshots)
+		return TooLittleData, fmt.Sprintf("too few snapshots to tell: there are %d, and it takes %d", v.Snapshots, snapshot.TrendSnapshots)
 	case len(v.Stayed) > 0 || v.heapRose:
-		first, last := v.entries[0], v.newest()
+		first, last := v.compared[0], v.newest()
 		return GrewAndStayed, fmt.Sprintf("grew and stayed: the live heap went from %s to %s in %s, but there is no suspect", size(float64(first.Bytes)), size(float64(last.Bytes)), span)
 	}
 	return Healthy, "no leak found in " + span

@@ -48,7 +48,7 @@ func newVerdict(run *snapshot.Run, readings []snapshot.Reading, options Options)
 		if !isOutside(event.Time) && (v.ranOut == nil || v.ranOn) {
 			after, _ := slices.BinarySearchFunc(v.entries, event.Time, func(e *snapshot.Entry, t time.Time) int { return e.Time.Compare(t) })
 			wasFull := after > 0 && v.entries[after-1].Heap.Fullness() >= nearlyFull
-			v.ranOut, v.ranOn = &event, !wasFull && len(v.entries)-after >= MinSnapshots && event.Resource == snapshot.HeapResource
+			v.ranOut, v.ranOn = &event, !wasFull && len(v.entries)-after >= snapshot.TrendSnapshots && event.Resource == snapshot.HeapResource
 		}
 	}
 	if v.ranOut == nil {
@@ -96,9 +96,9 @@ func (v *verdict) newest() *snapshot.Entry { return v.entries[len(v.entries)-1] 
 // fewestSnapshots is lower once memory has run out, since the growth then needs no proving.
 func (v *verdict) fewestSnapshots() int {
 	if v.ranOut != nil && !v.ranOn {
-		return MinSnapshots / 2
+		return snapshot.TrendSnapshots / 2
 	}
-	return MinSnapshots
+	return snapshot.TrendSnapshots
 }
 
 func (o Options) ignores(s Suspect) bool {

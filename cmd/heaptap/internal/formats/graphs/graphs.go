@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
@@ -67,7 +68,8 @@ func List(path string) ([]*Source, error) {
 		return nil, err
 	}
 	defer h.Close()
-	return slices.DeleteFunc(beside(path), func(s *Source) bool {
+	sources, _ := beside(path)
+	return slices.DeleteFunc(sources, func(s *Source) bool {
 		return !slices.ContainsFunc(h.Runs(), func(r *snapshot.Run) bool { return s.isOf(r.Header) })
 	}), nil
 }
@@ -75,7 +77,8 @@ func List(path string) ([]*Source, error) {
 // OfRun returns the graphs of one of a history's processes, oldest first: those beside the file, and the
 // file's own. It leaves out those that are Unreadable.
 func OfRun(path string, run *snapshot.Header) []*Source {
-	sources := slices.DeleteFunc(beside(path), func(s *Source) bool { return !s.isOf(run) })
+	sources, _ := beside(path)
+	sources = slices.DeleteFunc(sources, func(s *Source) bool { return !s.isOf(run) })
 	if own, err := find(path); err == nil && (own.isOf(run) || Is(path)) {
 		sources = append(slices.DeleteFunc(sources, func(s *Source) bool { return s.Time.Equal(own.Time) }), own)
 		sortByTime(sources)
@@ -91,12 +94,10 @@ func Unreadable(path string) (failures []error) {
 	}
 	history := filepath.Base(snapshot.SetPath(path))
 	ownName := regexp.MustCompile(`^` + regexp.QuoteMeta(strings.TrimSuffix(history, filepath.Ext(history))) + `-\d+\.`)
-	for _, file := range filesBeside(path) {
-		if !ownName.MatchString(filepath.Base(file)) {
-			continue
-		}
-		if _, err := find(file); err != nil && !errors.Is(err, os.ErrNotExist) { // the agent removes older graphs
-			failures = append(failures, fmt.Errorf("skipped the graph %w", err))
+	_, unread := beside(path)
+	for _, name := range slices.Sorted(maps.Keys(unread)) {
+		if ownName.MatchString(name) {
+			failures = append(failures, fmt.Errorf("skipped the graph %w", unread[name]))
 		}
 	}
 	return failures
@@ -152,26 +153,22 @@ func sortByTime(sources []*Source) {
 	slices.SortStableFunc(sources, func(a, b *Source) int { return a.Time.Compare(b.Time) })
 }
 
-// filesBeside returns the paths of the graph files in a file's folder.
-func filesBeside(path string) (files []string) {
+// beside returns the graphs in a file's folder, and by name why the others cannot be read.
+func beside(path string) (sources []*Source, unread map[string]error) {
 	entries, _ := os.ReadDir(filepath.Dir(path)) // a folder that cannot be listed shows none
+	unread = map[string]error{}
 	for _, entry := range entries {
-		if strings.HasSuffix(entry.Name(), graph.Extension) {
-			files = append(files, filepath.Join(filepath.Dir(path), entry.Name()))
+		if !strings.HasSuffix(entry.Name(), graph.Extension) {
+			continue
 		}
-	}
-	return files
-}
-
-// beside returns the graphs in a file's folder that can be read.
-func beside(path string) (sources []*Source) {
-	for _, file := range filesBeside(path) {
-		if source, err := find(file); err == nil {
+		if source, err := find(filepath.Join(filepath.Dir(path), entry.Name())); err == nil {
 			sources = append(sources, source)
+		} else if !errors.Is(err, os.ErrNotExist) { // the agent removes older graphs
+			unread[entry.Name()] = err
 		}
 	}
 	sortByTime(sources)
-	return sources
+	return sources, unread
 }
 
 func find(path string) (source *Source, err error) {

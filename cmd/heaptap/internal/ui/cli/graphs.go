@@ -161,3 +161,19 @@ func loadNewestGraph(cmd *cobra.Command, path string, analysisBytes uint64) (*gr
 	}
 	return loadGraph(cmd, source, analysisBytes)
 }
+
+// keepingFirst loads the first source that it is given only once.
+func keepingFirst(load func(*graphs.Source) (*graph.Graph, error)) func(*graphs.Source) (*graph.Graph, error) {
+	var first *graphs.Source
+	var kept *graph.Graph
+	return func(source *graphs.Source) (*graph.Graph, error) {
+		if source == first {
+			return kept, nil
+		}
+		g, err := load(source)
+		if first == nil && err == nil {
+			first, kept = source, g
+		}
+		return g, err
+	}
+}

@@ -105,6 +105,7 @@ func (f *verdictFlags) judge(h *snapshot.History, run *snapshot.Run, to int) lea
 		from += len(h.Entries()) + 1
 	}
 	analyst := newAnalyst(f.cmd)
+	analyst.Load = keepingFirst(analyst.Load) // the newest graph is analysed beside an earlier one, and then alone
 	analyst.Analyze = func(g *graph.Graph, options ownership.Options) *ownership.Result {
 		options.TreeFrees = 0 // only a page shows those
 		return analyzeOwnership(f.cmd, g, options)

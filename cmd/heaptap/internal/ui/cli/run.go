@@ -194,7 +194,7 @@ func printVerdicts(cmd *cobra.Command, verdicts []jvmVerdict, jvms int) error {
 		for _, v := range verdicts {
 			most = max(most, v.Snapshots)
 		}
-		_, err = fmt.Fprintf(out, "too little data: a verdict takes %d snapshots, and no JVM had more than %d; let it run longer, or lower the interval, as in --options interval=1s\n", leaks.MinSnapshots, most)
+		_, err = fmt.Fprintf(out, "too little data: a verdict takes %d snapshots, and no JVM had more than %d; let it run longer, or lower the interval, as in --options interval=1s\n", snapshot.TrendSnapshots, most)
 	case brief > 0:
 		_, err = fmt.Fprintf(out, "\nJVMs that ran too briefly for a verdict: %d\n", brief)
 	}
