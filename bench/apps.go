@@ -45,19 +45,21 @@ func (b *bench) checkHealthy(ctx context.Context, h heap, _ []mode) error {
 		if step < warmSteps {
 			continue
 		}
-		suspects, err := b.suspects(ctx, s)
-		if err != nil {
-			return err
-		}
-		if len(suspects) > 0 {
-			falseAlarm = fmt.Errorf("step %d: a healthy server has the suspect %+v", step+1, suspects[0])
-		}
+		falseAlarm = errors.Join(falseAlarm, b.checkQuiet(ctx, s, fmt.Sprint("step ", step+1)))
 	}
 	fmt.Printf("%d snapshots equal the JVM's histograms\n", steps)
 	if falseAlarm == nil {
 		fmt.Printf("there is no suspect after any of the last %d\n", steps-warmSteps)
 	}
-	return errors.Join(falseAlarm, s.printFileSize(ctx), s.checkCompanions(), b.checkHolders(ctx, s), s.checkGraph(ctx))
+	return errors.Join(falseAlarm, s.printFileSize(ctx), s.checkCompanions(), b.checkHolders(ctx, s), b.checkQuiet(ctx, s, "with a graph"), s.checkGraph(ctx))
+}
+
+func (b *bench) checkQuiet(ctx context.Context, s *server, when string) error {
+	suspects, err := b.suspects(ctx, s)
+	if len(suspects) > 0 {
+		return fmt.Errorf("%s: a healthy server has the suspect %+v", when, suspects[0])
+	}
+	return err
 }
 
 // suspect is a row of `heaptap leaks`.

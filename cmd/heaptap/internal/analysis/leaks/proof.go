@@ -13,6 +13,7 @@ import (
 	"github.com/heaptap/heaptap/cmd/heaptap/internal/analysis/ownership"
 	"github.com/heaptap/heaptap/cmd/heaptap/internal/formats/graphs"
 	"github.com/heaptap/heaptap/graph"
+	"github.com/heaptap/heaptap/internal/javaname"
 )
 
 // proof is what the last graph of a run says, beside an earlier one.
@@ -156,8 +157,9 @@ func (p *proof) apply(s *Suspect, h ownership.Holder) {
 	}
 }
 
-// withStaleLoaders names what pins class loaders. One graph proves that leak, with or without a trend.
-func (p *proof) withStaleLoaders(suspects []Suspect) []Suspect {
+// withStaleLoaders names what pins class loaders. One graph proves that leak, unless the loaders
+// may be kept on purpose, and isCalm says that a trend would have shown them to pile up.
+func (p *proof) withStaleLoaders(suspects []Suspect, isCalm bool) []Suspect {
 	if p.held == nil || !slices.ContainsFunc(p.held.Holders, func(h ownership.Holder) bool { return len(h.Loaders) > 0 }) {
 		return suspects
 	}
@@ -172,6 +174,9 @@ func (p *proof) withStaleLoaders(suspects []Suspect) []Suspect {
 		i := slices.IndexFunc(suspects, func(s Suspect) bool {
 			return s.Kind == ClassLoader && s.Class == most.Class && !s.Proven && s.Objects <= 4*uint64(stale)
 		})
+		if i < 0 && isCalm && mayKeepOnPurpose(h) {
+			continue
+		}
 		if i < 0 {
 			i, suspects = len(suspects), append(suspects, Suspect{Kind: ClassLoader, Class: most.Class, Bytes: h.Bytes})
 		}
@@ -180,6 +185,12 @@ func (p *proof) withStaleLoaders(suspects []Suspect) []Suspect {
 		p.apply(&suspects[i], h)
 	}
 	return suspects
+}
+
+// mayKeepOnPurpose reports whether a field outside the JDK has loaders that no other has replaced, as a table of compiled scripts has.
+func mayKeepOnPurpose(h ownership.Holder) bool {
+	isReplaced := func(loaders ownership.StaleLoaders) bool { return loaders.Replaced }
+	return (h.Kind == ownership.Field || h.Kind == ownership.Static) && !javaname.IsJDK(h.Name) && !slices.ContainsFunc(h.Loaders, isReplaced)
 }
 
 // largest returns the last graph's holders, or nil if it is too old to show a heap of so many live bytes.

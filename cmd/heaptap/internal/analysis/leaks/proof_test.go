@@ -41,3 +41,29 @@ func TestALateLeakIsProvenOnlyByGraphsOfItsTime(t *testing.T) {
 		}
 	}
 }
+
+func TestLoadersThatDoNotPileUpAreALeakOnlyIfNobodyCanWantThem(t *testing.T) {
+	for _, test := range []struct {
+		holder    string
+		replaced  bool
+		snapshots int
+		suspects  int
+	}{
+		{"shop.Scripts.compiled", false, 8, 0},
+		{"shop.Scripts.compiled", false, 2, 1},
+		{"shop.Events.listeners", true, 8, 1},
+		{"java.sql.DriverManager.registeredDrivers", false, 8, 1},
+	} {
+		run := snapshottest.Open(t, snapshottest.File(t, hourly(test.snapshots, steady)...)).Runs()[0]
+		loaders := []ownership.StaleLoaders{{Class: "shop.Loader", Count: 5, Replaced: test.replaced}}
+		result := Analyze(run, Options{
+			Graphs: []*graphs.Source{{Header: graph.Header{Time: run.Entries[1].Time}}},
+			Holders: func(_, _ *graphs.Source) (*ownership.Result, error) {
+				return &ownership.Result{Tree: &ownership.Node{}, Holders: []ownership.Holder{{Name: test.holder, Kind: ownership.Static, Loaders: loaders}}}, nil
+			},
+		})
+		if len(result.Suspects) != test.suspects {
+			t.Errorf("%+v: the suspects are %+v", test, result.Suspects)
+		}
+	}
+}

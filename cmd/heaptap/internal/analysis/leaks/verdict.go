@@ -125,7 +125,8 @@ func (v *verdict) conclude(p *proof) Result {
 	v.judgeHeap()
 	v.Stayed = slices.DeleteFunc(v.Stayed, func(s Suspect) bool { return float64(s.Growth) < max(leastShare*float64(live), 1<<20) })
 	slices.SortStableFunc(v.Stayed, func(s, t Suspect) int { return cmp.Compare(t.Growth, s.Growth) })
-	v.Suspects, v.Stayed = p.withStaleLoaders(p.prove(v.Suspects)), p.prove(v.Stayed)
+	isCalm := v.hasTrend && v.ranOut == nil && v.fullest() == nil && !slices.ContainsFunc(v.Suspects, func(s Suspect) bool { return s.Kind == ClassLoader || s.Kind == Metaspace })
+	v.Suspects, v.Stayed = p.withStaleLoaders(p.prove(v.Suspects), isCalm), p.prove(v.Stayed)
 	v.Stayed = slices.DeleteFunc(v.Stayed, func(s Suspect) bool {
 		return slices.ContainsFunc(v.Suspects, func(t Suspect) bool { return t.Kind == ClassLoader && t.Class == s.Class })
 	})

@@ -22,6 +22,7 @@ type charge struct {
 func (c *charge) addLoaders(stale StaleLoaders) {
 	if i := slices.IndexFunc(c.loaders, func(l StaleLoaders) bool { return l.Class == stale.Class && l.Path == stale.Path }); i >= 0 {
 		c.loaders[i].Count += stale.Count
+		c.loaders[i].Replaced = c.loaders[i].Replaced || stale.Replaced
 	} else {
 		c.loaders = append(c.loaders, stale)
 	}

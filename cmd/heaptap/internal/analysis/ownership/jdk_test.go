@@ -37,7 +37,25 @@ func TestLoadersInARelocatedCacheAreOneRow(t *testing.T) {
 	for _, h := range a.analyze(t).Holders {
 		stale = append(stale, h.Loaders...)
 	}
-	if want := (StaleLoaders{"engine.ScriptLoader", 4, "static shop.App.COMPILED > (its class)"}); !slices.Equal(stale, []StaleLoaders{want}) {
+	if want := (StaleLoaders{"engine.ScriptLoader", 4, "static shop.App.COMPILED > (its class)", false}); !slices.Equal(stale, []StaleLoaders{want}) {
 		t.Errorf("the stale loaders are %+v", stale)
+	}
+}
+
+func TestEachCopyOfALibraryMayKeepALoaderInAStaticField(t *testing.T) {
+	a := newApp()
+	super := a.Classes[a.Graph(t).ClassOf(a.Loader)].Super
+	dynamic := a.Class("lib.DynamicLoader", super)
+	for _, kind := range []string{"app.Loader", "agent.Loader"} {
+		a.Loader = a.New(dynamic)
+		invoker := a.New(a.Class("lib.Invoker", 0))
+		a.Loader = a.New(a.Class(kind, super))
+		a.Static(a.Class("lib.Dispatcher", 0), "INVOKER", invoker)
+		a.Static(a.main, kind, a.Loader)
+	}
+	for _, h := range a.analyze(t).Holders {
+		if h.Loaders != nil {
+			t.Errorf("the stale loaders are %+v", h.Loaders)
+		}
 	}
 }

@@ -70,30 +70,47 @@ func (o *owners) findStaleLoaders() {
 		pin   pathID
 		class string
 	}
-	counts, managedGroups := map[place]int{}, map[duplicate]bool{}
+	placeOf := func(l *loader) place { return place{o.pin(o.owner[l.object]), l.group.loaderClass} }
+	counts, managed := map[place]int{}, map[duplicate]bool{}
 	for _, l := range o.loaders {
-		if managedGroups[l.group] = managedGroups[l.group] || l.inUse; !l.inUse {
-			counts[place{o.pin(o.owner[l.object]), l.group.loaderClass}]++
+		if managed[l.group] = managed[l.group] || l.inUse; !l.inUse {
+			counts[placeOf(l)]++
 		}
 	}
 	// Where no field has a loader, the current one is that whose instance is in a plain field.
+	hasCurrent := maps.Clone(managed)
 	for _, l := range o.loaders {
-		if at := (place{o.pin(o.owner[l.object]), l.group.loaderClass}); !managedGroups[l.group] && counts[at] == 1 && o.isPlain(at.pin) {
+		if at := placeOf(l); !managed[l.group] && o.isPlain(at.pin, counts[at]) {
+			hasCurrent[l.group] = true
 			delete(counts, at)
 		}
 	}
+	replaced := map[place]bool{}
+	for _, l := range o.loaders {
+		at := placeOf(l)
+		replaced[at] = replaced[at] || hasCurrent[l.group]
+	}
 	o.stale = map[pathID][]StaleLoaders{}
 	for at, count := range counts {
-		o.stale[at.pin] = append(o.stale[at.pin], StaleLoaders{at.class, count, o.describe(at.pin)})
+		o.stale[at.pin] = append(o.stale[at.pin], StaleLoaders{at.class, count, o.describe(at.pin), replaced[at]})
 	}
 }
 
-// isPlain reports whether a path leads to a class through the application's fields and locals alone.
-func (o *owners) isPlain(p pathID) bool {
+// isPlain reports whether a path leads to so many classes through the application's fields and locals alone.
+// That is one class, or one for each copy of a library that starts the path with a static field.
+func (o *owners) isPlain(p pathID, classes int) bool {
+	copies, most := uint64(1), uint64(classes)
 	for ; p != top; p = o.paths[p].parent {
-		if s := o.stepOf(p); o.paths[p].step != classStep && (s.library == "" || s.kind == ThreadLocal || o.paths[p].own.Objects > 1) {
+		if o.paths[p].step == classStep {
+			continue
+		}
+		s := o.stepOf(p)
+		if s.library == "" || s.kind == ThreadLocal {
 			return false
 		}
+		if most = max(most, o.paths[p].own.Objects); s.kind == Static {
+			copies = o.paths[p].entries
+		}
 	}
-	return true
+	return most <= copies
 }

@@ -132,6 +132,8 @@ type StaleLoaders struct {
 	Class string
 	Count int
 	Path  string // what pins them
+	// Replaced is set if a loader of the same classes is in use. Otherwise they may all be, as compiled scripts are.
+	Replaced bool
 }
 
 // Analyze works out who holds the heap.

@@ -191,7 +191,7 @@ func TestTheFirstStaleLoaderIsListedWithItsPin(t *testing.T) {
 			t.Errorf("the stale loader's holder is %+v", h)
 		}
 	}
-	if want := (StaleLoaders{"server.WebLoader", 1, "static java.sql.DriverManager.registeredDrivers > (its class)"}); !slices.Equal(stale, []StaleLoaders{want}) {
+	if want := (StaleLoaders{"server.WebLoader", 1, "static java.sql.DriverManager.registeredDrivers > (its class)", true}); !slices.Equal(stale, []StaleLoaders{want}) {
 		t.Errorf("the stale loaders are %+v", stale)
 	}
 }
