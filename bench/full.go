@@ -65,6 +65,9 @@ func (b *bench) heapState() string {
 // early ones heaptap always reads references. Later it reads them in one of eight, hence a mean.
 func (b *bench) measureFull(ctx context.Context, s *subject, r readings) error {
 	const early, period, growthShare = 6, 8, 500
+	if err := s.pinGCThreads(); err != nil {
+		return err
+	}
 	later := early
 	if b.growing {
 		later += 4 // the start of the growth renews the early stretch
