@@ -145,6 +145,29 @@ func TestExactInEachRefsMode(t *testing.T) {
 	})
 }
 
+// G1 counts as it adjusts pointers, and skips that phase when no region is free or sparse.
+func TestExactCountsWhenG1CompactsNothing(t *testing.T) {
+	t.Parallel()
+	jvmtest.EachJDK(t, []int{21, 25}, func(t *testing.T, jdk *jvmrun.JDK) {
+		setup := withAgent(t, "refs=off", "-XX:MarkSweepDeadRatio=100", "-Xms8m", "-XX:MinHeapFreeRatio=0", "-XX:MaxHeapFreeRatio=0", "-Xlog:gc+phases:file=gc.log::filecount=0")
+		jvm := jvmtest.StartStress(t, matrix.Case{JDK: jdk, Collector: jvmrun.G1, Kind: snapshot.Full}, setup)
+		jvm.Do("grow")
+		for range 4 { // with nothing allocated in between, the heap shrinks to fit
+			want, s, err := matrix.SameGC(t.Context(), jvm.Process, jvm.File)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if differences := matrix.CompareSameGC(want, jvmrun.HistogramOf(s)); len(differences) > 0 {
+				t.Error(differences)
+			}
+		}
+		jvm.Finish()
+		if !strings.Contains(readGCLog(t, jvm.JVM), "No Regions selected for compaction") {
+			t.Error("each collection compacted something")
+		}
+	})
+}
+
 // requireKnownReferences checks the references that follow from how the workload builds its objects.
 func requireKnownReferences(t *testing.T, s *snapshot.Snapshot) {
 	t.Helper()

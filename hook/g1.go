@@ -42,7 +42,9 @@ var g1 = &collector{
 			virtual("VM_CGC_Operation", "VM_CGC_Operation::doit_prologue"))),
 
 		markSweepRows[0], // JDK 8's full collection is Serial's
-		scanAt(since(11), "objects, after a full collection's marking", (*Engine).onPauseWorker, task("G1FullGCPrepareTask")),
+		scanAt(since(11), "objects, after a full collection's marking", (*Engine).onPrepareWorker, task("G1FullGCPrepareTask")),
+		countsAsAdjusted(jdk(11, 17)),
+		countsAsAdjusted(since(21)),
 		scanAt(since(21), "the same, when nothing is compacted", (*Engine).onPauseWorker, task("G1FullGCResetMetadataTask")),
 
 		{purpose: "turn our own request into a concurrent cycle", action: (*Engine).onCollect, site: heapMethod("collect")},
@@ -60,6 +62,14 @@ var g1 = &collector{
 // g1CleanupOperation is missing where one VM operation runs both Remark and Cleanup, by a closure.
 const g1CleanupOperation = "VM_G1PauseCleanup"
 
+// countsAsAdjusted saves a pass over the heap, since G1 reads every object then anyway. In these JDKs that
+// phase follows whenever G1FullGCPrepareTask has run. Some vendors' closure is a template, and they do without.
+func countsAsAdjusted(jdks jvmversion.Range) row {
+	r := objects(jdks, "counts alone, as objects are adjusted", Full, unchecked, firstOf(dispatch(allKlasses, "G1AdjustClosure"), nowhere))
+	r.onlyCounts = true
+	return r
+}
+
 func rootRegionScan(selected klasses) site {
 	return firstOf(
 		dispatch(selected, "G1RootRegionScanClosure"),
@@ -72,6 +82,7 @@ type g1Heap struct {
 	bottom, top, tag     mem.Address // offsets in a region; tag is 0 on JDK 8
 	regionShift          mem.Address
 	youngMask            uint32
+	humongousMask        uint32
 	archiveMask          uint32
 	marks                [2]bitmap
 	// Up to JDK 17 two bitmaps take turns. For each kind of pass, choice is where G1 points to the
@@ -87,6 +98,8 @@ type g1Heap struct {
 	// oldAtStart has a bool for each region: whether it was old when the cycle began.
 	oldAtStart       mem.Address
 	isTaggingFillers bool
+	// adjustCounts is set in a full collection whose scan leaves to the slots all that they will see.
+	adjustCounts bool
 }
 
 func (h *g1Heap) reserveMemory() error {
@@ -111,6 +124,7 @@ func (h *g1Heap) wasOld(i mem.Address) *bool { return mem.Index[bool](h.oldAtSta
 //go:nosplit
 func (e *Engine) beginG1(kind Kind) {
 	h := &e.heap.g1
+	h.adjustCounts = false
 	if kind == Full {
 		if h.fullIsScanned {
 			e.offerScan(h.regionCount, false)
@@ -166,6 +180,16 @@ func (e *Engine) onRootRegionScan(frame *asm.Frame) {
 }
 
 //go:nosplit
+func (e *Engine) onPrepareWorker(frame *asm.Frame) {
+	for i := range e.slotCount {
+		if e.slots[i%collectorSlots].onlyCounts && e.onlyCounts() {
+			e.heap.g1.adjustCounts = true
+		}
+	}
+	e.onPauseWorker(frame)
+}
+
+//go:nosplit
 func (e *Engine) onCleanup(frame *asm.Frame) {
 	if h := &e.heap.g1; h.cleanup == 0 || h.closureOf(mem.Address(frame.Args[0])) == h.cleanup {
 		e.joinScan(Concurrent, true)
@@ -201,6 +225,10 @@ func (e *Engine) scanG1Region(w *Worker, i mem.Address) bool {
 		for o := oop.Object(bottom); o < oop.Object(top); o += oop.Object(o.Size()) {
 			e.visit(w, o, false)
 		}
+		return true
+	}
+	// A humongous object is adjusted region by region, through another table.
+	if h.adjustCounts && (region+h.tag).U32()&h.humongousMask == 0 {
 		return true
 	}
 	marks := &h.marks[0]

@@ -40,6 +40,7 @@ func locateG1(p *planner) {
 	if h.fullIsScanned {
 		h.tag = p.Field("G1HeapRegion::_type", "HeapRegion::_type") + p.Field("G1HeapRegionType::_tag", "HeapRegionType::_tag")
 		h.youngMask = uint32(p.Constant("G1HeapRegionType::YoungMask", "HeapRegionType::YoungMask"))
+		h.humongousMask = uint32(p.Constant("G1HeapRegionType::HumongousMask", "HeapRegionType::HumongousMask"))
 	}
 	for _, v := range g1Versions {
 		if !v.jdks.Contains(p.Version) {

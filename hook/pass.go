@@ -48,6 +48,11 @@ func (e *Engine) beginPass(kind Kind) bool {
 	return true
 }
 
+// onlyCounts reports whether the open pass wants no more of an object than its class and size.
+//
+//go:nosplit
+func (e *Engine) onlyCounts() bool { return e.countsInAssembly && !e.pass.Elements }
+
 // armObjectSlots arms the slots that feed the open pass, or disarms them all.
 //
 //go:nosplit
@@ -56,7 +61,7 @@ func (e *Engine) armObjectSlots(armed bool) {
 		s, trampoline := &e.slots[i%collectorSlots], &asm.Slots[i%asm.MaxSlots]
 		switch {
 		case s.object == 0:
-		case !armed || s.armed != during(e.pass.kind) || s.unlessElements && e.pass.Elements:
+		case !armed || s.armed != during(e.pass.kind) || s.unlessElements && e.pass.Elements || s.onlyCounts && !e.onlyCounts():
 			trampoline.Arm(false)
 		default:
 			// A lazy entry that was resolving itself during Apply has overwritten the trampoline.

@@ -40,6 +40,9 @@ func firstOf(sites ...site) site {
 	}
 }
 
+// nowhere is the last resort of a row that can be done without.
+func nowhere(*planner) []Slot { return nil }
+
 // method finds the one slot of a class's vtable that holds a function, by any of its names.
 func (p *planner) method(class string, names ...string) (Slot, int) {
 	start, functions := p.Vtable(class), p.VirtualFunctions(class)

@@ -94,6 +94,7 @@ type row struct {
 	// These are for slots that get an object.
 	object         uintptr // which argument it is
 	unlessElements bool    // a pass that wants elements scans the bitmap instead
+	onlyCounts     bool    // fields cannot be followed here, so any pass that wants more than counts scans the bitmap
 	alwaysInGo     bool    // the action decides which objects count
 	bounded        bool    // an object comes once for each region that it crosses
 }

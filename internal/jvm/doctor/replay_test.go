@@ -82,8 +82,11 @@ func TestMissingSymbolNeverMovesASlot(t *testing.T) {
 	}
 }
 
+// sameSlots lets a plan lack all of the slots that only save G1 time, but not some.
 func sameSlots(a, b Diagnosis) bool {
-	return slices.EqualFunc(a.Plan.Slots, b.Plan.Slots, func(x, y hook.Slot) bool { return x.Address == y.Address && x.Original == y.Original })
+	isSame := func(x, y hook.Slot) bool { return x.Address == y.Address && x.Original == y.Original }
+	needed := slices.DeleteFunc(slices.Clone(b.Plan.Slots), func(s hook.Slot) bool { return strings.Contains(s.Name, "G1AdjustClosure") })
+	return slices.EqualFunc(a.Plan.Slots, b.Plan.Slots, isSame) || slices.EqualFunc(a.Plan.Slots, needed, isSame)
 }
 
 func FuzzVMStructs(f *testing.F) { fuzzRecordings(f, recordings(f), 200, Examine) }

@@ -14,7 +14,8 @@ import (
 
 // CheckGraph compares the graph, as traced in the pause and in the gentlest way, with the JVM's histogram.
 func (t *Trial) CheckGraph(ctx context.Context) ([]Difference, error) {
-	if err := t.detach(ctx); err != nil {
+	// The agent would attach threads of its own, which the histogram counts.
+	if err := t.control(ctx, control.Request{Command: control.Detach}); err != nil {
 		return nil, err
 	}
 	for _, noFork := range []bool{true, false} {
@@ -38,14 +39,13 @@ func (t *Trial) CheckGraph(ctx context.Context) ([]Difference, error) {
 	return nil, nil
 }
 
-// detach keeps the agent from attaching threads of its own, which the histogram would count.
-func (t *Trial) detach(ctx context.Context) error {
+func (t *Trial) control(ctx context.Context, request control.Request) error {
 	jvm, err := attach.OpenContext(ctx, t.PID)
 	if err != nil {
 		return err
 	}
 	defer jvm.Close()
-	_, err = jvm.Control(ctx, control.Request{Command: control.Detach})
+	_, err = jvm.Control(ctx, request)
 	return err
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/heaptap/heaptap/internal/control"
 	"github.com/heaptap/heaptap/internal/jvm/jvmrun"
 	"github.com/heaptap/heaptap/snapshot"
 )
@@ -149,6 +150,14 @@ func (t *Trial) run(ctx context.Context) ([]Difference, error) {
 	}
 	if t.setup.Library == "" {
 		return nil, nil
+	}
+	if t.which.Kind == snapshot.Full { // most passes only count, and a full collection has other hooks for that
+		if err := t.control(ctx, control.Request{Command: control.Set, Options: "refs=off"}); err != nil {
+			return nil, err
+		}
+		if differences, err := t.Check(ctx, "shrink", "grow"); err != nil || len(differences) > 0 {
+			return differences, err
+		}
 	}
 	return t.CheckGraph(ctx)
 }
