@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
+
+	"github.com/heaptap/heaptap/snapshot"
 )
 
 const millisecond = 1e6 // in nanoseconds
@@ -62,9 +65,10 @@ func (b *bench) heapState() string {
 }
 
 // measureFull keeps three stretches apart. In the first collection a tool meets every class. In the
-// early ones heaptap always reads references. Later it reads them in one of eight, hence a mean.
+// early ones heaptap always reads references. Later it reads them in one of each period, hence a mean.
 func (b *bench) measureFull(ctx context.Context, s *subject, r readings) error {
-	const early, period, growthShare = 6, 8, 500
+	const early, period, growthShare = snapshot.TrendSnapshots, snapshot.ReferencePeriod, 500
+	const rest = 30 * time.Millisecond
 	if err := s.pinGCThreads(); err != nil {
 		return err
 	}
@@ -79,6 +83,8 @@ func (b *bench) measureFull(ctx context.Context, s *subject, r readings) error {
 				return err
 			}
 		}
+		// The agent's snapshot is awaited, so without this only the others would find the cores and caches warm.
+		time.Sleep(rest)
 		var err error
 		if pauses[i], err = s.collect(ctx, "collect"); err != nil {
 			return err
