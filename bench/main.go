@@ -98,7 +98,7 @@ func run() error {
 	flag.IntVar(&b.classes, "classes", 20_000, "classes in the shapes classes and tangle")
 	flag.IntVar(&b.threads, "threads", 0, "GC threads (default: the JVM's choice; 32 for the footprint of many classes)")
 	flag.IntVar(&b.rounds, "rounds", 7, "times that each mode is switched on")
-	flag.IntVar(&b.gcs, "gcs", 2, "collections that are measured in a round; for full GCs, rounded up to eights")
+	flag.IntVar(&b.gcs, "gcs", 2, "collections that are measured in a round; for full GCs, rounded up to sixteens")
 	flag.BoolVar(&b.growing, "growing", false, "in full and app-full, leak 0.2% of the heap before each collection")
 	flag.Parse()
 	if flag.NArg() > 0 || b.rounds < 1 || b.gcs < 1 || b.classes < 1 {

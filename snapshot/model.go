@@ -132,7 +132,7 @@ const (
 const TrendSnapshots = 6
 
 // ReferencePeriod is how many snapshots in a row have at least one with references, under RefsSampled.
-const ReferencePeriod = 8
+const ReferencePeriod = 16
 
 // FieldKind says how a field holds its target.
 type FieldKind uint8

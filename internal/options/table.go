@@ -34,7 +34,7 @@ var table = []Option{
 	},
 	{
 		Name: "refs", Default: "sampled",
-		Help: "References between classes: `off`, `sampled` or `exact`. With `sampled`, as few as one snapshot in eight has them, while the heap is steady or collections are under 10 s apart.",
+		Help: "References between classes: `off`, `sampled` or `exact`. With `sampled`, as few as one snapshot in 16 has them, while the heap is steady or collections are under 10 s apart.",
 		set: field(oneOf("off, sampled, exact", snapshot.RefsOff, snapshot.RefsSampled, snapshot.RefsExact),
 			func(o *Options) *snapshot.RefsMode { return &o.Refs }),
 	},

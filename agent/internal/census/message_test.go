@@ -115,21 +115,22 @@ func TestWhichPassesReadReferences(t *testing.T) {
 			t.Errorf("%s: got %s, want %s", what, &got, want)
 		}
 	}
+	period := strings.Repeat(".", mostSkipped) + "R"
 	age := func() { schedule.lastRead = mem.Monotonic.Now() - int64(staleAfter) }
-	require("a steady heap", "RRRRRR.......R", func() {})
-	require("its collections are far apart", ".......R", age)
+	require("a steady heap", "RRRRRR"+period, func() {})
+	require("its collections are far apart", period, age)
 	crept := h.class("ab/Crept", "none")
-	require("a class creeps up", ".......R", func() { h.add(2, crept, 0) })
+	require("a class creeps up", period, func() { h.add(2, crept, 0) })
 	h.add(1000, filler, 0)
-	require("it has grown once", ".RR.......R", func() {})
-	require("the heap grows", ".RRRRRRRR.......R", func() { h.add(1000, filler, 0) })
-	require("a small leak begins beside that", ".RRRRRRRR.......R", func() { h.add(1000, filler, 0); h.add(20, leaked, target) })
+	require("it has grown once", ".RR"+period, func() {})
+	require("the heap grows", ".RRRRRRRR"+period, func() { h.add(300, filler, 0) })
+	require("a small leak begins beside that", ".RRRRRRRR"+period, func() { h.add(300, filler, 0); h.add(20, leaked, target) })
 	require("it grows by a tenth each time", "..R..R", func() { h.add(len(h.live)/10, filler, 0) })
 	require("its collections are far apart", "RRR", age)
 	done := RequestReferences()
 	require("snapshots are asked for", "RRR", func() {})
 	done()
-	require("no longer", ".......R", func() {})
+	require("no longer", period, func() {})
 	SetRefs(snapshot.RefsExact)
 	for range 2 * snapshot.TrendSnapshots {
 		if h.snapshot().Refs != snapshot.RefsExact {

@@ -66,7 +66,7 @@ func TestASampleThatRisesIsALeakOnlyIfTheCountsRiseAsFast(t *testing.T) {
 	}
 }
 
-// The agent reads references in one snapshot of eight once nothing grows. Those few can each be at a peak.
+// The agent reads references in few snapshots once nothing grows. Those can each be at a peak.
 func TestSnapshotsWithoutReferencesCountToo(t *testing.T) {
 	history := hourly(30, func(hour uint64) uint64 {
 		if hour > 5 && hour%8 != 5 {
@@ -81,6 +81,18 @@ func TestSnapshotsWithoutReferencesCountToo(t *testing.T) {
 	}
 	if result := judge(t, history); len(result.Suspects) > 0 {
 		t.Errorf("the suspects are %+v", result.Suspects)
+	}
+}
+
+func TestGrowthThatEndsAfterTheLastReferencesIsNoLeak(t *testing.T) {
+	for suspects, fullAt := range []uint64{9, 100} {
+		history := hourly(16, func(hour uint64) uint64 { return leaking(min(hour, fullAt)) })
+		for _, s := range history[8:] {
+			s.Refs, s.References, s.Holdings = snapshot.RefsOff, nil, nil
+		}
+		if result := judge(t, history); len(result.Suspects) != suspects {
+			t.Errorf("full at the hour %d: the suspects are %+v", fullAt, result.Suspects)
+		}
 	}
 }
 

@@ -73,6 +73,16 @@ func (h *history) growsByCount(c *class, bytesPerHour float64) bool {
 	return pace > bytesPerHour/estimateError
 }
 
+// hasStoppedSince reports whether a class grew up to the newest snapshot with references, and the later ones show the end of that.
+func (h *history) hasStoppedSince(c *class) bool {
+	if c == nil || h.clock.Fit(c.objects, leastObjects).Shape != trend.Growing {
+		return false
+	}
+	all := h.counts()
+	counted := all.byName[c.name]
+	return all != h && all.newest().Index > h.newest().Index && counted != nil && all.clock.Fit(counted.objects, leastObjects).Shape != trend.Growing
+}
+
 // fewestWithReferences is one short of a verdict's snapshots. The agent reads references in six snapshots
 // in a row, and one of those may be left out for having been in mid-work.
 const fewestWithReferences = snapshot.TrendSnapshots - 1
