@@ -186,12 +186,13 @@ func (b *builder) class(of *snapshot.Class) *class {
 		return known.class
 	}
 	name := javaname.Stable(of.Name)
-	c := b.byName[name]
-	if strings.Contains(name, "$$Lambda") { // the lambdas of one class share a name, but not their fields
-		c = b.byName[of.Name]
+	key := name
+	if strings.Contains(name, "$$Lambda") {
+		key = of.Name
 	}
+	c := b.byName[key]
 	if c == nil {
-		c = &class{name: name, role: roleOf(name, of.JDK), isThread: name == "java.lang.Thread", isLoader: strings.HasSuffix(name, "ClassLoader")}
+		c = &class{name: name, key: key, role: roleOf(name, of.JDK), isThread: name == "java.lang.Thread", isLoader: strings.HasSuffix(name, "ClassLoader")}
 		b.byName[name], b.byName[of.Name], b.classes = c, c, append(b.classes, c)
 	}
 	b.byID[of.ID] = knownClass{of, c}

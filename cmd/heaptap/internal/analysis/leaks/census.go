@@ -19,6 +19,7 @@ type census struct {
 // class is the instances of all classes of one name.
 type class struct {
 	name             string
+	key              string // in byName; the lambdas of one class share a name, but not their fields
 	role             role
 	objects, bytes   series
 	slots            []*slot

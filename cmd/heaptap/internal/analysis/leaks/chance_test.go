@@ -108,3 +108,15 @@ func TestAHandfulOfObjectsIsALeakOnlyIfTheyAreLarge(t *testing.T) {
 		}
 	}
 }
+
+func TestALambdaIsCountedApartFromItsSiblings(t *testing.T) {
+	history := hourly(8, steady)
+	leaked, other := &snapshot.Class{Name: "shop.App$$Lambda/0x0000000800c01000"}, &snapshot.Class{Name: "shop.App$$Lambda/0x0000000800c02000"}
+	for hour, s := range history {
+		n := leaking(uint64(hour))
+		s.Classes = append(s.Classes, snapshot.ClassCount{Class: leaked, Objects: n, Bytes: 16 * n}, snapshot.ClassCount{Class: other, Objects: 1, Bytes: 16})
+	}
+	if result := judge(t, history); len(result.Suspects) != 1 {
+		t.Errorf("the suspects are %+v", result.Suspects)
+	}
+}

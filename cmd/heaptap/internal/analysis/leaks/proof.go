@@ -158,8 +158,8 @@ func (p *proof) apply(s *Suspect, h ownership.Holder) {
 }
 
 // withStaleLoaders names what pins class loaders. One graph proves that leak, unless the loaders
-// may be kept on purpose, and isCalm says that a trend would have shown them to pile up.
-func (p *proof) withStaleLoaders(suspects []Suspect, isCalm bool) []Suspect {
+// are steady and may be kept on purpose.
+func (p *proof) withStaleLoaders(suspects []Suspect, areSteady bool) []Suspect {
 	if p.held == nil || !slices.ContainsFunc(p.held.Holders, func(h ownership.Holder) bool { return len(h.Loaders) > 0 }) {
 		return suspects
 	}
@@ -174,7 +174,7 @@ func (p *proof) withStaleLoaders(suspects []Suspect, isCalm bool) []Suspect {
 		i := slices.IndexFunc(suspects, func(s Suspect) bool {
 			return s.Kind == ClassLoader && s.Class == most.Class && !s.Proven && s.Objects <= 4*uint64(stale)
 		})
-		if i < 0 && isCalm && mayKeepOnPurpose(h) {
+		if i < 0 && areSteady && mayKeepOnPurpose(h) {
 			continue
 		}
 		if i < 0 {

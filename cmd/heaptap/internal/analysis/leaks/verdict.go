@@ -125,8 +125,7 @@ func (v *verdict) conclude(p *proof) Result {
 	v.judgeHeap()
 	v.Stayed = slices.DeleteFunc(v.Stayed, func(s Suspect) bool { return float64(s.Growth) < max(leastShare*float64(live), 1<<20) })
 	slices.SortStableFunc(v.Stayed, func(s, t Suspect) int { return cmp.Compare(t.Growth, s.Growth) })
-	isCalm := v.hasTrend && v.ranOut == nil && v.fullest() == nil && !slices.ContainsFunc(v.Suspects, func(s Suspect) bool { return s.Kind == ClassLoader || s.Kind == Metaspace })
-	v.Suspects, v.Stayed = p.withStaleLoaders(p.prove(v.Suspects), isCalm), p.prove(v.Stayed)
+	v.Suspects, v.Stayed = p.withStaleLoaders(p.prove(v.Suspects), v.loadersAreSteady()), p.prove(v.Stayed)
 	v.Stayed = slices.DeleteFunc(v.Stayed, func(s Suspect) bool {
 		return slices.ContainsFunc(v.Suspects, func(t Suspect) bool { return t.Kind == ClassLoader && t.Class == s.Class })
 	})
@@ -139,6 +138,12 @@ func (v *verdict) conclude(p *proof) Result {
 	v.State, v.Headline = v.state()
 	v.Next, v.GraphFailure = v.next(p), p.failure
 	return v.Result
+}
+
+// loadersAreSteady reports whether class loaders would have been seen to pile up, and were not.
+func (v *verdict) loadersAreSteady() bool {
+	pilesUp := slices.ContainsFunc(v.Suspects, func(s Suspect) bool { return s.Kind == ClassLoader || s.Kind == Metaspace })
+	return v.hasTrend && v.ranOut == nil && v.fullest() == nil && !pilesUp
 }
 
 // judgeHeap puts the heap first among the resources.

@@ -99,10 +99,8 @@ func (c *Clock) slowing(floor Series, rises []int) (slows, levels bool) {
 func (c *Clock) growth(y, floor Series, start int, least float64, r rhythm) (Fit, bool) {
 	curve := floor[start:].withoutLeap()
 	gain, noise, rises := curve.Last()-curve[0], y[start:].Noise(), curve.rises(c.work[start:])
-	if gain < least || len(rises) < min(r.rises, max(len(y)-1, 2)) || !isNewHigh(y, start, gain) || hasStopped(curve, c.work[start:], rises, noise, r.patience) {
-		return Fit{}, false
-	}
-	if resumes(rises, c.work[start:]) {
+	if gain < least || len(rises) < min(r.rises, max(len(y)-1, 2)) || !isNewHigh(y, start, gain) || hasStopped(curve, c.work[start:], rises, noise, r.patience) ||
+		resumes(rises, c.work[start:]) {
 		return Fit{}, false
 	}
 	first, last := rises[0]-1, rises[len(rises)-1]
