@@ -98,8 +98,12 @@ func (p *memoryPool) swapSpare(spare, size mem.Address) (old, oldSize mem.Addres
 	return old, oldSize
 }
 
-func (p *memoryPool) replaceSpare(size mem.Address) {
+// replaceSpare maps a spare of this size, and makes so much at its start resident.
+func (p *memoryPool) replaceSpare(size, resident mem.Address) {
 	if spare := mem.Map(size); spare != 0 || size == 0 {
+		for at := mem.Address(0); at < min(resident, size); at += pageSize {
+			*mem.At[uint8](spare + at) = 0
+		}
 		mem.Unmap(p.swapSpare(spare, size))
 	}
 }
@@ -125,11 +129,12 @@ var reserving struct {
 var loadedClasses atomic.Uint32
 
 // Reserve maps what the next pass will need, in a JVM with so many classes and GC threads. Call it
-// before the first pass, and then every second or so. What is not touched takes no RSS.
+// before the first pass, and then every second or so.
 func Reserve(classes, threads uint32) {
 	const (
 		leastSpare        = 2 << 20
 		perClass          = 640
+		firstPassPerClass = 512
 		perThread         = 192 << 10
 		perClassAndThread = 16
 	)
@@ -145,7 +150,12 @@ func Reserve(classes, threads uint32) {
 	wanted := leastSpare + max(needed-min(inUse, needed), reserving.passing)
 	// If the spare mapping is resident, the application has called mlockall since it was made.
 	if spareSize < wanted-leastSpare/4 || spareSize > 2*wanted || mem.IsResident(spare+spareSize-pageSize) {
-		pool.replaceSpare(wholePages(wanted))
+		// A first pass fills its tables under a lock, where each page fault would hold up every thread.
+		var resident mem.Address
+		if inUse == 0 {
+			resident = mem.Address(classes) * firstPassPerClass
+		}
+		pool.replaceSpare(wholePages(wanted), resident)
 	}
 }
 
@@ -161,7 +171,7 @@ func Release() {
 	}
 	returned, _, _, _ := pool.takeReturned()
 	unmapAll(returned)
-	pool.replaceSpare(0)
+	pool.replaceSpare(0, 0)
 	reserving.passing = 0
 }
 
