@@ -166,6 +166,9 @@ func Release() {
 	forgetClasses()
 	classes.free()
 	spill.log.free()
+	if m := &outbox.messages[0]; m.pass.Load() == 0 { // otherwise the decoder may be reading it
+		m.buffer.free()
+	}
 	for i := range workerCount.Load() {
 		workers[i].free()
 	}

@@ -138,3 +138,12 @@ func TestWhichPassesReadReferences(t *testing.T) {
 		}
 	}
 }
+
+func TestReleaseGivesBackAllThatPassesTook(t *testing.T) {
+	h := newFakeHeap(t, snapshot.RefsSampled)
+	h.add(100, h.class("ab/Plain", "none"), 0)
+	h.snapshot()
+	if Release(); pool.inUse != 0 {
+		t.Errorf("%d bytes are still in use", pool.inUse)
+	}
+}
