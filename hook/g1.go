@@ -228,7 +228,7 @@ func (e *Engine) scanG1Region(w *Worker, i mem.Address) bool {
 		return true
 	}
 	// A humongous object is adjusted region by region, through another table.
-	if h.adjustCounts && (region+h.tag).U32()&h.humongousMask == 0 {
+	if h.adjustCounts && !w.isConcurrent() && (region+h.tag).U32()&h.humongousMask == 0 {
 		return true
 	}
 	marks := &h.marks[0]
