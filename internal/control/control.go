@@ -68,4 +68,7 @@ type Reply struct {
 }
 
 // WroteGraph and an occasion start the agent's log line for a graph. `heaptap run` leaves out those ForGrowth.
-const WroteGraph, ForGrowth = "wrote an object graph ", "for graph=growth"
+const (
+	WroteGraph = "wrote an object graph "
+	ForGrowth  = "for graph=growth"
+)
