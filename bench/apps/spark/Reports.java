@@ -13,8 +13,8 @@ public final class Reports {
         SparkSession spark = SparkSession.builder().master("local[2]")
                 .config("spark.ui.retainedJobs", 10).config("spark.ui.retainedStages", 10).config("spark.sql.ui.retainedExecutions", 5)
                 .config("spark.sql.resultQueryStage.maxThreadThreshold", 2).config("spark.sql.shuffleExchange.maxThreadThreshold", 2)
-                // Each stage keeps its metrics until a heartbeat, and here a minute's stages run in a second.
-                .config("spark.executor.heartbeatInterval", "200ms")
+                // Each stage keeps its metrics until a heartbeat, and here a minute's stages run in seconds.
+                .config("spark.executor.heartbeatInterval", "3s")
                 .config("spark.ui.enabled", false).config("spark.driver.host", "127.0.0.1").config("spark.driver.bindAddress", "127.0.0.1")
                 .config("spark.local.dir", "scratch").config("spark.sql.shuffle.partitions", 2)
                 .getOrCreate();
