@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/heaptap/heaptap/internal/testing/snapshottest"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
@@ -92,6 +93,25 @@ func TestGrowthThatEndsAfterTheLastReferencesIsNoLeak(t *testing.T) {
 		}
 		if result := judge(t, history); len(result.Suspects) != suspects {
 			t.Errorf("full at the hour %d: the suspects are %+v", fullAt, result.Suspects)
+		}
+	}
+}
+
+func TestALeakStaysNamedHoweverItsReferencesAreSpaced(t *testing.T) {
+	for _, inARow := range []int{6, 13} {
+		for period := 2; period <= snapshot.ReferencePeriod; period += 7 {
+			history := hourly(inARow+3*period, leaking)
+			for i, s := range history[inARow:] {
+				if (i+1)%period != 0 {
+					s.Refs, s.References, s.Holdings = snapshot.RefsOff, nil, nil
+				}
+			}
+			run := snapshottest.Open(t, snapshottest.File(t, history...)).Runs()[0]
+			for to := inARow; to <= len(history); to++ {
+				if got := Analyze(run, Options{To: to}).Suspects; len(got) != 1 || got[0].Holder != "shop.Cache.byUser" {
+					t.Errorf("%d in a row, then one in %d, up to %d: the suspects are %+v", inARow, period, to, got)
+				}
+			}
 		}
 	}
 }

@@ -87,18 +87,22 @@ func (y Series) withoutSpike() Series {
 }
 
 // withoutLeap cuts a floor's largest rise down to twice the next largest, so that one event makes no trend.
-func (y Series) withoutLeap() Series {
-	at, largest, second := 0, 0.0, 0.0
+// If its points are further apart on the axis x, it may be larger in proportion.
+func (y Series) withoutLeap(x Series) Series {
+	type step struct{ rise, width float64 }
+	at, largest, second := 0, step{width: 1}, step{width: 1}
 	for i := 1; i < len(y); i++ {
-		rise := y[i] - y[i-1]
-		if rise > largest {
-			at, largest, rise = i, rise, largest
+		next := step{y[i] - y[i-1], x[i] - x[i-1]}
+		if next.rise > largest.rise {
+			at, largest, next = i, next, largest
 		}
-		second = max(second, rise)
+		if next.rise > second.rise {
+			second = next
+		}
 	}
 	cut := slices.Clone(y)
 	for i := at; i < len(cut); i++ {
-		cut[i] -= max(largest-2*second, 0)
+		cut[i] -= max(largest.rise-2*second.rise*max(largest.width/second.width, 1), 0)
 	}
 	return cut
 }

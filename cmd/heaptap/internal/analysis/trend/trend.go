@@ -97,7 +97,7 @@ func (c *Clock) slowing(floor Series, rises []int) (slows, levels bool) {
 // growth tests whether y grows from start on: by more than its noise, again and again, without
 // having stopped, and without having lost half of its pace.
 func (c *Clock) growth(y, floor Series, start int, least float64, r rhythm) (Fit, bool) {
-	curve := floor[start:].withoutLeap()
+	curve := floor[start:].withoutLeap(c.ordinal[start:])
 	gain, noise, rises := curve.Last()-curve[0], y[start:].Noise(), curve.rises(c.work[start:])
 	if gain < least || len(rises) < min(r.rises, max(len(y)-1, 2)) || !isNewHigh(y, start, gain) || hasStopped(curve, c.work[start:], rises, noise, r.patience) ||
 		resumes(rises, c.work[start:]) {
