@@ -39,11 +39,16 @@ func (s *session) snapshotNow(ctx context.Context, t *jvmti.Thread, progress fun
 // critical section, older JDKs skip a full GC, and do a young one when the last such thread leaves.
 // New sections wait for that, so a request that comes just then succeeds.
 func (s *session) collectPastGCLocker(ctx context.Context, t *jvmti.Thread, mayForce bool, progress func(string)) (notice string, err error) {
-	// Each refused request is a safepoint, so they grow rare while one section lasts.
+	// Each refused request is a safepoint, so they grow rare while one section lasts. They start anew
+	// with the next section, or else they would come too seldom ever to meet the end of a short one.
 	const longestWait = 50 * time.Millisecond
-	for start := time.Now(); ; {
-		if notice, err = s.engine.Collect(t, mayForce); !errors.Is(err, hooked.ErrSkipped) {
+	var skipped, earlier hooked.SkippedError
+	for start := time.Now(); ; earlier = skipped {
+		if notice, err = s.engine.Collect(t, mayForce); !errors.As(err, &skipped) {
 			return notice, err
+		}
+		if skipped != earlier {
+			start = time.Now()
 		}
 		progress(err.Error())
 		select {

@@ -42,7 +42,7 @@ func TestSnapshotUnderGCLocker(t *testing.T) {
 		for _, collector := range []jvmrun.Collector{jvmrun.Serial, jvmrun.Parallel} {
 			j := start(t, jdk, collector)
 			j.Ask("deflate 2")
-			for range 3 {
+			for range 8 {
 				j.snapshot(held)
 			}
 			j.finishQuietly()

@@ -42,6 +42,7 @@ type Engine struct {
 	before snapshot.AgentStats // the process's totals when the session started
 
 	dropped, abandoned atomic.Uint64
+	collections        atomic.Uint64
 	fullGCs            atomic.Uint64 // that gave a snapshot
 	stopped            atomic.Bool
 
@@ -90,6 +91,7 @@ func (e *Engine) deliver(c *hook.Collection) {
 		Time: c.Time(), Kind: kinds[c.Kind], Cause: c.Cause(), Duration: c.Duration(),
 		UsedBefore: c.UsedBefore, UsedAfter: c.UsedAfter, Committed: c.Committed, Abandoned: c.Abandoned,
 	}
+	e.collections.Add(1)
 	s := &e.snapshot
 	*s = snapshot.Snapshot{Collection: record, Classes: s.Classes, References: s.References, Holdings: s.Holdings}
 	switch {
@@ -134,8 +136,14 @@ func (e *Engine) Collect(t *jvmti.Thread, mayForce bool) (notice string, err err
 	return "forced a Shenandoah cycle, which clears soft references", t.ForceGarbageCollection()
 }
 
-// ErrSkipped means that the JVM did not do the full GC that it was asked for.
-var ErrSkipped = errors.New("the JVM puts off a full GC while a thread is in a JNI critical section (GCLocker)")
+// SkippedError means that the JVM did not do the full GC that it was asked for.
+type SkippedError struct {
+	Collections uint64 // of any kind so far; a further one means that the critical sections ended meanwhile
+}
+
+func (SkippedError) Error() string {
+	return "the JVM puts off a full GC while a thread is in a JNI critical section (GCLocker)"
+}
 
 // forceFullGC fails if the collection gave no snapshot, so that nobody waits for one.
 func (e *Engine) forceFullGC(t *jvmti.Thread) error {
@@ -151,7 +159,7 @@ func (e *Engine) forceFullGC(t *jvmti.Thread) error {
 	case after.Dropped != before.Dropped || after.Abandoned != before.Abandoned:
 		return errors.New("the full GC's snapshot was dropped, as the agent is short of memory or the disk is slow; try again")
 	}
-	return ErrSkipped
+	return SkippedError{e.collections.Load()}
 }
 
 // Configure applies the options to the next passes.
