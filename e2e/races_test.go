@@ -145,3 +145,16 @@ func TestAGuavaCacheHoldsItsKeysAndValues(t *testing.T) {
 		}
 	}
 }
+
+func TestAKeyAndItsValueAreOneEntry(t *testing.T) {
+	t.Parallel()
+	entries := map[string]uint64{}
+	for _, h := range runRace(t, jvmtest.JDK(t, 17), jvmrun.Serial, "PairedTables", []string{"-Xmx64m"})[0].Holdings {
+		if h.From.Name == "PairedTables" {
+			entries[h.Field.Name] = h.Entries
+		}
+	}
+	if entries["identity"] != 300 || entries["immutable"] != 500 {
+		t.Errorf("the maps have %v entries", entries)
+	}
+}

@@ -28,7 +28,7 @@ type container struct {
 	role                  role
 	size                  string
 	parts, links, payload [2]string
-	isSegment             bool
+	isSegment, isPaired   bool
 }
 
 type fields = [2]string
@@ -51,13 +51,13 @@ var containers = [...]container{
 	{class: util + "Vector", role: list, size: "elementCount", parts: fields{"elementData"}},
 	{class: util + "ArrayDeque", role: list, parts: fields{"elements"}},
 	{class: util + "PriorityQueue", role: list, size: "size", parts: fields{"queue"}},
-	{class: util + "IdentityHashMap", role: list, parts: fields{"table"}},
+	{class: util + "IdentityHashMap", role: list, size: "size", parts: fields{"table"}, isPaired: true},
 	{class: util + "EnumMap", role: list, size: "size", parts: fields{"vals"}},
 	{class: util + "TaskQueue", role: list, size: "size", parts: fields{"queue"}},
 	{class: util + "Arrays$ArrayList", role: list, parts: fields{"a"}},
 	{class: util + "ImmutableCollections$ListN", role: list, parts: fields{"elements"}},
 	{class: util + "ImmutableCollections$SetN", role: list, parts: fields{"elements"}},
-	{class: util + "ImmutableCollections$MapN", role: list, parts: fields{"table"}},
+	{class: util + "ImmutableCollections$MapN", role: list, size: "size", parts: fields{"table"}, isPaired: true},
 	{class: concurrent + "CopyOnWriteArrayList", role: list, parts: fields{"array"}},
 	{class: concurrent + "ArrayBlockingQueue", role: list, size: "count", parts: fields{"items"}},
 	{class: concurrent + "PriorityBlockingQueue", role: list, size: "size", parts: fields{"queue"}},

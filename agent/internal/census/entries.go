@@ -135,12 +135,12 @@ func looksLarge(o oop.Object, c *class) bool {
 	return length == largeCollection
 }
 
-// size returns a container's number of entries: its own count, or else an estimate or a count of ours.
+// size returns how many entries there are to gather: a container's own count, or else an estimate or a count of ours.
 //
 //go:nosplit
 func (s *search) size(gc *hook.Worker, o oop.Object, c *class) uint32 {
 	const thoroughSlots, briefSlots, briefLinks = 4096, 64, 256
-	if size, ok := sizeField(o, c); ok {
+	if size, ok := sizeField(o, c); ok && c.sizeKind != sizeIsPairs {
 		return size
 	}
 	if c.role == linked || c.role == chain {

@@ -37,7 +37,8 @@ type sizeKind uint8
 const (
 	sizeIsInt sizeKind = iota
 	sizeIsCounter
-	sizeIsSum // an array of segments, each with a size of its own
+	sizeIsPairs // an int, of entries that take two slots of an array each
+	sizeIsSum   // an array of segments, each with a size of its own
 )
 
 //go:nosplit
@@ -143,6 +144,9 @@ func (t *traits) learnContainer(k oop.Klass, row *container) {
 	}
 	if t.parts[0] != 0 || row.role < wrapper {
 		t.role, t.isSegment = row.role, row.isSegment
+	}
+	if row.isPaired && t.size != 0 {
+		t.sizeKind = sizeIsPairs
 	}
 }
 
