@@ -132,7 +132,15 @@ func (p *proof) find(s *Suspect) bool {
 		place = result.Holders[i]
 	}
 	p.apply(s, place)
-	if s.Kind == Heap && result.Compared && len(place.AlsoHeldBy) == 0 && s.Estimate && gained >= float64(s.Growth)/4 {
+	// A graph gives what two holders share to one of them, so the other's weight is no measure of its leak.
+	i := slices.IndexFunc(result.Holders, func(h ownership.Holder) bool {
+		return weight(h) > weight(place) && slices.Contains(h.AlsoHeldBy, place.Name)
+	})
+	if i >= 0 {
+		owner := result.Holders[i]
+		s.Evidence = append(s.Evidence, fmt.Sprintf("that leaves out what it shares with %s, which holds %s", owner.Name, size(float64(owner.Bytes))))
+	}
+	if s.Kind == Heap && result.Compared && i < 0 && len(place.AlsoHeldBy) == 0 && s.Estimate && gained >= float64(s.Growth)/4 {
 		s.scale(weight(place) / gained)
 	}
 	return true

@@ -67,3 +67,19 @@ func TestLoadersThatDoNotPileUpAreALeakOnlyIfNobodyCanWantThem(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatAGraphGivesToAnotherHolderStaysInTheRate(t *testing.T) {
+	run := snapshottest.Open(t, snapshottest.File(t, hourly(8, leaking)...)).Runs()[0]
+	const table, carts = 3 * mb, 70_000 * (cartSize + stateSize)
+	field := &ownership.Node{Holder: "shop.Cache.byUser", Path: "static shop.Cache.byUser", Weight: ownership.Weight{Bytes: table, Growth: table}}
+	nearer := ownership.Holder{Name: "shop.Index.all", Weight: ownership.Weight{Bytes: carts, Growth: carts}, Release: ownership.Release{AlsoHeldBy: []string{field.Holder}}}
+	s := only(t, Analyze(run, Options{
+		Graphs: []*graphs.Source{{Header: graph.Header{Time: run.Entries[0].Time}}, {Header: graph.Header{Time: run.Entries[7].Time}}},
+		Holders: func(_, _ *graphs.Source) (*ownership.Result, error) {
+			return &ownership.Result{Compared: true, Tree: &ownership.Node{Children: []*ownership.Node{field}}, Holders: []ownership.Holder{nearer}}, nil
+		},
+	}), field.Holder)
+	if !s.Proven || !near(s.BytesPerHour, carts/7) {
+		t.Errorf("%+v", s)
+	}
+}
