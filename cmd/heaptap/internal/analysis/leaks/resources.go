@@ -191,11 +191,15 @@ func readingsOf(entries []*snapshot.Entry) []snapshot.Reading {
 	return readings
 }
 
+func (r Resource) isNearlyFull() bool {
+	return r.Share() >= cmp.Or(resourceRules[r.Resource].full, nearlyFull)
+}
+
 // fullest returns the resource that is furthest past the share at which it is nearly full, or nil.
 func (v *verdict) fullest() *Resource {
 	var worst *Resource
 	for i, r := range v.Resources {
-		if r.Share() >= cmp.Or(resourceRules[r.Resource].full, nearlyFull) && (worst == nil || r.Share() > worst.Share()) {
+		if r.isNearlyFull() && (worst == nil || r.Share() > worst.Share()) {
 			worst = &v.Resources[i]
 		}
 	}

@@ -139,9 +139,9 @@ func (s Suspect) Mark() string {
 	return ""
 }
 
-// Title names a suspect, with its kind unless that is the heap.
+// Title names a suspect, with its kind if it is a leak of more than heap.
 func (s Suspect) Title() string {
-	if s.Kind == Heap {
+	if s.Kind == Heap || s.Kind != ClassLoader && s.Snapshots == 0 {
 		return s.Class
 	}
 	return fmt.Sprintf("%s leak: %s", s.Kind, s.Class)

@@ -54,8 +54,10 @@ func (v *verdict) culprit(resource snapshot.Resource) string {
 			return fmt.Sprintf("; %s%s is %s, whose holder was not measured", s.Mark(), size(float64(s.Bytes)), s.Class)
 		case s.Kind == Heap:
 			return fmt.Sprintf("; %s%s of %s is held by %s", s.Mark(), size(float64(s.Bytes)), s.Class, s.holderPhrase())
-		default:
+		case s.Snapshots > 0 || s.Kind == ClassLoader:
 			return "; " + s.summary()
+		case s.Holder != "":
+			return ", held by " + s.holderPhrase()
 		}
 	}
 	return ""

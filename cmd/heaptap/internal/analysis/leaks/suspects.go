@@ -251,31 +251,6 @@ func (a *analysis) withHolder(s Suspect) Suspect {
 	return s
 }
 
-// largestHolders weighs the newest snapshot, or one as full that has references, against
-// an empty heap, in which every holding is a single step.
-func largestHolders(entries []*snapshot.Entry) (holders []Suspect) {
-	e := entries[len(entries)-1]
-	for _, earlier := range slices.Backward(entries) {
-		if e.Refs == snapshot.RefsOff && earlier.Refs != snapshot.RefsOff && earlier.Bytes >= e.Bytes-e.Bytes/5 {
-			e = earlier
-		}
-	}
-	s, err := e.Load(snapshot.Classes | snapshot.References | snapshot.Holdings)
-	if err != nil {
-		return nil
-	}
-	h := &history{census: censusOf(new(snapshot.Snapshot), s)}
-	h.clock.Add(e.Time, 0, 0)
-	h.clock.Add(e.Time, 0, 1)
-	a := h.findHolders()
-	for _, f := range a.findings {
-		holder := a.describe(f, a.mainClass(f))
-		holder.Growth, holders = 0, append(holders, holder)
-	}
-	slices.SortStableFunc(holders, func(s, t Suspect) int { return cmp.Compare(t.Bytes, s.Bytes) })
-	return holders
-}
-
 // rank puts the suspects in order of how soon they use up their resource, with caches last.
 func rank(suspects []Suspect, freeHeap float64) {
 	const stackBytes = 128 << 10

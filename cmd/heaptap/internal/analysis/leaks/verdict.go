@@ -135,6 +135,11 @@ func (v *verdict) conclude(p *proof) Result {
 	if heap.Fullness() >= nearlyFull || v.ranOut != nil && !v.ranOn && v.ranOut.Resource == snapshot.HeapResource {
 		v.addLargest(p, live)
 	}
+	for _, r := range v.Resources {
+		if r.isNearlyFull() || v.ranOut != nil && v.ranOut.Resource == r.Resource {
+			v.addFullResource(r.Usage)
+		}
+	}
 	v.State, v.Headline = v.state()
 	v.Next, v.GraphFailure = v.next(p), p.failure
 	return v.Result
@@ -187,31 +192,4 @@ func (v *verdict) forecast(heap snapshot.HeapSpace) {
 			v.Resources[i].Exhaustion = 0
 		}
 	}
-}
-
-// addLargest lists who holds a full heap. What grew to fill it comes first, and smaller leaks last.
-func (v *verdict) addLargest(p *proof, live uint64) {
-	largest := p.largest(live)
-	if v.isProven = largest != nil; v.isProven {
-		live = p.held.Live.Bytes
-	} else if v.Snapshots > 0 {
-		largest = largestHolders(v.entries)
-	}
-	for _, holder := range largest {
-		isSame := func(s Suspect) bool { return s.Holder == holder.Holder && (s.Holder != "" || s.Class == holder.Class) }
-		switch i := slices.IndexFunc(v.Suspects, isSame); {
-		case i >= 0 && v.isProven && v.Suspects[i].Kind == Heap:
-			v.Suspects[i].Bytes = holder.Bytes
-		case i < 0 && float64(holder.Bytes) >= leastShare*float64(live) && !v.options.ignores(holder):
-			v.Suspects = append(v.Suspects, holder)
-		}
-	}
-	place := func(s Suspect) int {
-		if float64(s.Bytes) < 4*leastShare*float64(live) && s.BytesPerHour > 0 || s.Kind == Heap && s.Holder == "" && v.isProven {
-			return 2
-		}
-		return oneIf(s.BytesPerHour == 0 || s.Holder == "" && v.isProven)
-	}
-	slices.SortStableFunc(v.Suspects, func(s, t Suspect) int { return cmp.Or(place(s)-place(t), cmp.Compare(t.Bytes, s.Bytes)) })
-	v.Stayed = nil
 }

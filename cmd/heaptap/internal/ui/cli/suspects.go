@@ -58,6 +58,8 @@ func printVerdict(w io.Writer, result leaks.Result, shown int, printsAll string)
 func pace(s leaks.Suspect) string {
 	bytes, objects := s.Mark()+perHour(s.BytesPerHour), table.CountChange(whole(s.ObjectsPerHour))
 	switch {
+	case s.Kind.Counted() && s.ObjectsPerHour == 0:
+		return table.Count(s.Objects).String()
 	case s.BytesPerHour == 0 && s.ObjectsPerHour == 0:
 		return s.Mark() + table.Size(s.Bytes).String()
 	case s.Kind == leaks.Thread:
