@@ -72,7 +72,7 @@ func TestALeakFailsOnEveryCollector(t *testing.T) {
 		got := untilAVerdict(t, exec.Command(jvmtest.CLI(t), arguments(t, []string{"--fail", "-o", folder}, job(t, jdk, collector, "leak")...)...), folder)
 		expect(t, got, 1, "== Job (pid ", "Job.results", "the files are in")
 		graphs, _ := filepath.Glob(filepath.Join(folder, "*", "*.hgraph"))
-		if len(graphs) == 0 && collector != jvmrun.ZGC || strings.Contains(got.Stderr, ".hgraph") { // ZGC's heap cannot be forked
+		if len(graphs) == 0 || strings.Contains(got.Stderr, ".hgraph") {
 			t.Errorf("want graphs, and no line for each; got %v and:\n%s", graphs, got.Stderr)
 		}
 	}

@@ -47,7 +47,7 @@ var table = []Option{
 	{
 		Name: "force", Default: off,
 		Help: "`on` lets `interval` force a collection on the other collectors: a full GC on Serial and Parallel, " +
-			"and a cycle that clears soft references on Shenandoah.",
+			"and a cycle that clears soft references on Shenandoah. It also lets `graph=growth` pause where it cannot fork, as on ZGC.",
 		set: field(parseSwitch, func(o *Options) *bool { return &o.Force }),
 	},
 	{

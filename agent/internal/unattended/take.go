@@ -80,12 +80,12 @@ func (g *Graphs) permit(o occasion, expected tracer.Estimate) (tracer.Request, e
 	settings := g.settings.Load()
 	request := tracer.Request{Header: tracer.HeaderOf(g.folder.Header, o.trigger), Way: tracer.InPause, Deadline: settings.GraphPause}
 	pause := expected.Pause
-	if o.trigger == graph.Growth {
+	if o.trigger == graph.Growth && (expected.NoFork == "" || !settings.Force) {
 		request.Way, pause = tracer.Forked, expected.ForkedPause
 	}
 	switch {
 	case request.Way == tracer.Forked && expected.NoFork != "":
-		return request, refusef("it needs a fork, and %s", expected.NoFork)
+		return request, refusef("it needs a fork, and %s; option force=on allows a pause instead", expected.NoFork)
 	case pause > settings.GraphPause:
 		return request, refusef("it would pause for about %v; raise option graph_pause from %v", rounded(pause), settings.GraphPause)
 	case o.trigger == graph.HeapAlert && pause >= o.collection:

@@ -111,6 +111,8 @@ func (v *verdict) next(p *proof) string {
 		return ask(fmt.Sprintf("heaptap set %d offheap=on", pid), "records the code that allocates direct buffers and Unsafe memory", "offheap=on")
 	case isUnproven && p.held != nil && (p.held.Compared || !v.run.Running):
 		return fmt.Sprintf("`heaptap holders %s` lists all the holders in its newest graph.", v.options.File)
+	case isUnproven && v.run.Header.Collector == "ZGC":
+		return ask(holders, "gives the holders with their whole paths", "graph=growth,force=on")
 	case isUnproven:
 		return ask(holders, "gives the holders with their whole paths", "graph=growth")
 	case v.State == OutOfMemory && v.isProven:
