@@ -14,9 +14,10 @@ build/libheaptap.so: FORCE | need-go need-gcc
 	@mkdir -p build
 	scripts/link-agent.sh ./cmd/libheaptap $@
 
+# Go's test cache does not see the agent that the tests build, so it is not used.
 test: jdks | need-go need-gcc
 	@$(MAKE) --no-print-directory need-jdk
-	go test -trimpath -timeout 22m $(TESTFLAGS) ./...
+	go test -trimpath -count=1 -timeout 22m $(TESTFLAGS) ./...
 	@scripts/jdks.sh missing
 
 jdks:
