@@ -140,3 +140,19 @@ func TestALambdaIsCountedApartFromItsSiblings(t *testing.T) {
 		t.Errorf("the suspects are %+v", result.Suspects)
 	}
 }
+
+// Strings and arrays creep up in any JVM, and stop. That says nothing of a list that gets the same ones again and again.
+func TestAClassThatCreptUpAndStoppedDoesNotEndAnotherGrowth(t *testing.T) {
+	table := &snapshot.Class{Name: "java.lang.Object[]", JDK: true}
+	history := hourly(16, func(hour uint64) uint64 { return 1000 + 5*min(hour, 9) })
+	for hour, s := range history {
+		h, n := &s.Holdings[0], 100_000*uint64(hour+1)
+		s.Classes = append(s.Classes, snapshot.ClassCount{Class: table, Objects: 1, Bytes: referenceBytes * n})
+		if h.Entries, h.Count, h.Bytes = n, n, n*cartSize; hour >= 8 {
+			s.Refs, s.References, s.Holdings = snapshot.RefsOff, nil, nil
+		}
+	}
+	if got := judge(t, history).Suspects; len(got) == 0 || got[0].Holder != "shop.Cache.byUser" {
+		t.Errorf("the suspects are %+v", got)
+	}
+}

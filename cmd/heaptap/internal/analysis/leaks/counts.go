@@ -23,9 +23,10 @@ func (h *history) growsByCount(c *class, bytesPerHour float64) bool {
 	return max(byBytes.PerHour, size*byObjects.PerHour) > bytesPerHour/estimateError
 }
 
-// hasStoppedSince reports whether a class grew up to the newest snapshot with references, and the later ones show the end of that.
-func (h *history) hasStoppedSince(c *class) bool {
-	if c == nil || h.clock.Fit(c.objects, leastObjects).Shape != trend.Growing {
+// hasStoppedSince reports whether the count of a class grew with a finding up to the newest snapshot with references,
+// and the later ones show the end of that.
+func (h *history) hasStoppedSince(f *finding, c *class) bool {
+	if c == nil || f.inBytes || h.clock.Fit(c.objects, max(f.Gain/4, leastObjects)).Shape != trend.Growing {
 		return false
 	}
 	all := h.counts()

@@ -43,7 +43,7 @@ func (a *analysis) suspects(v *verdict, resources []Suspect) (growing, stayed []
 	for _, f := range a.findings {
 		if f.Shape == trend.Growing && f.root != nil && f.root.isBounded() {
 			f.Shape = trend.Levelling
-		} else if f.Shape == trend.Growing && a.hasStoppedSince(a.mainClass(f)) {
+		} else if f.Shape == trend.Growing && a.hasStoppedSince(f, a.mainClass(f)) {
 			f.Shape = trend.Stepped
 		}
 		if f.Shape != trend.Growing {
