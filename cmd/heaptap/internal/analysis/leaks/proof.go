@@ -158,7 +158,7 @@ func (p *proof) apply(s *Suspect, h ownership.Holder) {
 		fact += fmt.Sprintf(", and letting go frees %s", size(float64(h.Frees)))
 	}
 	if h.FreesWith > h.Frees {
-		fact += fmt.Sprintf("; with %s, which hold it too, %s would be freed", strings.Join(h.AlsoHeldBy, ", "), size(float64(h.FreesWith)))
+		fact += fmt.Sprintf("; clearing %s too frees %s", english.WordSeries(h.AlsoHeldBy, "and"), size(float64(h.FreesWith)))
 	}
 	if s.Evidence = append(slices.Clone(s.Evidence), fact); h.KeysHeldBy != "" {
 		s.Evidence = append(s.Evidence, "its weak keys are held by "+h.KeysHeldBy)
