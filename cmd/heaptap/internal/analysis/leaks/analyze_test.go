@@ -284,3 +284,18 @@ func TestWhatRoseOnceIsNotChargedWithAllThatItsClassesLeadTo(t *testing.T) {
 		t.Errorf("got %+v", stayed)
 	}
 }
+
+func TestAClassIsNeverSaidToGainMoreThanItDid(t *testing.T) {
+	const step = 12 * mb
+	history := hourly(6, steady)
+	for hour, s := range history {
+		arrays := &s.Classes[1]
+		arrays.Objects += []uint64{0, 20, 22, 50, 60, 73}[hour]
+		arrays.Bytes += step * uint64(oneIf(hour >= 3))
+		s.Refs, s.References, s.Holdings = snapshot.RefsOff, nil, nil
+	}
+	result := judge(t, history)
+	if all := append(result.Suspects, result.Stayed...); len(all) != 1 || all[0].Growth > step {
+		t.Errorf("%+v", all)
+	}
+}

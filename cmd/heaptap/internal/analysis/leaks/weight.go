@@ -56,7 +56,8 @@ func (f *finding) along(y series) float64 {
 	if y == nil {
 		return 0
 	}
-	return max(y[f.Start:f.End+1].Slope(f.driver[f.Start:f.End+1])*f.Gain, 0)
+	y = y[f.Start : f.End+1]
+	return min(max(y.Slope(f.driver[f.Start:f.End+1])*f.Gain, 0), slices.Max(y)-slices.Min(y)) // a line through a step overshoots it
 }
 
 func (f *finding) bytes() float64 {
