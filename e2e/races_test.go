@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -146,15 +147,24 @@ func TestAGuavaCacheHoldsItsKeysAndValues(t *testing.T) {
 	}
 }
 
-func TestAKeyAndItsValueAreOneEntry(t *testing.T) {
+func TestAMapsEntriesAreItsSize(t *testing.T) {
 	t.Parallel()
-	entries := map[string]uint64{}
-	for _, h := range runRace(t, jvmtest.JDK(t, 17), jvmrun.Serial, "PairedTables", []string{"-Xmx64m"})[0].Holdings {
-		if h.From.Name == "PairedTables" {
-			entries[h.Field.Name] = h.Entries
+	jvmtest.EachJDK(t, []int{8, 11, 25}, func(t *testing.T, jdk *jvmrun.JDK) {
+		entries, values := map[string]uint64{}, uint64(0)
+		for _, h := range newestWithReferences(t, runRace(t, jdk, jvmrun.Serial, "CountedMaps", []string{"-Xmx128m"})).Holdings {
+			if h.From.Name == "CountedMaps" {
+				entries[h.Field.Name] = h.Entries
+			}
+			if h.Field.Name == "skipList" && h.Content.Name == "CountedMaps$Value" {
+				values += h.Count
+			}
 		}
-	}
-	if entries["identity"] != 300 || entries["immutable"] != 500 {
-		t.Errorf("the maps have %v entries", entries)
-	}
+		want := map[string]uint64{"identity": 300, "immutable": 500, "skipList": 200_000}
+		if jdk.Major == 8 {
+			want["skipList"]++ // it keeps no count, and its header node has a value
+		}
+		if !maps.Equal(entries, want) || values < 190_000 || values > 200_000 {
+			t.Errorf("the maps have %v entries, and the skip list %d values", entries, values)
+		}
+	})
 }

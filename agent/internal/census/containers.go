@@ -6,7 +6,7 @@ type role uint8
 const (
 	plain role = iota
 	mirror
-	counter     // size is its value
+	counter     // size is its value; parts[0] is an array of counters to add to it
 	threadLocal // size is its hash code
 	text        // parts[0] is its characters
 	node        // a container's own entry: payload, and links to more nodes
@@ -17,7 +17,7 @@ const (
 	array
 	list   // parts[0] is an array of elements
 	hashed // parts[0] is an array of nodes; parts[1] is an array of counters to add to size
-	linked // parts[0] is the first node
+	linked // parts[0] is the first node, or an index that is linked too
 	chain  // it has fields of its own type, and is itself the first node
 )
 
@@ -45,6 +45,8 @@ var containers = [...]container{
 	{class: "java/lang/Class", role: mirror},
 	{class: "java/lang/String", role: text, parts: fields{"value"}},
 	{class: concurrent + "atomic/AtomicInteger", role: counter, size: "value"},
+	{class: concurrent + "atomic/LongAdder", role: counter, size: "base", parts: fields{"cells"}},
+	{class: concurrent + "atomic/Striped64$Cell", role: counter, size: "value"},
 	{class: concurrent + "ConcurrentHashMap$CounterCell", role: counter, size: "value"},
 
 	{class: util + "ArrayList", role: list, size: "size", parts: fields{"elementData"}},
@@ -90,7 +92,7 @@ var containers = [...]container{
 	{class: concurrent + "LinkedTransferQueue", role: linked, parts: fields{"head"}},
 	{class: concurrent + "LinkedTransferQueue$Node", role: node, links: fields{"next"}, payload: fields{"item"}},
 	{class: concurrent + "LinkedTransferQueue$DualNode", role: node, links: fields{"next"}, payload: fields{"item"}},
-	{class: concurrent + "ConcurrentSkipListMap", role: wrapper, parts: fields{"head"}},
+	{class: concurrent + "ConcurrentSkipListMap", role: linked, size: "adder", parts: fields{"head"}},
 	{class: concurrent + "ConcurrentSkipListMap$Index", role: linked, parts: fields{"node"}},
 	{class: concurrent + "ConcurrentSkipListMap$Node", role: node, links: fields{"next"}, payload: fields{"val", "key"}},
 

@@ -20,7 +20,11 @@ func sizeField(o oop.Object, c *class) (uint32, bool) {
 	case c.size == 0:
 		return 0, false
 	case c.sizeKind == sizeIsCounter:
-		size = counterValueIndirect(follow(o, c.size))
+		if o = follow(o, c.size); o != 0 {
+			if c = classOf(o); c != nil && c.role == counter {
+				size, counters = counterValueIndirect(o), follow(o, c.parts[0])
+			}
+		}
 	case c.sizeKind == sizeIsSum:
 		counters = follow(o, c.size)
 	case c.role == hashed:
@@ -121,15 +125,10 @@ func looksLarge(o oop.Object, c *class) bool {
 		_, span := slots(o, c)
 		return span.Count >= largeCollection
 	}
-	node, length := o, 0
-	if c.role == linked {
-		node = follow(o, c.parts[0])
-	}
-	if node != 0 {
-		for c = classOf(node); c != nil && node != 0 && length < largeCollection; length++ {
-			if node = follow(node, c.links[0]); node != 0 && !c.canRead(node) {
-				break
-			}
+	length := 0
+	for o, c = firstNode(o, c); c != nil && o != 0 && length < largeCollection; length++ {
+		if o = follow(o, c.links[0]); o != 0 && !c.canRead(o) {
+			break
 		}
 	}
 	return length == largeCollection

@@ -132,19 +132,28 @@ func (t *traversal) advance(c *class) {
 	}
 }
 
+// firstNode returns where a list or a tree begins: 0 if it is empty, and a nil class if the pass has failed.
+//
+//go:nosplit
+func firstNode(o oop.Object, c *class) (oop.Object, *class) {
+	const mostHops = 2 // a skip list's index comes first
+	for hops := 0; hops < mostHops && c != nil && c.role == linked; hops++ {
+		if o = follow(o, c.parts[0]); o == 0 {
+			break
+		}
+		c = classOf(o)
+	}
+	return o, c
+}
+
 // followLinks counts up to most entries of a list or a tree, and with gather puts them into the
 // scratch memory. It reports whether it reached them all.
 //
 //go:nosplit
 func (s *search) followLinks(gc *hook.Worker, o oop.Object, c *class, most uint32, gather bool) (count uint32, all bool) {
 	const pollEvery, emptyNodes = 1024, 64
-	if c.role == linked {
-		if o = follow(o, c.parts[0]); o == 0 {
-			return 0, true
-		}
-		if c = classOf(o); c == nil {
-			return 0, false
-		}
+	if o, c = firstNode(o, c); o == 0 || c == nil {
+		return 0, o == 0
 	}
 	t := &s.memory().traversal
 	t.first, t.last, t.overflowed = 0, 0, false

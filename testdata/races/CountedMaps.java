@@ -1,14 +1,17 @@
 import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.Map;
+import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.stream.IntStream;
 
-/** Fills the maps that keep keys and values side by side in one array. */
-public class PairedTables {
+/** Fills maps whose size is easily mistaken: keys and values side by side in one array, and a count that threads share. */
+public class CountedMaps {
     static class Key {}
 
     static class Value {}
 
     static final Object identity = fill(new IdentityHashMap<>(), 300), immutable = copy(fill(new HashMap<>(), 500));
+    static final Map<Object, Object> skipList = new ConcurrentSkipListMap<>();
 
     static Map<Object, Object> fill(Map<Object, Object> map, int entries) {
         for (int i = 0; i < entries; i++) {
@@ -17,16 +20,16 @@ public class PairedTables {
         return map;
     }
 
-    // By reflection, so that it compiles for JDK 8.
     static Object copy(Map<Object, Object> map) {
         try {
             return Map.class.getMethod("copyOf", Map.class).invoke(null, map);
         } catch (ReflectiveOperationException e) {
-            throw new IllegalStateException(e);
+            return map; // JDK 8 has no such method
         }
     }
 
     public static void main(String[] args) {
+        IntStream.range(0, 200_000).parallel().forEach(i -> skipList.put(i, new Value()));
         System.gc();
         System.out.println("ok");
     }
