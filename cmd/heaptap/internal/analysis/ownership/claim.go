@@ -56,6 +56,7 @@ type claimer struct {
 type offer struct {
 	claimed
 	path pathID
+	turn uint32 // within the phase: all that earlier turns reach is claimed first
 }
 
 type cachedMove struct {
@@ -103,16 +104,29 @@ func (c *claimer) run() {
 			next++
 		}
 		switch {
-		case c.queue.Len() > 0 && c.paths[c.queue.order[0].id].phase < next:
+		case c.queue.Len() > 0 && c.comesBefore(c.paths[c.queue.order[0].id].phase, next):
 			c.drain(c.queue.next())
 		case next < phases:
-			for _, offer := range c.offers[next] {
-				c.give(offer.path, offer.claimed)
-			}
-			c.offers[next] = nil
+			c.giveTurn(next)
 		default:
 			return
 		}
+	}
+}
+
+// comesBefore reports whether the pending objects of one phase are scanned before the next offers are given.
+func (c *claimer) comesBefore(pending, offered phase) bool {
+	return pending < offered || pending == offered && c.offers[offered][0].turn > 0
+}
+
+// giveTurn gives out a phase's next offers.
+func (c *claimer) giveTurn(when phase) {
+	offers := c.offers[when]
+	for turn := offers[0].turn; len(offers) > 0 && offers[0].turn == turn; offers = offers[1:] {
+		c.give(offers[0].path, offers[0].claimed)
+	}
+	if c.offers[when] = offers; len(offers) == 0 {
+		c.offers[when] = nil
 	}
 }
 
@@ -235,7 +249,7 @@ func (c *claimer) follow(p pathID, head headID, e edge) {
 
 func (c *claimer) offer(p pathID, object claimed) {
 	when := c.paths[p].phase
-	c.offers[when] = append(c.offers[when], offer{object, p})
+	c.offers[when] = append(c.offers[when], offer{claimed: object, path: p})
 }
 
 func (c *claimer) count(key pathClass, bytes uint64) {

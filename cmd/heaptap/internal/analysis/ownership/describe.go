@@ -5,10 +5,19 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/heaptap/heaptap/graph"
+	"github.com/heaptap/heaptap/internal/javaname"
 )
 
 // Separator joins the steps of a path.
 const Separator = " > "
+
+// CalledFrom follows a local of the JDK's, and leads the application's nearest frame.
+const CalledFrom = ", called from "
+
+// ThreadsOf starts the name of a holder that is the threads of a class.
+const ThreadsOf = "threads of "
 
 // Elision stands for the steps of a recursion, where the heap has the path only with them.
 const Elision = "..."
@@ -55,12 +64,22 @@ func (o *owners) rootLabel(root, whole pathID) string {
 	label += Separator + s.label(true)
 	for _, r := range o.roots {
 		if r.path == root && r.Thread == thread && r.Frame != 0 {
-			if frame := o.Threads[thread-1].Frames[r.Frame-1]; frame.Line > 0 {
-				return fmt.Sprintf("%s (%s:%d)", label, cmp.Or(frame.File, "line"), frame.Line)
+			frames := o.Threads[thread-1].Frames[r.Frame-1:]
+			label += sourceLine(frames[0])
+			if i := slices.IndexFunc(frames, func(f graph.Frame) bool { return !javaname.IsJDK(f.Class) && f.Line > 0 }); i > 0 && javaname.IsJDK(s.class) {
+				label += CalledFrom + frames[i].Class + "." + frames[i].Method + sourceLine(frames[i])
 			}
+			break
 		}
 	}
 	return label
+}
+
+func sourceLine(frame graph.Frame) string {
+	if frame.Line <= 0 {
+		return ""
+	}
+	return fmt.Sprintf(" (%s:%d)", cmp.Or(frame.File, "line"), frame.Line)
 }
 
 // tails returns for each path how far it can be continued along JDK fields that have most of its memory.

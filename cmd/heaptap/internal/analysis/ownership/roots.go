@@ -41,15 +41,13 @@ func (c *claimer) addRoots(sole map[string]bool) {
 			c.roots = append(c.roots, rootOffer{r, c.pathOfRoot(r)})
 		}
 	}
-	// Of several frames that have one object, the application's outermost has had it the longest.
-	slices.SortStableFunc(c.roots, func(a, b rootOffer) int {
-		return cmp.Or(cmp.Compare(min(len(c.stepOf(b.path).library), 1), min(len(c.stepOf(a.path).library), 1)), cmp.Compare(b.Frame, a.Frame))
-	})
+	slices.SortStableFunc(c.roots, func(a, b rootOffer) int { return cmp.Compare(c.turnOf(a), c.turnOf(b)) })
 	for _, r := range c.roots {
 		if object := (claimed{r.Object, threadHeads[r.Thread] | entered}); r.Kind == graph.ThreadRoot {
 			c.give(r.path, object)
 		} else {
-			c.offer(r.path, object)
+			when := c.paths[r.path].phase
+			c.offers[when] = append(c.offers[when], offer{object, r.path, c.turnOf(r)})
 		}
 	}
 
@@ -64,6 +62,23 @@ func (c *claimer) addRoots(sole map[string]bool) {
 		}
 	}
 	c.addClasses(permanent)
+}
+
+// turnOf orders the locals: the application's frames first, and from the outermost in. A method
+// mostly borrows what its callers hold, as Arrays.copyOf does the array of a list that is growing.
+func (c *claimer) turnOf(r rootOffer) uint32 {
+	const afterTheApplication = 1 << 30
+	switch {
+	case r.Kind != graph.LocalRoot:
+		return 0
+	case r.Frame == 0:
+		return 2 * afterTheApplication
+	}
+	depth := uint32(len(c.Threads[r.Thread-1].Frames) - r.Frame)
+	if c.stepOf(r.path).library == "" {
+		return afterTheApplication + depth
+	}
+	return depth
 }
 
 func (c *claimer) pathOfRoot(r graph.Root) pathID {

@@ -144,7 +144,7 @@ func (s *step) isOfRunningThreads() bool {
 func (s *step) holderName() string {
 	switch s.kind {
 	case Thread:
-		return "threads of " + s.class
+		return ThreadsOf + s.class
 	case VirtualLocal:
 		return "locals of virtual threads"
 	case JNI:
