@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/heaptap/heaptap/cmd/heaptap/internal/analysis/ownership"
+	"github.com/heaptap/heaptap/graph"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
@@ -20,10 +22,17 @@ func (v *verdict) addLargest(p *proof, live uint64) {
 		largest = v.largestHolders()
 	}
 	for _, holder := range largest {
-		isSame := func(s Suspect) bool { return s.Holder == holder.Holder && (s.Holder != "" || s.Class == holder.Class) }
+		isSame := func(s Suspect) bool {
+			// A graph may name the holder otherwise, but the heap has no room for both.
+			overlaps := v.isProven && !s.Proven && s.Class == holder.Class && s.Bytes+holder.Bytes > live && 2*holder.Bytes > s.Bytes
+			return overlaps || s.Holder == holder.Holder && (s.Holder != "" || s.Class == holder.Class)
+		}
 		switch i := slices.IndexFunc(v.Suspects, isSame); {
 		case i >= 0 && v.isProven && v.Suspects[i].Kind == Heap:
-			v.Suspects[i].Bytes = holder.Bytes
+			s := &v.Suspects[i]
+			if s.Bytes = holder.Bytes; !s.Proven {
+				s.Holder, s.Path, s.Proven, s.Evidence = holder.Holder, holder.Path, true, slices.Concat(s.Evidence, holder.Evidence)
+			}
 		case i < 0 && float64(holder.Bytes) >= leastShare*float64(live) && !v.options.ignores(holder):
 			v.Suspects = append(v.Suspects, holder)
 		}
@@ -82,7 +91,7 @@ func (v *verdict) largestHolders() (holders []Suspect) {
 // addFullResource lists buffers, threads or descriptors that are at their limit without having been seen to grow.
 func (v *verdict) addFullResource(full snapshot.Usage) {
 	rule := resourceRules[full.Resource]
-	if rule.token == nil || rule.kind == Metaspace || slices.ContainsFunc(v.Suspects, func(s Suspect) bool { return s.Kind == rule.kind }) {
+	if rule.token == nil || slices.ContainsFunc(v.Suspects, func(s Suspect) bool { return s.Kind == rule.kind }) {
 		return
 	}
 	s := Suspect{Kind: rule.kind, Class: rule.class}
@@ -107,6 +116,27 @@ func (v *verdict) addFullResource(full snapshot.Usage) {
 		a.nameOwners(&s, rule.token)
 	}
 	if !v.options.ignores(s) {
+		v.Suspects = slices.Insert(v.Suspects, 0, s)
+	}
+}
+
+// addClassHolder lists the holder of most classes in the graph of a JVM whose metaspace is full, if no trend has named one.
+func (v *verdict) addClassHolder(p *proof, full snapshot.Usage) {
+	isNamed := func(s Suspect) bool { return s.Kind == Metaspace || s.Kind == ClassLoader }
+	if p.held == nil || p.last.Trigger != graph.OutOfMemory || slices.ContainsFunc(v.Suspects, isNamed) {
+		return
+	}
+	var most ownership.Holder
+	all := uint64(0)
+	for _, h := range p.alone().Holders {
+		classes := h.Instances(graph.MirrorClass)
+		if all += classes; classes > most.Instances(graph.MirrorClass) && h.Kind != ownership.Classes && h.Kind != ownership.VM {
+			most = h
+		}
+	}
+	s := Suspect{Kind: Metaspace, Class: full.Resource.String(), Objects: most.Instances(graph.MirrorClass), Bytes: full.Used}
+	s.Evidence = []string{fmt.Sprintf("it keeps %s classes loaded", count(float64(s.Objects)))}
+	if p.apply(&s, most); s.Objects > all/4 && !v.options.ignores(s) {
 		v.Suspects = slices.Insert(v.Suspects, 0, s)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/heaptap/heaptap/cmd/heaptap/internal/analysis/ownership"
 	"github.com/heaptap/heaptap/snapshot"
 )
 
@@ -63,9 +64,16 @@ func (v *verdict) culprit(resource snapshot.Resource) string {
 	return ""
 }
 
+// holderPhrase words a holder that is no field by its path, which says more than its name.
 func (s Suspect) holderPhrase() string {
-	if hops := s.Path.Hops(); len(hops) > 0 && strings.Contains(hops[len(hops)-1], "local in "+s.Holder) {
-		return "a local of " + s.Holder
+	hops := s.Path.Hops()
+	switch {
+	case len(hops) < 2:
+	case strings.HasPrefix(hops[1], "local in "+s.Holder+" ") || hops[1] == "local in "+s.Holder:
+		_, caller, _ := strings.Cut(hops[1], ownership.CalledFrom)
+		return strings.TrimSuffix("a local of "+s.Holder+ownership.CalledFrom+caller, ownership.CalledFrom)
+	case strings.HasPrefix(s.Holder, ownership.ThreadsOf):
+		return hops[len(hops)-1] + " under " + hops[0]
 	}
 	return s.Holder
 }

@@ -136,7 +136,10 @@ func (v *verdict) conclude(p *proof) Result {
 		v.addLargest(p, live)
 	}
 	for _, r := range v.Resources {
-		if r.isNearlyFull() || v.ranOut != nil && v.ranOut.Resource == r.Resource {
+		switch isFull := r.isNearlyFull() || v.ranOut != nil && v.ranOut.Resource == r.Resource; {
+		case isFull && resourceRules[r.Resource].kind == Metaspace:
+			v.addClassHolder(p, r.Usage)
+		case isFull:
 			v.addFullResource(r.Usage)
 		}
 	}
