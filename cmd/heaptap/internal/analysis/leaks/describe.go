@@ -120,10 +120,7 @@ func (c *census) isMeasured(holder string) bool {
 
 // cacheRemark says why a finding may be a cache, and whether both its type and its pace say so.
 func (f *finding) cacheRemark() (remark string, levelsOff bool) {
-	evicts := f.root != nil && f.root.container != nil && f.root.container.evicts()
-	for _, held := range f.claims {
-		evicts = evicts || held.via != nil && held.via.slot.isSoft() && held.depth == 1 && held.bytes > 0
-	}
+	evicts := f.root != nil && f.root.container != nil && f.root.container.evicts() || f.holdsSoftly()
 	slows := f.Slows || f.Shape == trend.Levelling
 	switch {
 	case evicts && slows:
@@ -134,6 +131,13 @@ func (f *finding) cacheRemark() (remark string, levelsOff bool) {
 		return "a cache of a type that evicts, so it may still be filling", false
 	}
 	return "", false
+}
+
+func (f *finding) holdsSoftly() bool {
+	return slices.ContainsFunc(f.order, func(c *class) bool {
+		held := f.claims[c]
+		return held.via != nil && held.via.slot.isSoft() && held.depth == 1 && held.bytes > 0
+	})
 }
 
 // path joins the certain way from a root to the holder, and from there to the main class.

@@ -82,6 +82,9 @@ func (v *verdict) largestHolders() (holders []Suspect) {
 	}
 	for _, f := range a.findings {
 		holder := a.describe(f, a.mainClass(f))
+		if f.holdsSoftly() {
+			holder.Evidence = []string{"it has soft references, which the JVM clears when it needs room"}
+		}
 		holder.Growth, holders = 0, append(holders, holder)
 	}
 	slices.SortStableFunc(holders, func(s, t Suspect) int { return cmp.Compare(t.Bytes, s.Bytes) })

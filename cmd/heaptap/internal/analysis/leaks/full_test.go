@@ -55,8 +55,9 @@ func TestAFullHeapIsListedOnceWhateverItsGraphCallsTheHolder(t *testing.T) {
 	holder := ownership.Holder{Name: "threads of java.lang.Thread", Path: `thread "pool-1" > ThreadPoolExecutor.workQueue`, Class: cart.Name}
 	holder.Bytes = carts * (cartSize + stateSize)
 	history := hourly(6, func(hour uint64) uint64 { return carts - 1000*(5-hour) })
-	got := withLastGraph(t, history, snapshot.HeapResource, &ownership.Result{Tree: &ownership.Node{}, Live: holder.Weight, Holders: []ownership.Holder{holder}})
-	if len(got.Suspects) != 1 || !strings.HasSuffix(got.Headline, `held by ThreadPoolExecutor.workQueue under thread "pool-1"`) {
+	namesake := ownership.Holder{Name: holder.Name, Weight: ownership.Weight{Bytes: 16}}
+	got := withLastGraph(t, history, snapshot.HeapResource, &ownership.Result{Tree: &ownership.Node{}, Live: holder.Weight, Holders: []ownership.Holder{holder, namesake}})
+	if len(got.Suspects) != 1 || got.Suspects[0].Bytes != holder.Bytes || !strings.HasSuffix(got.Headline, `held by ThreadPoolExecutor.workQueue under thread "pool-1"`) {
 		t.Errorf("%+v", got)
 	}
 }

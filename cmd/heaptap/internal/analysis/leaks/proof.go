@@ -207,7 +207,9 @@ func (p *proof) largest(live uint64) (holders []Suspect) {
 		return nil
 	}
 	for _, h := range p.alone().Holders {
-		if !h.Soft && h.Kind != ownership.Weak {
+		// A ThreadLocal's values and the field that has it share a name. The heavier comes first.
+		isListed := slices.ContainsFunc(holders, func(s Suspect) bool { return s.Holder == h.Name })
+		if !h.Soft && h.Kind != ownership.Weak && !isListed {
 			s := Suspect{Kind: Heap, Class: h.Class, Objects: h.ClassObjects, Bytes: h.Bytes}
 			p.apply(&s, h)
 			holders = append(holders, s)

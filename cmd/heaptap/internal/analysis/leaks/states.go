@@ -38,11 +38,15 @@ func (v *verdict) state() (State, string) {
 		return Growing, v.Suspects[0].summary()
 	case !v.hasTrend:
 		return TooLittleData, fmt.Sprintf("too few snapshots to tell: there are %d, and it takes %d", v.Snapshots, snapshot.TrendSnapshots)
-	case len(v.Stayed) > 0 || v.heapRose:
-		first, last := v.compared[0], v.newest()
+	case (len(v.Stayed) > 0 || v.heapRose) && v.lowest().Bytes < v.newest().Bytes:
+		first, last := v.lowest(), v.newest()
 		return GrewAndStayed, fmt.Sprintf("grew and stayed: the live heap went from %s to %s in %s, but there is no suspect", size(float64(first.Bytes)), size(float64(last.Bytes)), span)
 	}
 	return Healthy, "no leak found in " + span
+}
+
+func (v *verdict) lowest() *snapshot.Entry {
+	return slices.MinFunc(v.compared, func(e, f *snapshot.Entry) int { return cmp.Compare(e.Bytes, f.Bytes) })
 }
 
 // culprit names the first suspect that uses a resource.

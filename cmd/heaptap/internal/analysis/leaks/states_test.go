@@ -209,3 +209,11 @@ func TestNoHolderBehindASoftReference(t *testing.T) {
 	}
 	only(t, judge(t, history), "")
 }
+
+func TestAHeapIsNeverSaidToHaveGrownToLess(t *testing.T) {
+	history := hourly(8, func(hour uint64) uint64 { return 1000 + 30_000*min(hour/4, 1) })
+	history[0].Classes = append(history[0].Classes, snapshot.ClassCount{Class: &snapshot.Class{Name: "shop.Import"}, Objects: 1, Bytes: 100 * mb})
+	if got := judge(t, history).Headline; !regexp.MustCompile("^grew and stayed: the live heap went from 52 MB to 83 MB").MatchString(got) {
+		t.Error(got)
+	}
+}
