@@ -295,7 +295,7 @@ func TestAClassIsNeverSaidToGainMoreThanItDid(t *testing.T) {
 		s.Refs, s.References, s.Holdings = snapshot.RefsOff, nil, nil
 	}
 	result := judge(t, history)
-	if all := append(result.Suspects, result.Stayed...); len(all) != 1 || all[0].Growth > step {
+	if all := slices.Concat(result.Suspects, result.Stayed); len(all) != 1 || all[0].Growth > step {
 		t.Errorf("%+v", all)
 	}
 }

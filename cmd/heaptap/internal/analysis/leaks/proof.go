@@ -68,7 +68,7 @@ func baseline(sources []*graphs.Source, suspects []Suspect) *graphs.Source {
 // turn out to be one, and drops those that turn out to be garbage.
 func (p *proof) prove(suspects []Suspect) (proven []Suspect) {
 	for _, s := range suspects {
-		if p.held != nil && s.Kind != ClassLoader && !p.find(&s) && p.refutes(s) {
+		if p.held != nil && (s.Kind == ClassLoader && p.showsDead(s) || s.Kind != ClassLoader && !p.find(&s) && p.refutes(s)) {
 			continue
 		}
 		i := slices.IndexFunc(proven, func(t Suspect) bool { return s.Proven && t.Proven && s.Holder == t.Holder && s.Kind == t.Kind })
@@ -88,6 +88,21 @@ func (p *proof) refutes(s Suspect) bool {
 		grown += float64(h.Growth)
 	}
 	return p.held.Compared && s.Kind == Heap && s.Holder == "" && gained > float64(s.Growth)/2 && grown < gained/2
+}
+
+// showsDead reports whether most of a suspect's class loaders had come by the last graph, in which
+// next to none has a holder. They then only wait to be unloaded.
+func (p *proof) showsDead(s Suspect) bool {
+	if s.Holder != "" || len(s.Series) == 0 {
+		return false
+	}
+	gained, holders := s.at(p.last.Time)-s.at(s.since), p.alone().Holders
+	loaders, held := float64(s.Objects)*gained/float64(max(s.Series[len(s.Series)-1].Bytes, 1)), 0.0
+	for _, h := range holders {
+		held += float64(h.Instances(s.Class)) * float64(oneIf(h.Kind != ownership.Weak))
+	}
+	mayBeUnlisted := len(holders) == 0 || len(holders) >= ownership.MaxHolders && float64(holders[ownership.MaxHolders-1].Bytes) > gained/4
+	return gained > float64(s.Growth)/2 && held < loaders/10 && !mayBeUnlisted
 }
 
 // find looks in the graphs for the one place that can account for a suspect: between two graphs, the

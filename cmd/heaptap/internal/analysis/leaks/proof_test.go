@@ -7,7 +7,9 @@ import (
 	"github.com/heaptap/heaptap/cmd/heaptap/internal/analysis/ownership"
 	"github.com/heaptap/heaptap/cmd/heaptap/internal/formats/graphs"
 	"github.com/heaptap/heaptap/graph"
+	"github.com/heaptap/heaptap/internal/testing/graphtest"
 	"github.com/heaptap/heaptap/internal/testing/snapshottest"
+	"github.com/heaptap/heaptap/snapshot"
 )
 
 func TestALateLeakIsProvenOnlyByGraphsOfItsTime(t *testing.T) {
@@ -81,5 +83,32 @@ func TestWhatAGraphGivesToAnotherHolderStaysInTheRate(t *testing.T) {
 	}), field.Holder)
 	if !s.Proven || !near(s.BytesPerHour, carts/7) {
 		t.Errorf("%+v", s)
+	}
+}
+
+func TestLoadersThatNobodyHoldsInTheGraphAreNoLeak(t *testing.T) {
+	loader := &snapshot.Class{Name: "shop.ScriptClassLoader"}
+	history := hourly(8, steady)
+	for hour, s := range history {
+		n := 100 * uint64(hour+1)
+		s.Classes = append(s.Classes, snapshot.ClassCount{Class: loader, Objects: n, Bytes: 80 * n})
+	}
+	run := snapshottest.Open(t, snapshottest.File(t, history...)).Runs()[0]
+	for suspects, held := range []int{1, 800} {
+		h := graphtest.NewHeap()
+		class, loaders := h.Class(loader.Name, 0), make([]graph.Object, held)
+		for i := range loaders {
+			loaders[i] = h.New(class)
+		}
+		h.Static(h.Class("shop.App", 0), "loaders", h.Array(h.Class("java.lang.Object[]", 0), 0, loaders...))
+		result := Analyze(run, Options{
+			Graphs: []*graphs.Source{{Header: graph.Header{Time: run.Entries[7].Time}}},
+			Holders: func(_, _ *graphs.Source) (*ownership.Result, error) {
+				return ownership.Analyze(h.Graph(t), ownership.Options{}), nil
+			},
+		})
+		if len(result.Suspects) != suspects {
+			t.Errorf("with %d in the graph, the suspects are %+v", held, result.Suspects)
+		}
 	}
 }

@@ -184,9 +184,10 @@ func (a *analysis) loaderSuspect(run *snapshot.Run) *Suspect {
 	s := a.describe(f, loader)
 	s.Kind, s.Cache, s.LevelsOff = ClassLoader, "", false
 	// G1's young collections keep every class loader, so a dead one, with all that it has, survives until it is promoted.
+	// It takes a few more cycles to see that their number has stopped rising.
 	const maxTenuring = 15
 	if newest := a.newest(); f.root == nil && newest.Kind == snapshot.Concurrent && newest.Header.Collector == "G1" &&
-		(loader.objects.Last() < slices.Max(loader.objects) || collectionsBetween(run, a.points[a.clock.Fit(loader.objects, leastObjects).Start], newest) <= maxTenuring) {
+		(loader.objects.Last() < slices.Max(loader.objects) || collectionsBetween(run, a.points[a.clock.Fit(loader.objects, leastObjects).Start], newest) <= maxTenuring+snapshot.TrendSnapshots) {
 		s.Cache = "G1 may not have unloaded them yet; a graph, or a snapshot at a full collection, would tell"
 	}
 	return &s
