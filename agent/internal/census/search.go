@@ -91,7 +91,7 @@ func searchFrom(w *worker, gc *hook.Worker, root oop.Object, key edgeKey, weight
 		s.pending--
 		v := s.memory().pending[s.pending%maxPending]
 		if size, ok := w.open(gc, v); ok && entries < 0 {
-			if c = classOf(v.object); c.sizeKind == sizeIsPairs {
+			if c = classOf(v.object); c != nil && c.sizeKind == sizeIsPairs {
 				size, _ = sizeField(v.object, c)
 			}
 			entries = float64(size)
