@@ -112,8 +112,12 @@ func TestNoMoreStallsThanWithoutTheAgent(t *testing.T) {
 		var stalls [2][]int
 		var snapshots []int
 		ballast := "ballast 85"
-		if c.Collector == jvmrun.ZGC || c.Collector == jvmrun.ZGCSingle {
-			ballast = "ballast 75" // with more, ZGC runs out of memory even without the agent
+		switch c.Collector { // with more, ZGC runs out of memory even without the agent
+		case jvmrun.ZGC:
+			ballast = "ballast 75"
+		case jvmrun.ZGCSingle:
+			ballast = "ballast 60"
+		default:
 		}
 		for round := range 2 * *harmlessRounds {
 			setup := withAgent(t, "alert_heap=off,alert_class=off", append(gcLog(c.JDK), "-XX:MaxTenuringThreshold=15")...)
