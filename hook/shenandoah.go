@@ -86,10 +86,14 @@ func (e *Engine) onShenandoahMarked(frame *asm.Frame) {
 	}
 	inPause, c := h.inPause.U8() != 0, &e.running[Concurrent]
 	e.lock.Acquire()
-	if !h.hadPass && c.start != 0 && e.beginPass(Concurrent) {
-		e.offerScan(h.regionCount, true)
+	if !h.hadPass && c.start != 0 {
 		if c.Kind = Concurrent; inPause {
 			c.Kind = Full
+		}
+		// Shenandoah starts its own cycles as late as it can, and finishes one that is delayed in a pause.
+		sitsOut := !inPause && mem.Equal(c.cause.CText(), "Concurrent GC") && e.canSpareScan()
+		if !sitsOut && e.beginPass(Concurrent) {
+			e.offerScan(h.regionCount, true)
 		}
 	}
 	h.hadPass = true

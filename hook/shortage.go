@@ -16,6 +16,7 @@ import (
 type passSchedule struct {
 	interval atomic.Int64 // 0 for never
 	due      atomic.Int64 // by the monotonic clock
+	last     atomic.Int64 // when one last ended, by the same clock
 }
 
 // SetInterval says how often a complete pass is wanted, with 0 for no wish.
@@ -24,11 +25,24 @@ func (e *Engine) SetInterval(interval time.Duration) { e.schedule.interval.Store
 // noteComplete has the next one due early, so that a cycle of the JVM's own gives it and none need be asked for.
 //
 //go:nosplit
-func (s *passSchedule) noteComplete() { s.due.Store(mem.Monotonic.Now() + s.interval.Load()/4*3) }
+func (s *passSchedule) noteComplete() {
+	now := mem.Monotonic.Now()
+	s.last.Store(now)
+	s.due.Store(now + s.interval.Load()/4*3)
+}
 
 //go:nosplit
 func (s *passSchedule) isDue() bool {
 	return s.interval.Load() != 0 && mem.Monotonic.Now() >= s.due.Load()
+}
+
+// canSpareScan reports whether the heap is nearly full, and there is a recent snapshot of it.
+//
+//go:nosplit
+func (e *Engine) canSpareScan() bool {
+	const recent = 10 * time.Second
+	last := e.schedule.last.Load()
+	return last != 0 && mem.Monotonic.Now()-last < int64(recent) && !e.schedule.isDue() && e.jvm.heapUsed() >= e.jvm.maxHeap/4*3
 }
 
 var mustGiveWayIndirect = runtimefree.Indirect((*Engine).mustGiveWay)
